@@ -1,0 +1,65 @@
+// Loops over kernel values that are already in memory.
+#include "stored.hpp"
+
+#include "vector.hpp"
+
+namespace wm::WM_ISA {
+namespace {
+
+// Targets per chunk: their totals stay in the first-level cache.
+constexpr Index kChunk = 1024;
+
+template <class T>
+void combine_as(const Stored& stored, Span rows, const double* coefficients, Span columns,
+                double* out, int threads) {
+  const T* values = static_cast<const T*>(stored.values);
+  parallel_for(ceil_div(columns.size, kChunk), threads, [&](Index chunk, int) {
+    const Index first = chunk * kChunk, count = lesser(kChunk, columns.size - first);
+    const Index* picks = columns.indices ? columns.indices + first : nullptr;
+    double* __restrict totals = out + first;
+    const auto row = [&](Index r) { return values + rows[r] * stored.stride; };
+    Index r = 0;
+    for (; !picks && r + 4 <= rows.size; r += 4) {
+      const T *a = row(r) + first, *b = row(r + 1) + first;
+      const T *c = row(r + 2) + first, *d = row(r + 3) + first;
+      const double* w = coefficients + r;
+      for (Index t = 0; t < count; ++t) {
+        totals[t] += w[0] * a[t] + w[1] * b[t] + w[2] * c[t] + w[3] * d[t];
+      }
+    }
+    for (; r < rows.size; ++r) {
+      const T* a = row(r);
+      if (picks) {
+        for (Index t = 0; t < count; ++t) totals[t] += coefficients[r] * a[picks[t]];
+      } else {
+        add_scaled(totals, coefficients[r], a + first, count);
+      }
+    }
+  });
+}
+
+template <class T>
+void gather_as(const Stored& stored, Span rows, Span columns, const Destination& out, int threads) {
+  constexpr Index kRows = 32;
+  parallel_for(ceil_div(rows.size, kRows), threads, [&](Index chunk, int) {
+    for (Index r = chunk * kRows; r < lesser(rows.size, (chunk + 1) * kRows); ++r) {
+      const T* from = static_cast<const T*>(stored.values) + rows[r] * stored.stride;
+      T* __restrict to = static_cast<T*>(out.values) + out.rows[r] * out.stride;
+      for (Index c = 0; c < columns.size; ++c) to[c] = from[columns[c]];
+    }
+  });
+}
+
+}  // namespace
+
+void combine(const Stored& stored, Span rows, const double* coefficients, Span columns, double* out,
+             int threads) {
+  (stored.single ? combine_as<float> : combine_as<double>)(stored, rows, coefficients, columns, out,
+                                                           threads);
+}
+
+void gather(const Stored& stored, Span rows, Span columns, const Destination& out, int threads) {
+  (stored.single ? gather_as<float> : gather_as<double>)(stored, rows, columns, out, threads);
+}
+
+}  // namespace wm::WM_ISA

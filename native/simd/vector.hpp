@@ -1,0 +1,141 @@
+// Vector types and helpers for the instruction set being compiled.
+//
+// Everything in native/simd but its entry points has internal linkage, and no template of the
+// standard library is used: the linker would merge those across instruction sets.
+#pragma once
+
+#include <cstring>
+#include <new>
+
+#include "pool.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#define WM_INLINE inline __attribute__((always_inline))
+#define WM_UNROLL _Pragma("GCC unroll 16")
+
+namespace wm::WM_ISA {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kBytes = 64;
+#elif defined(__AVX2__)
+constexpr int kBytes = 32;
+#else
+constexpr int kBytes = 16;
+#endif
+
+template <class T, int Bytes>
+struct VectorType {
+  typedef T type __attribute__((vector_size(Bytes)));
+};
+template <class T, int Bytes = kBytes>
+using Vec = typename VectorType<T, Bytes>::type;
+
+// Integers as wide as T: what comparing two vectors gives.
+template <class T>
+using Bits = decltype(Vec<T>{} < Vec<T>{});
+
+template <class T>
+constexpr int kLanes = kBytes / sizeof(T);
+template <class T>
+constexpr T kInfinity = static_cast<T>(__builtin_inf());
+template <class T>
+constexpr T kEpsilon = static_cast<T>(sizeof(T) == 4 ? 0x1p-23 : 0x1p-52);
+
+template <class T>
+WM_INLINE Vec<T> load(const T* from) {
+  Vec<T> vector;
+  std::memcpy(&vector, from, kBytes);
+  return vector;
+}
+
+template <class T>
+WM_INLINE void store(T* to, Vec<T> vector) {
+  std::memcpy(to, &vector, kBytes);
+}
+
+template <class T>
+WM_INLINE Vec<T> splat(T value) {
+  return value - Vec<T>{};
+}
+
+template <class V>
+WM_INLINE V lesser(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class V>
+WM_INLINE V greater(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+WM_INLINE V magnitude(V a) {
+  return greater(a, -a);
+}
+
+// Folds the lanes of a vector into one value, halving it each time.
+template <class V, class Fold>
+WM_INLINE auto fold(V vector, Fold combine) {
+  if constexpr (sizeof(V) == 2 * sizeof(vector[0])) {
+    return combine(vector[0], vector[1]);
+  } else {
+    Vec<decltype(+vector[0]), sizeof(V) / 2> halves[2];
+    std::memcpy(halves, &vector, sizeof(V));
+    return fold(combine(halves[0], halves[1]), combine);
+  }
+}
+
+template <class V>
+WM_INLINE auto lane_sum(V vector) {
+  return fold(vector, [](auto a, auto b) { return a + b; });
+}
+
+template <class V>
+WM_INLINE auto lane_max(V vector) {
+  return fold(vector, [](auto a, auto b) { return greater(a, b); });
+}
+
+WM_INLINE Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+WM_INLINE Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
+
+template <class T>
+T dot(const T* a, const T* b, Index size) {
+  constexpr int L = kLanes<T>;
+  Vec<T> even{}, odd{};
+  Index i = 0;
+  for (; i + 2 * L <= size; i += 2 * L) {
+    even += load(a + i) * load(b + i);
+    odd += load(a + i + L) * load(b + i + L);
+  }
+  T total = lane_sum(even + odd);
+  for (; i < size; ++i) total += a[i] * b[i];
+  return total;
+}
+
+template <class T, class U>
+WM_INLINE void add_scaled(T* __restrict to, T factor, const U* __restrict from, Index size) {
+  for (Index i = 0; i < size; ++i) to[i] += factor * from[i];
+}
+
+// Uninitialised memory on a cache line. Allocation can throw, so never inside parallel_for.
+template <class T>
+class Buffer {
+ public:
+  explicit Buffer(Index size)
+      : data_(static_cast<T*>(::operator new(sizeof(T) * size + 1, std::align_val_t{64}))) {}
+  ~Buffer() { ::operator delete(data_, std::align_val_t{64}); }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  operator T*() const { return data_; }
+  T* get() const { return data_; }
+
+ private:
+  T* data_;
+};
+
+}  // namespace
+}  // namespace wm::WM_ISA

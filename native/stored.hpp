@@ -1,0 +1,30 @@
+// Kernel values that are already in memory: a cache, or a precomputed matrix.
+#pragma once
+
+#include "dispatch.hpp"
+#include "matrix.hpp"
+
+namespace wm {
+
+struct Stored {
+  const void* values;
+  Index stride;
+  bool single;
+};
+
+// Where a block of values goes: its row r to row rows[r].
+struct Destination {
+  void* values;
+  Index stride;
+  Span rows;
+};
+
+WM_DECLARE(
+    // out[c] += sum over r of coefficients[r] * stored[rows[r], columns[c]]
+    void combine(const Stored& stored, Span rows, const double* coefficients, Span columns,
+                 double* out, int threads);
+    // out[r, c] = stored[rows[r], columns[c]], in the stored type
+    void gather(const Stored& stored, Span rows, Span columns, const Destination& out,
+                int threads);)
+
+}  // namespace wm

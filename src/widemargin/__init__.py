@@ -1,0 +1,23 @@
+"""Support vector machines that are fast and prove that they reached the optimum."""
+
+from typing import TYPE_CHECKING
+
+from widemargin._lazy import lazy_names
+
+if TYPE_CHECKING:
+    from widemargin._solvers.certificate import Certificate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Certificate",
+    "__version__",
+]
+
+# Names load on first use, so that the command-line tools start without scikit-learn.
+_HOMES = {
+    "Certificate": "_solvers.certificate",
+}
+
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -1,0 +1,1 @@
+"""The scikit-learn face of the library. Warnings are raised here and nowhere below."""

@@ -1,0 +1,103 @@
+"""What every estimator shares: argument checks, an all-or-nothing fit, and its stored state."""
+
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import metadata_routing
+
+from widemargin import _arguments as rules
+from widemargin._runtime import threads
+
+STATE_VERSION = 1
+
+# From 1.10 on, scikit-learn's own estimators request sample_weight unasked; this joins them.
+_AutoRequest: Any = getattr(metadata_routing, "AutoRequestMixin", type("_AutoRequest", (), {}))
+
+# One rule for each argument that means the same wherever it appears.
+COMMON_RULES: Mapping[str, rules.Rule] = {
+    "cache_size": rules.NONE | rules.number("megabytes above 0", lambda size: size > 0),
+    "class_weight": rules.NONE | rules.one_of("balanced") | rules.instance("a dict", dict),
+    "epsilon": rules.NON_NEGATIVE,
+    "fit_intercept": rules.BOOLEAN,
+    "max_time": rules.NONE | rules.number("seconds, at least 0", lambda time: time >= 0),
+    "n_threads": rules.NONE
+    | rules.number(
+        "a number of threads (-1 for all)", lambda n: isinstance(n, int | np.integer) and bool(n)
+    ),
+    "probability": rules.BOOLEAN | rules.one_of("deprecated"),
+    "random_state": rules.NONE
+    | rules.integer(0)
+    | rules.instance("a RandomState", np.random.RandomState),
+    "tol": rules.POSITIVE,
+    "verbose": rules.BOOLEAN | rules.integer(0),
+    "warm_start": rules.BOOLEAN,
+}
+
+
+class Estimator(_AutoRequest, BaseEstimator):
+    """The base of every estimator.
+
+    The stored state is ``{"version", "params", "fitted", "other"}``. "fitted" holds plain values,
+    arrays, sparse matrices and public objects only; pickles and model files both store it.
+    """
+
+    _rules: ClassVar[Mapping[str, rules.Rule]] = COMMON_RULES
+
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
+        """Check the arguments and grant threads. A fit that fails leaves the estimator as it was."""
+        rules.check_arguments(self, self._rules)
+        before = dict(vars(self))
+        try:
+            with threads.limit(getattr(self, "n_threads", None)):
+                yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _fitted_state(self) -> dict[str, Any]:
+        """Return what `_restore` needs: by default, every attribute that `fit` set."""
+        return {name: value for name, value in vars(self).items() if self._is_fitted_name(name)}
+
+    def _restore(self, fitted: dict[str, Any]) -> None:
+        vars(self).update(fitted)
+
+    def _is_fitted_name(self, name: str) -> bool:
+        """Tell whether `_restore` sets this attribute."""
+        return name.endswith("_") and not name.startswith("__")
+
+    def __getstate__(self) -> dict[str, Any]:
+        names = self._get_param_names()
+        state: dict[str, Any] = {"version": STATE_VERSION, "params": {}, "other": {}}
+        state["fitted"] = self._fitted_state()
+        for name, value in vars(self).items():
+            if not self._is_fitted_name(name):
+                state["params" if name in names else "other"][name] = value
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > STATE_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was stored in format {state['version']}, and this "
+                f"widemargin reads formats up to {STATE_VERSION}. Upgrade widemargin."
+            )
+        # Arguments added since the state was stored take their defaults.
+        defaults = type(self).__init__.__kwdefaults__ or {}
+        vars(self).update({**defaults, **state["params"], **state["other"]})
+        if state["fitted"]:
+            self._restore(state["fitted"])
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the user's code that called into the library."""
+    level, frame = 2, sys._getframe(1)
+    inside = ("widemargin.", "sklearn.callback", "contextlib")
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(inside):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)

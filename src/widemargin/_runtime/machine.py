@@ -1,0 +1,56 @@
+"""The cores and memory that this process may use, container limits included."""
+
+import math
+import os
+from functools import cache
+from pathlib import Path
+
+_CGROUP = Path("/sys/fs/cgroup")
+
+# For systems that do not say how much memory they have.
+_ASSUMED_MEMORY = 4 << 30
+
+
+def usable_cores() -> int:
+    """Return the number of cores left by the process's affinity and its container's quota."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    return max(1, math.ceil(min(cores, _core_quota())))
+
+
+@cache
+def usable_memory() -> int:
+    """Return the bytes of memory of the machine or its container, whichever is less."""
+    try:
+        physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    except (AttributeError, ValueError, OSError):
+        physical = _ASSUMED_MEMORY
+    limits = [_numbers(folder / "memory.max") for folder in _control_groups()]
+    limits.append(_numbers(_CGROUP / "memory/memory.limit_in_bytes"))
+    return min([physical, *(limit[0] for limit in limits if limit)])
+
+
+@cache
+def _core_quota() -> float:
+    quotas = [_numbers(folder / "cpu.max") for folder in _control_groups()]
+    quotas.append(_numbers(_CGROUP / "cpu/cpu.cfs_quota_us", _CGROUP / "cpu/cpu.cfs_period_us"))
+    return min((q[0] / q[1] for q in quotas if len(q) == 2), default=math.inf)
+
+
+def _control_groups() -> list[Path]:
+    """Return the process's version 2 control group and those above it."""
+    lines = _text(Path("/proc/self/cgroup")).splitlines()
+    own = Path(next((line[3:] for line in lines if line.startswith("0::")), "").lstrip("/"))
+    return [_CGROUP / group for group in (own, *own.parents)]
+
+
+def _numbers(*files: Path) -> list[int]:
+    """Return the numbers in some files. "max" and -1, which mean no limit, are left out."""
+    return [int(word) for file in files for word in _text(file).split() if word.isdigit()]
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text()
+    except OSError:
+        return ""

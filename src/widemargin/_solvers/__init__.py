@@ -1,0 +1,1 @@
+"""From a problem to its solution and the proof that it is one."""
