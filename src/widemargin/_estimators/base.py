@@ -50,15 +50,15 @@ class Estimator(_AutoRequest, BaseEstimator):
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:
-        """Check the arguments and grant threads. A fit that fails leaves the estimator as it was."""
+        """Check the arguments and grant threads. A failed fit leaves the estimator as it was."""
         rules.check_arguments(self, self._rules)
         before = dict(vars(self))
         try:
             with threads.limit(getattr(self, "n_threads", None)):
                 yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     def _fitted_state(self) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class Estimator(_AutoRequest, BaseEstimator):
         return {name: value for name, value in vars(self).items() if self._is_fitted_name(name)}
 
     def _restore(self, fitted: dict[str, Any]) -> None:
-        vars(self).update(fitted)
+        self.__dict__.update(fitted)
 
     def _is_fitted_name(self, name: str) -> bool:
         """Tell whether `_restore` sets this attribute."""
@@ -89,7 +89,7 @@ class Estimator(_AutoRequest, BaseEstimator):
             )
         # Arguments added since the state was stored take their defaults.
         defaults = type(self).__init__.__kwdefaults__ or {}
-        vars(self).update({**defaults, **state["params"], **state["other"]})
+        self.__dict__.update({**defaults, **state["params"], **state["other"]})
         if state["fitted"]:
             self._restore(state["fitted"])
 

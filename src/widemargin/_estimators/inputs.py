@@ -110,7 +110,7 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats:
     )
     if weights.shape != (n_rows,):
         raise ValueError(
-            f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}. Give one weight per row."
+            f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}. Give one per row."
         )
     if not (weights > 0).any():
         raise ValueError(
