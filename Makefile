@@ -1,0 +1,53 @@
+# Each target sets up what it needs in a local virtual environment.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
+EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
+	project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+	print(*project.get('optional-dependencies', ()), sep=',')")
+
+.PHONY: demo test lint format bench clean
+
+demo: $(VENV)/.built
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/.built $(VENV)/.group-test
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+lint: $(VENV)/.built $(VENV)/.group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+
+format: $(VENV)/.group-lint
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(NATIVE)
+
+bench: $(VENV)/.built $(VENV)/.group-bench
+	$(if $(WORKLOADS),,$(error Name the folder that holds workloads.py: make bench WORKLOADS=FOLDER))
+	$(BIN)/python -m benchmarks "$(WORKLOADS)" $(ARGS)
+
+clean:
+	rm -rf $(VENV) build
+
+# pip reads dependency groups from 25.1 on.
+$(VENV)/.created:
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or \
+		sys.exit('widemargin needs Python 3.11 or later: make PYTHON=python3.11')"
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) 'pip>=25.1'
+	@touch $@
+
+# The folders are listed too, since they change when a source is removed.
+$(VENV)/.built: $(VENV)/.created pyproject.toml CMakeLists.txt $(NATIVE) $(shell find native -type d)
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.group-%: pyproject.toml | $(VENV)/.built
+	$(INSTALL) --group $* 'widemargin[$(EXTRAS)]'
+	@touch $@
