@@ -13,6 +13,8 @@ namespace wm {
 
 InstructionSet instruction_set = InstructionSet::baseline;
 
+void bind_svmlight(nb::module_& m);
+
 namespace {
 
 std::atomic<int> thread_limit{1};
@@ -77,4 +79,5 @@ NB_MODULE(_native, m) {
   nb::class_<HeldMatrix>(m, "Matrix");
   bind_matrices<double>(m);
   bind_matrices<float>(m);
+  bind_svmlight(m);
 }

@@ -1,0 +1,152 @@
+"""The svmlight format: on each line a label, then `index:value` for the values that are not 0."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from widemargin import _native
+from widemargin._formats.text import FormatError, Source, fault_at, name_of, quoted, read_blocks
+from widemargin._rows import SparseRows
+from widemargin._types import Array, Floats, Indices
+
+# The largest index at which rows counted from 0 still have a 32-bit width.
+MAX_INDEX = 2**31 - 2
+
+# As a count of digits: as many as it takes to read the same number back.
+EXACT = 0
+
+# Numbers printed at a time: a few megabytes of text.
+BATCH_NUMBERS = 2**18
+
+_LAYOUT = "A line should look like: 1 3:0.5 7:-2"
+
+
+@dataclass(frozen=True)
+class Records:
+    """The lines of a file. A row's columns are its indices as written, and written zeros stay."""
+
+    name: str
+    leading: Floats  # (rows, numbers before the pairs)
+    rows: SparseRows
+    lines: Indices
+
+    @property
+    def labels(self) -> Floats:
+        return self.leading[:, 0]
+
+    def fault_in_row(self, row: int | np.integer, message: str) -> FormatError:
+        return fault_at(self.name, int(self.lines[row]), message)
+
+    def fault_in_entry(self, entry: int | np.integer, message: str) -> FormatError:
+        return self.fault_in_row(np.searchsorted(self.rows.starts, entry, "right") - 1, message)
+
+
+def read_records(source: Source) -> Records:
+    """Read a data file, which must have a row."""
+    records = scan_records(read_blocks(source), name_of(source))
+    if not len(records.rows):
+        raise FormatError(f"{records.name} has no rows. {_LAYOUT}")
+    return records
+
+
+def scan_records(
+    blocks: Iterable[bytes], name: str, *, leading_count: int = 1, first_line: int = 1
+) -> Records:
+    """Scan blocks of whole lines, each of which has `leading_count` numbers before its pairs."""
+    parts = [_native.scan_svmlight(b"", leading_count, MAX_INDEX)[0]]
+    for block in blocks:
+        part, line_count, fault, word = _native.scan_svmlight(block, leading_count, MAX_INDEX)
+        if fault:
+            raise fault_at(name, first_line + line_count, _explain(fault, word, leading_count))
+        part[-1][:] += first_line
+        first_line += line_count
+        parts.append(part)
+    leading, values, indices, lengths, lines = map(np.concatenate, zip(*parts, strict=True))
+    starts = np.concatenate([[0], np.cumsum(lengths)])
+    rows = SparseRows(values, indices, starts, int(indices.max(initial=-1)) + 1)
+    return Records(name, leading.reshape(len(rows), leading_count), rows, lines)
+
+
+def print_records(
+    leading: Array,
+    rows: SparseRows | None = None,
+    *,
+    first_index: int = 0,
+    leading_digits: int = EXACT,
+    value_digits: int = EXACT,
+    trailing_space: bool = False,
+) -> Iterator[bytes]:
+    """Yield the text of finite numbers: for each row, its `leading` ones and then its pairs."""
+    if rows is None:
+        rows = SparseRows(np.empty(0), np.empty(0), np.zeros(len(leading) + 1), 0)
+    for batch in batches(rows, leading.shape[1]):
+        starts = rows.starts[batch.start : batch.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        yield _native.print_svmlight(
+            np.ascontiguousarray(leading[batch], np.float64),
+            rows.values[entries].astype(np.float64, copy=False),
+            rows.columns[entries].astype(np.int64) + first_index,
+            starts - starts[0],
+            leading_digits,
+            value_digits,
+            trailing_space,
+        )
+
+
+def nonzeros(table: Array) -> SparseRows:
+    """Return the values of a 2-D array that a file would hold."""
+    stored = table != 0
+    starts = np.concatenate([[0], np.cumsum(stored.sum(axis=1))])
+    return SparseRows(table[stored], stored.nonzero()[1], starts, table.shape[1])
+
+
+def batches(rows: SparseRows, extra_per_row: int) -> Iterator[slice]:
+    """Cut rows into runs of about `BATCH_NUMBERS` numbers, counting some extra for each row."""
+    totals = rows.starts + extra_per_row * np.arange(len(rows) + 1)
+    first = 0
+    while first < len(rows):
+        fitting = int(np.searchsorted(totals, totals[first] + BATCH_NUMBERS, "right")) - 1
+        yield slice(first, last := max(fitting, first + 1))
+        first = last
+
+
+def _explain(fault: str, word: bytes, leading_count: int) -> str:
+    if re.search(rb"[\x00-\x08]", word):
+        return "this is not plain text. Save the file as UTF-8 or ASCII."
+    index, colon, value = word.partition(b":")
+    if fault == "repeat":
+        return f"index {quoted(index)} occurs twice. Keep one of its values."
+    if fault == "leading":
+        return _explain_leading(word, leading_count)
+    if not colon:
+        return f"{quoted(word)} is not an index:value pair. {_LAYOUT}"
+    if not index.removeprefix(b"+").isdigit():
+        return f"the index in {quoted(word)} is not a whole number of 0 or more. {_LAYOUT}"
+    if float(index) > MAX_INDEX:
+        return (
+            f"index {quoted(index)} is above the limit of {MAX_INDEX}. "
+            "Number the features from 1, or hash them into fewer."
+        )
+    return f"the value in {quoted(word)} {_why_no_number(value)}"
+
+
+def _explain_leading(word: bytes, count: int) -> str:
+    if not word or re.match(rb"(\d+|qid):", word):
+        wanted = "a label" if count == 1 else f"{count} numbers"
+        return f"the line should start with {wanted}. If labels are unknown, write 0."
+    if re.search(rb"[,;]", word):
+        return (
+            f"{quoted(word)} is not one number. Tables, decimal commas and rows with several "
+            f"labels are not svmlight data. {_LAYOUT}"
+        )
+    return f"{quoted(word)} {_why_no_number(word)} A line of comment starts with #."
+
+
+def _why_no_number(word: bytes) -> str:
+    if re.fullmatch(rb"(?i)[-+]?(nan?|inf(inity)?|\?)?", word):
+        return "is missing or infinite. Fill it in, or drop the row."
+    if re.fullmatch(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", word):
+        return "is too large for a 64-bit float. Rescale it."
+    return "is not a number. Write numbers like -1234.5 or 1e-3, with spaces between them."

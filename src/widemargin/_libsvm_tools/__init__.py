@@ -1,0 +1,1 @@
+"""LIBSVM's three commands, with its flags, files and output lines."""
