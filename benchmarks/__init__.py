@@ -1,0 +1,1 @@
+"""Benchmarks against other libraries. Each module without a leading underscore is a suite."""
