@@ -5,18 +5,24 @@ from typing import TYPE_CHECKING
 from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from widemargin._estimators.basis import BasisRegressor
+    from widemargin._estimators.polynomial import PolynomialRegressor
     from widemargin._solvers.certificate import Certificate
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "BasisRegressor",
     "Certificate",
+    "PolynomialRegressor",
     "__version__",
 ]
 
 # Names load on first use, so that the command-line tools start without scikit-learn.
 _HOMES = {
+    "BasisRegressor": "_estimators.basis",
     "Certificate": "_solvers.certificate",
+    "PolynomialRegressor": "_estimators.polynomial",
 }
 
 if not TYPE_CHECKING:

@@ -1,0 +1,156 @@
+"""Least squares on a list of functions."""
+
+from collections.abc import Callable, Sequence
+from numbers import Number
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin import _arguments as rules
+from widemargin._estimators import inputs
+from widemargin._estimators.base import Estimator, warn
+from widemargin._lazy import public
+from widemargin._rows import DenseRows, Rows, is_sparse
+from widemargin._solvers.least_squares import least_squares
+from widemargin._types import Floats
+
+_FUNCTIONS = rules.Rule(
+    "a function or a non-empty list of functions",
+    lambda basis: (
+        callable(basis)
+        or (isinstance(basis, list | tuple) and len(basis) > 0 and all(map(callable, basis)))
+    ),
+)
+
+
+@public("widemargin")
+class BasisRegressor(RegressorMixin, Estimator):
+    """Least squares on any list of functions.
+
+    With ``f(x) = sum_j c_j f_j(x) + b``, minimises
+    ``sum_i weight_i (y_i - f(x_i))^2 + alpha norm(c)^2``.
+
+    Parameters
+    ----------
+    basis : callable or list of callable
+        Each maps a batch of n rows to n values, or to n rows of several values. A table of
+        numbers arrives as a read-only float64 array; a batch of other objects arrives as it is.
+    alpha : float, default=0
+        The strength of the ridge penalty. The intercept is not penalised.
+    fit_intercept : bool, default=True
+        Whether to fit b. Turn it off when the basis holds a constant.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_terms,)
+        One per column that the functions return, in their order.
+    intercept_ : float
+    n_features_in_ : int
+        Set when X is a table.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Set when X has column names.
+    """
+
+    _rules: ClassVar = {**Estimator._rules, "basis": _FUNCTIONS, "alpha": rules.NON_NEGATIVE}
+
+    def __init__(
+        self,
+        basis: Callable[[Any], Any] | Sequence[Callable[[Any], Any]],
+        *,
+        alpha: float = 0.0,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.basis = basis
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the coefficients. A row of weight k counts as k rows."""
+        with self._fitting():
+            design = self._design(X, reset=True)
+            y = inputs.targets(self, y, len(design))
+            weights = inputs.row_weights(sample_weight, len(design))
+            kept, terms = weights > 0, design.shape[1]
+            penalty = np.sqrt(self.alpha) * np.eye(terms) if self.alpha else None
+            fit = least_squares(
+                design[kept], y[kept], weights[kept], penalty, fit_intercept=self.fit_intercept
+            )
+            remedy = "Drop the functions that the others or the intercept reproduce"
+            warn_if_deficient(fit.rank + self.fit_intercept, terms + self.fit_intercept, remedy)
+            self.coef_, self.intercept_ = fit.coefficients, fit.intercept
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return f(x) for each row, as an array of shape (n_samples,)."""
+        check_is_fitted(self)
+        design = self._design(X, reset=False)
+        if design.shape[1] != len(self.coef_):
+            raise ValueError(
+                f"The basis gave {design.shape[1]} columns, but {len(self.coef_)} during fit. "
+                "Make each function return the same columns for any batch."
+            )
+        return design @ self.coef_ + self.intercept_
+
+    def _design(self, X: Any, *, reset: bool) -> Floats:
+        refuse_sparse(self, X)
+        read = inputs.numeric_rows if _holds_numbers(X) else inputs.any_rows
+        rows = read(self, X, reset=reset)
+        batch = _protected(rows)
+        functions = [self.basis] if callable(self.basis) else self.basis
+        columns = [_columns(f(batch), len(rows), f"basis[{j}]") for j, f in enumerate(functions)]
+        return np.hstack(columns)
+
+
+def refuse_sparse(estimator: Any, X: Any) -> None:
+    if is_sparse(X):
+        raise TypeError(f"{type(estimator).__name__} takes no sparse input. Pass X.toarray().")
+
+
+def warn_if_deficient(rank: int, terms: int, remedy: str) -> None:
+    if rank < terms:
+        warn(
+            f"The {terms} terms have rank {rank} on these rows, so other coefficients fit equally "
+            f"well. {remedy}, add rows, or set alpha above 0."
+        )
+
+
+def _holds_numbers(X: Any) -> bool:
+    """Tell whether X is meant as a table of numbers, even if its shape or type is wrong for one."""
+    if isinstance(X, list | tuple):
+        return len(X) > 0 and isinstance(X[0], Number)
+    if isinstance(X, np.ndarray) and X.dtype == object:
+        kinds = set(map(type, X.flat)) if X.ndim == 2 else set()
+        has_text = any(issubclass(kind, str | bytes) for kind in kinds)
+        return not has_text and any(issubclass(kind, Number) for kind in kinds)
+    return getattr(getattr(X, "dtype", None), "kind", "O") in "biufc" and X.ndim <= 2
+
+
+def _protected(rows: Rows) -> Any:
+    """Return the batch in a form through which a function cannot write to the caller's array."""
+    batch = rows.data
+    if isinstance(batch, np.ndarray):
+        batch = (np.asarray(batch, np.float64) if isinstance(rows, DenseRows) else batch).view()
+        batch.flags.writeable = False
+    return batch
+
+
+def _columns(result: Any, n_rows: int, name: str) -> Floats:
+    """Check what one function returned, and give it the shape (n_rows, any)."""
+    values = np.asarray(result.toarray() if is_sparse(result) else result)
+    if values.ndim not in (1, 2) or len(values) != n_rows:
+        raise ValueError(
+            f"{name} returned shape {values.shape} for {n_rows} rows. It is given the whole batch "
+            "and must return one value or one row for each, as lambda X: X[:, 0] ** 2 does."
+        )
+    if values.dtype.kind not in "biuf":
+        raise ValueError(f"{name} returned values of type {values.dtype}. Return real numbers.")
+    columns = values.astype(np.float64).reshape(n_rows, -1)
+    finite = np.isfinite(columns).all(axis=1)
+    if not finite.all():
+        raise ValueError(
+            f"{name} returned NaN or infinity, first at row {finite.argmin()}. "
+            "Drop such rows, or use a function that is defined there."
+        )
+    return columns
