@@ -5,15 +5,21 @@ from typing import TYPE_CHECKING
 from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from widemargin.io._encoder import TableEncoder
     from widemargin.io._svmlight import read_svmlight, write_svmlight
+    from widemargin.io._tables.public import read_table
 
 __all__ = [
+    "TableEncoder",
     "read_svmlight",
+    "read_table",
     "write_svmlight",
 ]
 
 _HOMES = {
+    "TableEncoder": "io._encoder",
     "read_svmlight": "io._svmlight",
+    "read_table": "io._tables.public",
     "write_svmlight": "io._svmlight",
 }
 

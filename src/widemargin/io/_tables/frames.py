@@ -1,0 +1,165 @@
+"""The columns of any data frame or array, as NumPy arrays of numbers or of text."""
+
+import datetime as dt
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+
+from widemargin._types import Array, Floats
+from widemargin.io._tables import missing
+from widemargin.io._tables.messages import TableError, quoted
+from widemargin.io._tables.text import are_slips, fold
+
+_EPOCH = np.datetime64(0, "us")
+_DAY = np.timedelta64(1, "D")
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+@dataclass(frozen=True)
+class Column:
+    """Floats with NaN for what is missing, or objects with None.
+
+    `kind` is "number", "boolean", "date" (in days since 1970), "category", or "text" for objects
+    that may still turn out to be any of those.
+    """
+
+    name: str
+    kind: str
+    values: Array
+
+    def inferred_kind(self) -> str:
+        if self.kind != "text":
+            return self.kind
+        counts = Counter(value for value in self.values if _spelling(value) is not None)
+        if counts and all(isinstance(value, dt.date) for value in counts):
+            return "date"
+        if counts and all(isinstance(value, bool | np.bool_) for value in counts):
+            return "boolean"
+        words = {value: n for value, n in counts.items() if _number(value, "number") is None}
+        bad = sum(words.values())
+        good = counts.total() - bad
+        is_numeric = good and are_slips(good, bad, len(counts) - len(words), len(words))
+        return "number" if is_numeric else "category"
+
+    def numbers(self, kind: str, *, fitting: bool = False) -> Floats:
+        what = {"number": "a number", "boolean": "true or false", "date": "a date"}[kind]
+        if self.values.dtype == object:
+            parsed = {value: _number(value, kind) for value in set(self.values)}
+            found = [parsed[value] for value in self.values]
+            if None in found:
+                row = found.index(None)
+                text = f"{self._place(row)}: {quoted(self.values[row])} is not {what}. Correct it"
+                if fitting:
+                    raise TableError(f"{text}, or pass", "categorical", [self.name])
+                raise TableError(f"{text}.")
+            values = np.array(found, dtype=np.float64)
+        else:
+            values = self.values
+            if (kind == "date") != (self.kind == "date") and not np.isnan(values).all():
+                raise TableError(f"Column {quoted(self.name)} must hold {what}, as in training.")
+        if (infinite := np.isinf(values)).any():
+            place = self._place(int(infinite.argmax()))
+            raise TableError(f"{place}: the value is infinite. Correct it, or leave it missing.")
+        return values
+
+    def spellings(self) -> list[str | None]:
+        """Return each value as the name of a category."""
+        if self.kind in ("boolean", "date"):
+            show = bool if self.kind == "boolean" else lambda day: _EPOCH + round(day * 864e8)
+            return [None if np.isnan(value) else str(show(value)) for value in self.values]
+        values = self.values.tolist()
+        names = {value: _spelling(value) for value in set(values)}
+        return [names[value] for value in values]
+
+    def _place(self, row: int) -> str:
+        return f"Row {row + 1}, column {quoted(self.name)}"
+
+
+def _spelling(value: Any) -> str | None:
+    if isinstance(value, float | np.floating):
+        return None if np.isnan(value) else str(int(value) if value.is_integer() else value)
+    return None if value is None else " ".join(str(value).split()) or None
+
+
+def _number(value: Any, kind: str) -> float | None:
+    """Return a value as a float, NaN if it is missing, or None if it is not of that kind."""
+    text = _spelling(value)
+    if text is None or text in missing.MARKERS:
+        return np.nan
+    try:
+        if kind == "date":
+            moment = dt.datetime.fromisoformat(text)
+            return moment.replace(tzinfo=moment.tzinfo or dt.UTC).timestamp() / 86400
+        if kind == "boolean" and fold(text) in _TRUTH:
+            return _TRUTH[fold(text)]
+        return None if "_" in text else float(text)
+    except ValueError:
+        return None
+
+
+class Columns:
+    """A table whose columns are converted only when asked for."""
+
+    def __init__(self, X: Any) -> None:
+        if sparse.issparse(X):
+            raise TypeError("TableEncoder takes a data frame or a dense array, not sparse data.")
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        if isinstance(frame, nw.DataFrame):
+            self.has_names = all(isinstance(name, str) for name in frame.columns)
+            self._columns: list[Any] = list(frame.iter_columns())
+            self.n_rows = len(frame)
+        else:
+            array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+            if array.ndim != 2:
+                raise ValueError(
+                    f"Expected a data frame or a 2D array, got shape {array.shape}. Reshape your "
+                    "data with reshape(-1, 1) for one column, or reshape(1, -1) for one row."
+                )
+            self.has_names, self._columns, self.n_rows = False, list(array.T), len(array)
+        self.names = [c.name if self.has_names else f"x{i}" for i, c in enumerate(self._columns)]
+
+    def get(self, index: int, name: str) -> Column:
+        column = self._columns[index]
+        convert = _from_array if isinstance(column, np.ndarray) else _from_series
+        return Column(name, *convert(column, name))
+
+
+def _from_array(values: Array, name: str) -> tuple[str, Array]:
+    code = values.dtype.kind
+    if code == "c":
+        raise ValueError(f"Complex data not supported, in column {quoted(name)}.")
+    if code in "Mm":
+        return ("date", (values - _EPOCH) / _DAY) if code == "M" else ("number", values / _DAY)
+    if code in "biuf":
+        return "boolean" if code == "b" else "number", values.astype(np.float64)
+    objects = values.astype(object)
+    try:
+        set(objects)
+    except TypeError as error:
+        text = f"Each argument must be a string or a number, but column {quoted(name)} has: {error}"
+        raise TypeError(text) from error
+    return "text", objects
+
+
+def _from_series(series: Any, name: str) -> tuple[str, Array]:
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise TableError(f"Column {quoted(name)} holds lists or records. Pass", "ignore", [name])
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        values = np.asarray(series.cast(nw.Float64).to_numpy(), dtype=np.float64)
+        return "boolean" if dtype == nw.Boolean else "number", values
+    if dtype == nw.Datetime and dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if dtype in (nw.Datetime, nw.Duration):
+        return _from_array(series.to_numpy(), name)
+    objects = np.fromiter(series.to_list(), dtype=object, count=len(series))
+    objects[series.is_null().to_numpy()] = None
+    if dtype == nw.Date:
+        return _from_array(objects.astype("datetime64[us]"), name)
+    if dtype in (nw.Categorical, nw.Enum):
+        return "category", objects
+    return _from_array(objects, name)

@@ -1,0 +1,126 @@
+"""What goes into the reader, what passes between its stages, and what comes out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from widemargin import _arguments as rules
+from widemargin.io._tables.messages import Message, TableError, quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from widemargin._types import Array
+
+TEXTS = rules.NONE | rules.Rule(
+    "a list of strings",
+    lambda value: isinstance(value, list | tuple) and all(isinstance(v, str) for v in value),
+)
+_RULES = {
+    "separator": rules.NONE
+    | rules.Rule(
+        "one ASCII character other than a quotation mark",
+        lambda v: isinstance(v, str) and len(v) == 1 and v.isascii() and v not in '"\r\n',
+    ),
+    "decimal": rules.NONE | rules.one_of(".", ","),
+    "encoding": rules.NONE | rules.instance("a name", str),
+    "header": rules.one_of("auto") | rules.BOOLEAN | rules.integer(1),
+    "sheet": rules.NONE | rules.instance("a name", str) | rules.integer(1),
+    "categorical": TEXTS,
+    "missing": TEXTS,
+    "day_first": rules.NONE | rules.BOOLEAN,
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `read_table`."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | int | Literal["auto"] = "auto"
+    sheet: str | int | None = None
+    categorical: Sequence[str] | None = None
+    missing: Sequence[str] | None = None
+    day_first: bool | None = None
+
+    def __post_init__(self) -> None:
+        for name, rule in _RULES.items():
+            rule.check("read_table", name, getattr(self, name))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a training file was read, in plain values: `Schema(**dataclasses.asdict(schema))`.
+
+    `kinds` maps each column, in the file's order, to "number", "date", "boolean" or "text".
+    """
+
+    kinds: dict[str, str]
+    has_header: bool = True
+    decimal: str | None = None
+    day_first: bool | None = None
+    missing: list[str] | None = None
+
+
+@dataclass
+class Reading:
+    """One reading of one file.
+
+    `labels` are the columns that a file read with a `known` schema may lack.
+    """
+
+    name: str
+    options: Options
+    known: Schema | None = None
+    labels: Sequence[str] = ()
+    notices: list[Message] = field(default_factory=list)
+    unit: str = "line"
+
+    def note(self, text: str, option: str | None = None, *values: object) -> None:
+        self.notices.append(Message(text, option, values))
+
+    def inform(self, text: str) -> None:
+        """Record something that the file showed beyond doubt."""
+        self.notices.append(Message(text, is_warning=False))
+
+    def error(
+        self,
+        text: str,
+        option: str | None = None,
+        *values: object,
+        line: int | None = None,
+        column: str | None = None,
+    ) -> TableError:
+        place = self.name if line is None else f"{self.name}, {self.unit} {line}"
+        place += "" if column is None else f", column {quoted(column)}"
+        return TableError(f"{place}: {text}", option, *values)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells as text, null where empty, with the line and the number of fields of each row."""
+
+    cells: pl.DataFrame
+    lines: Array
+    widths: Array
+    separator: str | None  # None for a worksheet
+
+    def where(self, keep: Array) -> Grid:
+        if keep.all():
+            return self
+        return Grid(self.cells.filter(keep), self.lines[keep], self.widths[keep], self.separator)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A typed frame, the same cells as they were written, and the source line of each row."""
+
+    frame: pl.DataFrame
+    written: pl.DataFrame
+    lines: Array
+    notices: list[Message]
+    schema: Schema
