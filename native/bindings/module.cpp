@@ -14,6 +14,7 @@ namespace wm {
 InstructionSet instruction_set = InstructionSet::baseline;
 
 void bind_svmlight(nb::module_& m);
+void bind_linear(nb::module_& m);
 
 namespace {
 
@@ -80,4 +81,5 @@ NB_MODULE(_native, m) {
   bind_matrices<double>(m);
   bind_matrices<float>(m);
   bind_svmlight(m);
+  bind_linear(m);
 }

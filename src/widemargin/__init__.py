@@ -6,6 +6,9 @@ from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
     from widemargin._estimators.basis import BasisRegressor
+    from widemargin._estimators.linear_costs import c_from_lambda, l1_min_c
+    from widemargin._estimators.linear_svc import LinearSVC
+    from widemargin._estimators.linear_svr import LinearSVR
     from widemargin._estimators.polynomial import PolynomialRegressor
     from widemargin._solvers.certificate import Certificate
 
@@ -14,13 +17,21 @@ __version__ = "0.1.0"
 __all__ = [
     "BasisRegressor",
     "Certificate",
+    "LinearSVC",
+    "LinearSVR",
     "PolynomialRegressor",
     "__version__",
+    "c_from_lambda",
+    "l1_min_c",
 ]
 
 # Names load on first use, so that the command-line tools start without scikit-learn.
 _HOMES = {
     "BasisRegressor": "_estimators.basis",
+    "LinearSVC": "_estimators.linear_svc",
+    "LinearSVR": "_estimators.linear_svr",
+    "c_from_lambda": "_estimators.linear_costs",
+    "l1_min_c": "_estimators.linear_costs",
     "Certificate": "_solvers.certificate",
     "PolynomialRegressor": "_estimators.polynomial",
 }

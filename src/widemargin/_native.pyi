@@ -29,3 +29,47 @@ def print_svmlight(
     value_digits: int,
     trailing_space: bool,
 ) -> bytes: ...
+
+# linear.cpp
+
+_Design = tuple[Matrix, _Array | None, float]
+_Loss = tuple[_Array, _Array, float, float, float, bool]
+
+def row_products(design: _Design, weights: _Array, out: _Array, threads: int) -> None: ...
+def row_norms(design: _Design, out: _Array, threads: int) -> None: ...
+def row_sum(design: _Design, factors: _Array, squares: bool, out: _Array, threads: int) -> None: ...
+def add_gram(design: _Design, factors: _Array, out: _Array, threads: int) -> None: ...
+def count_entries(matrix: Matrix, out: _Array, threads: int) -> None: ...
+def copy_entries(
+    matrix: Matrix, starts: _Array, values: _Array, columns: _Array, threads: int
+) -> None: ...
+def multipliers_at(
+    loss: _Loss, residuals: _Array, out: _Array, curved: _Array, threads: int
+) -> None: ...
+def slope_at(
+    loss: _Loss, residuals: _Array, change: _Array, step: float, /
+) -> tuple[float, float]: ...
+def row_gaps(
+    loss: _Loss, scores: _Array, multipliers: _Array, /
+) -> tuple[float, float, float, float]: ...
+def descend(
+    design: _Design,
+    loss: _Loss,
+    norms: _Array,
+    multipliers: _Array,
+    weights: _Array,
+    active: _Array,
+    visits: int,
+    goal: float,
+    rho: float,
+    seed: int,
+) -> int: ...
+def descend_l1(
+    columns: Matrix,
+    factors: _Array,
+    gradient: _Array,
+    penalties: _Array,
+    weights: _Array,
+    change: _Array,
+    passes: int,
+) -> None: ...

@@ -1,0 +1,89 @@
+"""What `LinearSVC` and `LinearSVR` share."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin import _arguments as rules
+from widemargin._estimators import inputs
+from widemargin._estimators.base import COMMON_RULES, Estimator, warn
+from widemargin._machines.linear import LinearMachine, LinearTrainer, linear_scores
+from widemargin._rows import is_sparse
+from widemargin._solvers.control import Control
+from widemargin._solvers.linear import Goal
+from widemargin._types import Floats
+
+LINEAR_RULES = {
+    **COMMON_RULES,
+    "C": rules.POSITIVE,
+    "dual": rules.BOOLEAN | rules.one_of("auto"),
+    "intercept_scaling": rules.POSITIVE,
+    "max_iter": rules.integer(0),
+    "penalize_intercept": rules.BOOLEAN,
+}
+
+_REMEDIES = {
+    "max_iter": "Liblinear failed to converge, increase the number of iterations.",
+    "max_time": "Raise max_time, or fit again with warm_start=True.",
+    "precision": "Scale the features, lower C or raise tol.",
+    "stopped": "Fit again with warm_start=True to go on.",
+}
+
+
+class LinearEstimator(Estimator):
+    """A model that is a matrix of coefficients."""
+
+    coef_: Any
+    intercept_: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _trainer(self, control: Control) -> LinearTrainer:
+        free = bool(self.fit_intercept and not self.penalize_intercept)
+        bias = 1.0 if free else float(self.intercept_scaling) * bool(self.fit_intercept)
+        start = self._machine() if self.warm_start and hasattr(self, "certificate_") else None
+        squared = self.loss.startswith("squared")
+        return LinearTrainer(bias, free, squared, Goal(float(self.tol)), control, start)
+
+    def _machine(self) -> LinearMachine:
+        weights = np.column_stack(self._functions())
+        return LinearMachine(
+            weights, self.support_, self.dual_coef_, self.certificate_, self.n_iter_
+        )
+
+    def _adopt(self, machine: LinearMachine) -> None:
+        self.coef_ = machine.weights[:, :-1].copy()
+        self.intercept_ = machine.weights[:, -1].copy() if self.fit_intercept else 0.0
+        self.support_ = machine.support
+        self.dual_coef_ = machine.multipliers
+        self.certificate_ = machine.certificate
+        self.n_iter_ = machine.iterations
+        if not machine.certificate.converged:
+            remedy = _REMEDIES[machine.certificate.status]
+            warn(f"{machine.certificate} {remedy}", ConvergenceWarning)
+
+    def _functions(self) -> tuple[Floats, Floats]:
+        coef = self.coef_.toarray() if is_sparse(self.coef_) else self.coef_
+        coef = np.atleast_2d(np.asarray(coef, np.float64))
+        return coef, np.zeros(len(coef)) + self.intercept_
+
+    def _scores(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        rows = inputs.numeric_rows(self, X, reset=False)
+        if is_sparse(self.coef_):
+            products = rows.data @ self.coef_.T
+            scores = (products.toarray() if is_sparse(products) else products) + self.intercept_
+        else:
+            scores = linear_scores(rows, *self._functions())
+        return np.asarray(scores[:, 0] if scores.shape[1] == 1 else scores)
+
+    def _refuse(self, penalty: str, reason: str) -> None:
+        raise ValueError(
+            f"Unsupported set of arguments: {reason}. "
+            f"Parameters: penalty={penalty!r}, loss={self.loss!r}, dual={self.dual!r}"
+        )

@@ -1,0 +1,193 @@
+"""The linear classifier."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin import _arguments as rules
+from widemargin._estimators import inputs
+from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
+from widemargin._lazy import public
+from widemargin._machines.linear import LinearMachine, LinearTrainer
+from widemargin._rows import NumericRows
+from widemargin._solvers.control import Control
+from widemargin._types import Array, Floats, Indices
+
+
+@public("widemargin")
+class LinearSVC(ClassifierMixin, LinearEstimator):
+    """A linear support vector classifier, solved to a certified duality gap.
+
+    Minimises ``norm(w)**2 / 2 + sum(C_i * loss(y_i * (w @ x_i + b)))``, where C_i is `C` times
+    the row's and its class's weight. By default the intercept is part of w.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1"}, default="l2"
+        "l1" penalises ``sum(abs(w))`` instead, which sets coefficients to zero. It needs the
+        squared hinge.
+    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
+        The hinge ``max(0, 1 - margin)``, or its square.
+    dual : "auto" or bool, default="auto"
+        Checked as in scikit-learn. The method is chosen from the shape of the data.
+    tol : float, default=1e-4
+        The relative duality gap to reach.
+    C : float, default=1.0
+        The cost of a margin violation.
+    multi_class : {"ovr", "crammer_singer"}, default="ovr"
+        One machine per class against the rest, or one joint problem, which ignores `penalty`,
+        `loss` and `dual`.
+    fit_intercept : bool, default=True
+        Whether there is an intercept.
+    intercept_scaling : float, default=1
+        A penalised intercept is the weight of a constant feature of this value.
+    class_weight : dict or "balanced", optional
+        A factor on `C` for each class.
+    verbose : int, default=0
+        Whether to show progress.
+    random_state : int or RandomState, optional
+        Seeds the folds of `probability`. The solution does not depend on it.
+    max_iter : int, default=1000
+        The most rounds of the solver for each problem.
+    penalize_intercept : bool, default=True
+        False leaves the intercept out of the penalty, as `SVC` does.
+    warm_start : bool, default=False
+        Whether to start from the previous fit.
+    max_time : float, optional
+        Seconds after which to return the best model so far.
+    n_threads : int, optional
+        Threads to use; by default, all that the process is allowed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (n_functions, n_features)
+        One function for two classes, and otherwise one per class.
+    intercept_ : ndarray of shape (n_functions,), or 0.0 without an intercept
+    certificate_ : Certificate
+        How close the fit is to the optimum.
+    margin_ : ndarray of shape (n_functions,)
+        ``1 / norm(coef_)``, the half-width of each band.
+    support_ : ndarray of shape (n_support,)
+        The training rows with a multiplier that is not zero.
+    dual_coef_ : ndarray of shape (n_functions, n_support)
+        Their signed multipliers.
+    n_iter_ : int
+        The most rounds that any problem took.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only when X has column names.
+
+    Examples
+    --------
+    >>> from widemargin import LinearSVC
+    >>> LinearSVC().fit([[0.0], [1.0], [3.0], [4.0]], [0, 0, 1, 1]).predict([[3.5]])
+    array([1])
+    """
+
+    _rules: ClassVar = {
+        **LINEAR_RULES,
+        "loss": rules.one_of("hinge", "squared_hinge"),
+        "multi_class": rules.one_of("ovr", "crammer_singer"),
+        "penalty": rules.one_of("l1", "l2"),
+    }
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        loss: str = "squared_hinge",
+        *,
+        dual: str | bool = "auto",
+        tol: float = 1e-4,
+        C: float = 1.0,
+        multi_class: str = "ovr",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        penalize_intercept: bool = True,
+        warm_start: bool = False,
+        max_time: float | None = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.penalty = penalty
+        self.loss = loss
+        self.dual = dual
+        self.tol = tol
+        self.C = C
+        self.multi_class = multi_class
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.penalize_intercept = penalize_intercept
+        self.warm_start = warm_start
+        self.max_time = max_time
+        self.n_threads = n_threads
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to dense or sparse rows X and labels y. A row of weight k counts as k copies."""
+        with self._fitting():
+            self._check_pairing()
+            rows = inputs.numeric_rows(self, X, reset=True)
+            self.classes_, codes = inputs.class_labels(self, y, len(rows))
+            weights = inputs.row_weights(sample_weight, len(rows))
+            factors = inputs.class_weights(self.class_weight, self.classes_, codes, weights)
+            trainer = self._trainer(Control(self.max_iter, self.max_time))
+            self._adopt(self._train(trainer, rows, codes, weights, factors))
+            with np.errstate(divide="ignore"):
+                self.margin_ = 1 / np.linalg.norm(self.coef_, axis=1)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return a score per row and class. With two classes, one that favours `classes_[1]`."""
+        return self._scores(X)
+
+    def predict(self, X: Any) -> Array:
+        """Return the class with the highest score for each row."""
+        scores = self._scores(X)
+        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse matrix, which saves memory under the L1 penalty."""
+        check_is_fitted(self)
+        arrays = get_config().get("sparse_interface") == "sparray"
+        self.coef_ = (sparse.csr_array if arrays else sparse.csr_matrix)(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store `coef_` as an array again."""
+        check_is_fitted(self)
+        self.coef_ = self._functions()[0]
+        return self
+
+    def _train(
+        self,
+        trainer: LinearTrainer,
+        rows: NumericRows,
+        codes: Indices,
+        weights: Floats,
+        factors: Floats,
+    ) -> LinearMachine:
+        costs = float(self.C) * weights
+        if self.multi_class == "crammer_singer":
+            return trainer.crammer_singer(rows, codes, costs, factors)
+        return trainer.one_vs_rest(rows, codes, costs, factors, self.penalty == "l1")
+
+    def _check_pairing(self) -> None:
+        if self.multi_class == "crammer_singer":
+            return
+        if self.penalty == "l1" and self.loss == "hinge":
+            self._refuse("l1", "the L1 penalty needs loss='squared_hinge'")
+        if self.dual != "auto" and self.penalty == "l1" and self.dual:
+            self._refuse("l1", "the L1 penalty needs dual='auto' or False")
+        if self.loss == "hinge" and not self.dual:
+            self._refuse("l2", "the hinge needs dual='auto' or True")

@@ -1,0 +1,1 @@
+"""Formulations, multiclass schemes and fitted models."""

@@ -1,0 +1,6 @@
+"""Solvers for linear machines, each of which stops on a float64 duality gap."""
+
+from widemargin._solvers.linear.driver import solve_linear
+from widemargin._solvers.linear.problem import Goal, LinearProblem, LinearSolution, Point
+
+__all__ = ["Goal", "LinearProblem", "LinearSolution", "Point", "solve_linear"]

@@ -1,0 +1,138 @@
+"""Chooses a solver from the shape of the data, and another if the first one stalls."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from widemargin._rows import DenseRows
+from widemargin._rows.design import Design
+from widemargin._runtime import blas
+from widemargin._solvers.control import Control
+from widemargin._solvers.linear.coordinate import ROUND_PASSES, coordinate_descent
+from widemargin._solvers.linear.lasso import measure_l1, proximal_newton
+from widemargin._solvers.linear.newton import newton
+from widemargin._solvers.linear.problem import (
+    Goal,
+    Iterate,
+    LinearProblem,
+    LinearSolution,
+    Point,
+    evidence,
+    recheck,
+)
+from widemargin._solvers.linear.rounds import Rounds, is_small
+from widemargin._solvers.linear.systems import DIRECT_SIZE
+from widemargin._types import Floats
+
+# Coordinate descent needs about this many passes at best, so it is tried when Newton costs more.
+_DESCENT_PASSES = 60
+# What Newton with conjugate gradients typically costs, in passes.
+_CG_PASSES = 600
+# A start from one row in so many, when that still leaves enough rows for each column.
+_SAMPLE_STEP, _SAMPLE_ROWS, _ROWS_PER_COLUMN = 8, 4000, 30
+_SAMPLE_GAP = 0.01
+
+
+def solve_linear(
+    problem: LinearProblem, goal: Goal, control: Control, start: Point | None = None
+) -> LinearSolution:
+    """Solve one linear problem. Rows of zero cost take no part, and get a zero multiplier."""
+    if not problem.costs.all():
+        kept = np.flatnonzero(problem.costs)
+        if start is not None and start.multipliers is not None:
+            start = Point(start.weights, start.multipliers[kept])
+        solution = solve_linear(problem.take(kept), goal, control, start)
+        multipliers = np.zeros(len(problem.costs))
+        multipliers[kept] = solution.multipliers
+        return replace(solution, multipliers=multipliers)
+    with blas.single_threaded(), np.errstate(all="ignore"):
+        return _solve(problem, goal, control, _feasible(problem, start))
+
+
+def _solve(problem: LinearProblem, goal: Goal, control: Control, start: Point) -> LinearSolution:
+    def check(point: Iterate) -> Iterate:
+        return measure_l1(problem, point.weights) if problem.l1 else recheck(problem, point, goal)
+
+    rounds = Rounds(problem.design, goal, control, check)
+    points = proximal_newton(problem, start) if problem.l1 else _points(problem, start, rounds)
+    reason = rounds.follow(points) or "precision"
+    unmoved = partial(Iterate, start.weights, np.zeros(len(problem.costs)), evidence(0, 0, 0))
+    return rounds.solution(reason, unmoved)
+
+
+def _points(problem: LinearProblem, start: Point, rounds: Rounds) -> Iterator[Iterate]:
+    budget = 0 if is_small(problem.design) else _newton_passes(problem.design)
+    if budget > _DESCENT_PASSES:
+        gaps: list[float] = []
+        for point in coordinate_descent(problem, start):
+            yield point
+            gaps.append(min([point.certificate.relative_gap, *gaps[-1:]]))
+            if _stalls(gaps, rounds.aim.gap, budget / ROUND_PASSES):
+                break
+        if gaps[-1] < 0.5:
+            start = Point(point.weights, point.multipliers)
+    elif start.multipliers is None and not start.weights[:-1].any():
+        start = _from_sample(problem, start, rounds.interrupted)
+    # A small violation needs rounds that are finished more exactly than the gap alone asks.
+    gap = min(rounds.aim.gap, rounds.aim.violation**2)
+    yield from newton(problem, start, gap, rounds.interrupted)
+
+
+def _newton_passes(design: Design) -> float:
+    """Estimate Newton's dense algebra, in passes of coordinate descent over the data."""
+    if min(design.width, 2 * len(design)) > DIRECT_SIZE:
+        return _CG_PASSES
+    size = min(design.width, len(design))
+    gram = design.row_length / (16 if isinstance(design.rows, DenseRows) else 2)
+    # About 30 factorisations, whose operations run 30 times faster than those of a pass.
+    factoring = size**3 / 3 / (len(design) * (4 * design.row_length + 50))
+    return gram * size / design.width + factoring
+
+
+def _stalls(gaps: list[float], wanted: float, budget: float) -> bool:
+    """Tell whether, at its recent rate, descent needs more than `budget` further rounds."""
+    window = max(4, len(gaps) // 3)
+    if len(gaps) <= window:
+        return False
+    if not 0 < gaps[-1] < gaps[-1 - window] or len(gaps) > 2 * budget:
+        return True
+    rate = math.log(gaps[-1 - window] / gaps[-1]) / window
+    return math.log(gaps[-1] / wanted) > rate * budget
+
+
+def _from_sample(problem: LinearProblem, start: Point, interrupted: Callable[[], bool]) -> Point:
+    """Start a tall problem from the rough solution of a sample of its rows."""
+    size = len(problem.design) // _SAMPLE_STEP
+    if size < max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * problem.design.width):
+        return start
+    offsets = np.random.default_rng(0).integers(_SAMPLE_STEP, size=size)
+    sample = problem.take(_SAMPLE_STEP * np.arange(size) + offsets)
+    sample = replace(sample, costs=sample.costs * _SAMPLE_STEP)
+    points = newton(sample, _from_sample(sample, start, interrupted), _SAMPLE_GAP, interrupted)
+    best = math.inf
+    for point in points:
+        primal = point.certificate.primal
+        if not primal < (1 - _SAMPLE_GAP) * best or interrupted():
+            break
+        best = primal
+    return Point(point.weights) if math.isfinite(primal) else start
+
+
+def _feasible(problem: LinearProblem, start: Point | None) -> Point:
+    """Return the start with its multipliers inside their bounds, or else the cold start."""
+    if start is None:
+        weights = np.zeros(problem.design.width)
+        if problem.free_intercept and problem.epsilon is not None:
+            weights[-1] = np.average(problem.targets, weights=problem.costs)
+        return Point(weights)
+    if start.multipliers is None:
+        return start
+    multipliers: Floats = start.multipliers
+    if not problem.squared:
+        multipliers = np.clip(multipliers, -problem.costs, problem.costs)
+    if problem.epsilon is None:
+        multipliers = np.where(multipliers * problem.targets > 0, multipliers, 0.0)
+    return Point(start.weights, multipliers)

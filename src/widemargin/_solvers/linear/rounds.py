@@ -1,0 +1,103 @@
+"""When a sequence of rounds ends, and which of its points is the answer."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from widemargin._rows.design import Design
+from widemargin._solvers.certificate import Status
+from widemargin._solvers.control import Control
+from widemargin._solvers.linear.problem import Goal, Iterate, LinearSolution
+
+# The gap of a problem that is finished exactly: a few hundred roundings.
+_EXACT_GAP = 1e-13
+# Rounds in a row that improve nothing before rounding takes the blame.
+_PATIENCE = 12
+# Up to this many entries, and rows or columns, finishing exactly costs a few milliseconds.
+_SMALL_ENTRIES, _SMALL_SIDE = 20_000, 200
+
+
+def is_small(design: Design) -> bool:
+    entries = len(design) * design.row_length
+    return entries <= _SMALL_ENTRIES and min(len(design), design.width) <= _SMALL_SIDE
+
+
+class Rounds:
+    """Follows one problem through one or more solvers.
+
+    The solvers aim at `aim`, which may be tighter than the `goal` that decides the verdict.
+    """
+
+    def __init__(
+        self, design: Design, goal: Goal, control: Control, recheck: Callable[[Iterate], Iterate]
+    ) -> None:
+        self._design = design
+        self.goal, self._control, self._recheck = goal, control, recheck
+        self.aim = replace(goal, gap=min(goal.gap, _EXACT_GAP)) if is_small(design) else goal
+        self.count = 0
+        self._best: Iterate | None = None
+        self._checked = False
+        self._error = self._primal = math.inf
+        self._dual = -math.inf
+
+    def interrupted(self) -> bool:
+        return self._reason() is not None
+
+    def follow(self, points: Iterator[Iterate]) -> Status | None:
+        """Take points until there is a reason to stop; None if they run out first."""
+        idle = 0
+        while (reason := self._reason()) is None:
+            if (point := next(points, None)) is None:
+                return None
+            self.count += 1
+            if not math.isfinite(point.certificate.relative_gap):
+                return "precision"
+            if checked := self.aim.met_by(point.certificate):
+                point = self._recheck(point)
+            if checked and self.aim.met_by(point.certificate):
+                self._best, self._checked = point, True
+                return "optimal"
+            idle = 0 if self._improves(point) else idle + 1
+            # A fit that is far inside its goal is only being polished, and need not wait.
+            if idle >= (2 if self._error <= 1e-4 else _PATIENCE):
+                return "precision"
+        return reason
+
+    def solution(self, reason: Status, fallback: Callable[[], Iterate]) -> LinearSolution:
+        """Return the best point so far, or `fallback()` if there is none."""
+        point = self._best or fallback()
+        point = point if self._checked else self._recheck(point)
+        status = "optimal" if self.goal.met_by(point.certificate) else reason
+        largest = self._design.squared_norms().max() if status == "precision" else 0.0
+        if not np.isfinite([largest, point.certificate.primal, point.weights.sum()]).all():
+            raise ValueError(
+                "The objective is not finite: the data or C is too large for float64. "
+                "Scale X and y, or lower C."
+            )
+        found = replace(point.certificate, status=status)
+        return LinearSolution(point.weights, point.multipliers, found, self.count)
+
+    def _reason(self) -> Status | None:
+        gap = self._best.certificate.relative_gap if self._best else 1.0
+        return self._control.check(self.count, gap, self.goal.gap)
+
+    def _improves(self, point: Iterate) -> bool:
+        found = point.certificate
+        error = max(found.relative_gap / self.goal.gap, found.kkt_violation / self.goal.violation)
+        rounding = 1e-14 * abs(found.primal)
+        improves = (
+            error < 0.9 * self._error
+            or found.primal < self._primal - rounding
+            or found.dual > self._dual + rounding
+        )
+        # While no point is near the goal, the one with the lowest objective is the best model.
+        near = (
+            min(found.relative_gap, self._best.certificate.relative_gap if self._best else 1) < 0.1
+        )
+        if self._best is None or (error < self._error if near else found.primal < self._primal):
+            self._best = point
+        self._error, self._primal = min(self._error, error), min(self._primal, found.primal)
+        self._dual = max(self._dual, found.dual)
+        return improves
