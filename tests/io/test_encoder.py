@@ -18,7 +18,7 @@ from widemargin.io._tables import codings
 
 DATA = {
     "mass": [1.0, None, 2.0, 9.0],
-    "town": ["Oslo", " oslo ", "Rome", None],
+    "town": ["Oslo", " oslo. ", "Rome", None],
     "paid": [True, False, None, True],
     "day": [dt.date(1970, 1, day) for day in (1, 2, 3, 11)],
     "same": ["x"] * 4,

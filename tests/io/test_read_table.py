@@ -83,7 +83,7 @@ SAME_TABLE = {
     + "".join(f"{a:<10}{b or ''!s:>7}{c:>7}\n" for a, b, c in ROWS),
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
     **{packing.__name__: packing.compress(CLEAN.encode()) for packing in (gzip, bz2, lzma)},
-    "excel": workbook(empty=[], data=[["A title"], [], NAMES, *ROWS]),
+    "excel": workbook(empty=[], cover=[["Survey"]], data=[["A title"], [], NAMES, *ROWS]),
     "parquet": parquet(),
 }
 
@@ -120,7 +120,10 @@ def test_skipped_content_is_a_warning():
         ("a,a,a_2\n1,2,3\n", ["a", "a_3", "a_2"], [(1, 2, 3)]),
         ('a,b\n5" disk,1\n"x""y",2\n', ["a", "b"], [('5" disk', 1), ('x"y', 2)]),
         ("a,b,c\n1,2\n3,4,5\n6,7\n", [*"abc"], [(1, 2, None), (3, 4, 5), (6, 7, None)]),
-        ("^a.*$,*\n1,x\n", ["^a.*$", "*"], [(1, "x")]),
+        ("^a.*$,*\n1,x\n", ["_a.*$", "*"], [(1, "x")]),
+        ("# a b\n1 2\n3 4\n", ["a", "b"], [(1, 2), (3, 4)]),
+        ("a,b\n1,2\n# note\n3,4\n", ["a", "b"], [(1, 2), (3, 4)]),
+        ('"a" "b"\n"1" 3 "x y"\n"2" 4 "z"\n', ["column_1", "a", "b"], [(1, 3, "x y"), (2, 4, "z")]),
     ],
 )
 def test_small_layouts(text, names, rows):
@@ -133,6 +136,9 @@ def test_small_layouts(text, names, rows):
     [
         (["1.234", "2.500"], {"decimal": ","}, [1234, 2500]),
         (["1,234", "2,5"], {"decimal": ","}, [1.234, 2.5]),
+        (["39.1 mm", "NA", "4 mm"], {}, [39.1, None, 4]),
+        (["39.1 mm", "4 m"], {}, ["39.1 mm", "4 m"]),
+        (["2.5-", "\u22121", "\uff12"], {}, [-2.5, -1, 2]),
         (["12%", "3.5 %"], {}, [12, 3.5]),
         (["TRUE", "false", "NA"], {}, [True, False, None]),
         (["NA", "-99", "DE"], {"missing": ["-99"]}, ["NA", None, "DE"]),
@@ -166,7 +172,10 @@ def test_cells(cells, options, expected):
         ('a,b\n1,"x\n2,y\n', r"line 2: a quotation mark"),
         ("a,b\n\u0416\u0438\u0437\u043d\u044c,1\n".encode("cp1251"), r"line 2.*--encoding cp1251"),
         ("a,b\n", "no rows"),
+        ("4O,1\n5,2\n6,3\n", r"line 1.*--header or --no-header"),
+        (workbook(text=[["a"], ["3.750"], ["1.125"]]), r'row 2, column "a".*--decimal'),
         ("", "empty"),
+        ("+1 1:0.5 2:3\n-1 1:2 3:4\n", "svmlight"),
         ('[{"a": 1}]', "JSON"),
         (bytes(range(1, 127)), "not text"),
         (SAME_TABLE["gzip"][:-9], "cut short"),
@@ -215,6 +224,13 @@ def test_a_prediction_file_is_read_as_the_training_file_was():
     ]
     with pytest.raises(TableError, match=r'line 2, column "Mass".*in training'):
         load("Mass;code\nheavy;a\n", known)
+
+
+def test_a_unit_must_be_the_one_known_from_training():
+    known = load("x,y\n1 kg,1\n2 kg,2\n").schema
+    assert load("x,y\n3 kg,1\n4,1\n", known).frame["x"].to_list() == [3, 4]
+    with pytest.raises(TableError, match='"3 g" is not a number'):
+        load("x,y\n3 g,1\n", known)
 
 
 def test_a_prediction_file_without_names_may_lack_the_labels():

@@ -14,6 +14,8 @@ _BOOLEANS = {"true": True, "false": False}
 _KNOWN_BOOLEANS = {**_BOOLEANS, "yes": True, "no": False, "1": True, "0": False}
 # The decimal mark is usually plain from this many rows.
 _SAMPLE_ROWS = 1000
+# A float would lose the last digits of these.
+_SERIAL = "^[0-9]{19,}$"
 
 
 def kind_of(column: pl.Series) -> str:
@@ -29,6 +31,13 @@ def as_categories(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String).str.normalize("NFC").cast(pl.Categorical)
 
 
+def _words(cells: pl.Series) -> pl.Series:
+    lower = cells.str.to_lowercase()
+    if lower.drop_nulls().is_in(list(_BOOLEANS)).all():
+        return lower == "true"
+    return cells.str.normalize("NFC")
+
+
 class ColumnReader:
     """Types the columns of one file, and remembers the conventions that they showed."""
 
@@ -38,6 +47,7 @@ class ColumnReader:
         self.markers = known.missing if known and options.missing is None else options.missing
         self.day_first = options.day_first
         self.decimal = options.decimal
+        self.units = dict(known.units) if known else {}
         markers = list(missing.MARKERS if self.markers is None else self.markers)
         self.written = body.cells.select(
             pl.when(~pl.all().is_in(markers)).then(pl.all()).name.keep()
@@ -53,6 +63,8 @@ class ColumnReader:
             return self._complete(cells, parsed.cast(pl.Boolean), "true or false")
         if kind == "date":
             return self._complete(values := self._values(cells), self._dates(values), "a date")
+        if kind is None and cells.count() and not cells.str.contains(r"\d").any():
+            return _words(cells)
         values, parsed = self._numbers(cells)
         if kind == "number":
             return self._complete(values, parsed, "a number")
@@ -61,17 +73,14 @@ class ColumnReader:
     def _infer(self, cells: pl.Series, values: pl.Series, parsed: pl.Series) -> pl.Series:
         if not cells.count():
             return cells.cast(pl.Float64)
-        if parsed.dtype == pl.Float64 and cells.str.contains("^[0-9]{19,}$").all():
-            return as_categories(cells)  # Serial numbers, whose last digits a float would lose.
+        if parsed.dtype == pl.Float64 and cells.drop_nulls().head().str.contains(_SERIAL).all():
+            return as_categories(cells)
         if self._holds(values, parsed):
             return self._complete(values, parsed, "a number")
         if 2 * values.str.contains(dates.ANY_SHAPE).sum() >= max(1, values.count()):
             moments = self._dates(values)
             if self._holds(values, moments):
                 return self._complete(values, moments, "a date")
-        lower = cells.str.to_lowercase()
-        if lower.drop_nulls().is_in(list(_BOOLEANS)).all():
-            return lower == "true"
         if 2 * parsed.count() >= max(1, values.count()):
             at = self._first_failure(values, parsed)
             self._reading.note(
@@ -134,16 +143,27 @@ class ColumnReader:
             if self._has_decimal_points(cells) and not plain.is_nan().any():
                 return cells, plain
         values = self._values(cells)
-        bare = numbers.bare(values)
+        bare = numbers.bare(self._without_unit(values))
         parsed = numbers.parse(bare, self._decimal_of(bare))
         if plain.dtype == pl.Float64 and plain.is_infinite().any():
             parsed = plain.zip_with(plain.is_infinite().fill_null(False), parsed.cast(pl.Float64))
         return values, parsed
 
+    def _without_unit(self, cells: pl.Series) -> pl.Series:
+        if not self._reading.known and (found := numbers.unit_of(cells)):
+            self.units[cells.name] = found
+            self._reading.inform(f"Column {quoted(cells.name)} holds numbers in {quoted(found)}.")
+        unit = self.units.get(cells.name)
+        return cells.str.strip_suffix(unit).str.strip_chars_end() if unit else cells
+
+    def _is_stored_as_numbers(self, cells: pl.Series) -> bool:
+        """Tell a worksheet's numeric cells, which never end as 1.250 does, from its text."""
+        return self._body.separator is None and not cells.str.contains(r"\.[0-9]{2}0$").any()
+
     def _has_decimal_points(self, cells: pl.Series) -> bool:
         """Tell whether the points in plain numbers cannot be thousands marks."""
-        if self._body.separator is None:
-            return True  # A worksheet stores numbers, not their look.
+        if self._is_stored_as_numbers(cells):
+            return True
         if self._reading.options.decimal:
             return self._reading.options.decimal == "."
         sure = cells.head(_SAMPLE_ROWS)
@@ -178,7 +198,10 @@ class ColumnReader:
                 return self._settle(decimal)
         if self._reading.known and self._reading.known.decimal and not self._votes.total():
             return self._reading.known.decimal
-        if self._body.separator == "," or (mark == "." and self._body.separator != ";"):
+        is_point_usual = self._body.separator not in (";", None) or self._is_stored_as_numbers(
+            cells
+        )
+        if self._body.separator == "," or (mark == "." and is_point_usual):
             if mark == ",":
                 text = f"Took the comma in {quoted(cells[at])} to mark thousands. If not, pass"
                 self._reading.note(text, "decimal", ",")

@@ -29,6 +29,8 @@ def split_text(data: bytes, reading: Reading) -> Grid:
         separator, data = separator or hint[1].decode(), data[hint.end() :]
     if not data or data.isspace():
         raise reading.error("the file is empty.")
+    if not separator and _is_svmlight(data):
+        raise reading.error("this is svmlight data, not a table. Read it with read_svmlight.")
     if re.match(rb'\s*(?:\[\s*)?\{\s*"|\s*<(?:\?xml|!doctype|html)', data[:200], re.IGNORECASE):
         raise reading.error("this is JSON, XML or HTML. Save the table as CSV, Excel or Parquet.")
     separator = separator or choose_separator(data)
@@ -39,6 +41,12 @@ def split_text(data: bytes, reading: Reading) -> Grid:
         return _grid(_aligned(_without_decoration(lines)), NONE, SPACES, reading)
     records = _records(lines, separator, reading) if b'"' in data else lines
     return _grid(_without_decoration(records), separator, separator, reading)
+
+
+def _is_svmlight(data: bytes) -> bool:
+    """Recognise a label and index:value pairs, unless the pairs could all be times of day."""
+    start = re.match(rb"[-+.\d]+(?: +(?:qid|\d+):[-+.eE\d]+){2,}", data[:500])
+    return start is not None and not re.fullmatch(rb"\S+(?: +\d\d?:\d\d)+", start[0])
 
 
 def _without_decoration(records: pl.DataFrame) -> pl.DataFrame:
@@ -99,9 +107,14 @@ def _aligned(lines: pl.DataFrame) -> pl.DataFrame:
     """Split at every gap, at wide gaps, or at fixed positions, whichever keeps rows even."""
     if lines.is_empty():
         return lines
+    first = lines["text"][0]
+    if first.startswith("# ") and len(first.split()) == len(lines["text"][-1].split()) + 1:
+        lines[0, "text"] = " " + first[1:]  # Names written as a comment, as NumPy does.
     text = lines["text"].str.strip_chars()
     if text.str.contains('"', literal=True).any():
-        rows = (next(csv.reader([line], delimiter=" ", skipinitialspace=True)) for line in text)
+        rows = [next(csv.reader([line], delimiter=" ", skipinitialspace=True)) for line in text]
+        if {len(row) for row in rows[1:]} == {len(rows[0]) + 1}:
+            rows[0].insert(0, "")  # R writes no name above the row names.
         return lines.with_columns(text=pl.Series(_strict(rows, NONE)))
     best, evenness, width = text, -1.0, 1
     for gap in (r"\s+", r"\s{2,}|\t"):

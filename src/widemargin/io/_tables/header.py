@@ -116,7 +116,7 @@ def _is_header(top: int, sample: Sample, reading: Reading, line: int) -> bool:
     )
     if not values and not words:
         return not sample.typed and (not recurs or _only_repeats_whole(row, below))
-    if len(words) >= len(values):
+    if not values or sum(not word[0].isdigit() for word in words) >= len(values):
         return True
     if values == [str(i) for i in range(len(values))] and (words or len(values) > 2):
         return bool(words) or not any(sample.among_values(r)[0][:2] == ["0", "1"] for r in below)

@@ -35,6 +35,7 @@ def cut_table(grid: Grid, reading: Reading) -> tuple[Grid, bool]:
         _skip(grid, keep, _repeats(grid, top), "repeating the column names", reading)
         if top + 2 < len(keep) and _is_units(grid.cells.row(top + 1), sample):
             _skip(grid, keep, np.array([top + 1]), "of units", reading)
+    _skip(grid, keep, _comments(grid, top, sample), "of comments", reading)
     _skip(grid, keep, _footer(grid, top + has_header, sample), "below the table", reading)
     if not keep.any():
         raise reading.error("there are column names but no rows of data.")
@@ -53,7 +54,7 @@ def _trimmed(grid: Grid, reading: Reading) -> Grid:
 
 
 def _skip(grid: Grid, keep: Array, rows: Array, what: str, reading: Reading) -> None:
-    if len(rows):
+    if len(rows := rows[keep[rows]]):
         keep[rows] = False
         first = int(rows[0])
         reading.note(
@@ -68,6 +69,12 @@ def _repeats(grid: Grid, top: int) -> Array:
         return np.arange(0)
     same = (pl.nth(index) == cell for index, cell in enumerate(header) if cell is not None)
     rows = np.flatnonzero(grid.cells.select(pl.all_horizontal(same).fill_null(False)).to_series())
+    return rows[rows > top]
+
+
+def _comments(grid: Grid, top: int, sample: Sample) -> Array:
+    marked = grid.cells.to_series().str.starts_with("# ").fill_null(False).to_numpy()
+    rows = np.flatnonzero(marked & (grid.widths < sample.width))
     return rows[rows > top]
 
 
@@ -151,6 +158,8 @@ def _named(body: Grid, header: Row | None, reading: Reading) -> Grid:
         used = list(range(len(names)))
     else:
         names = [" ".join((given[i] or f"column_{i + 1}").split()) for i in used]
+        # Polars takes a name between these two signs for a pattern.
+        names = [re.sub(r"^\^(.*)\$$", r"_\1$", name) for name in names]
     cells = body.cells[:, used]
     cells.columns = _distinct(names, reading)
     return replace(body, cells=cells)

@@ -1,6 +1,7 @@
 """Numbers as people write them: either decimal mark, thousands marks, currency and per cent."""
 
 import re
+import unicodedata
 
 import polars as pl
 
@@ -20,13 +21,13 @@ PATTERNS = {decimal: f"^{_pattern(decimal)}$" for decimal in ".,"}
 AMBIGUOUS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 _EITHER = re.compile("|".join(PATTERNS.values()))
-_ORNAMENT = re.compile(rf"{_SYMBOL}|[\s()\u2212]")
+_ORNAMENT = re.compile(rf"{_SYMBOL}|[()\u2212]")
 
 
 def looks_numeric(cell: str) -> bool:
     if _EITHER.match(cell):
         return True
-    return bool(_EITHER.match(_ORNAMENT.sub("", cell.replace(" ", "_")).strip("_")))
+    return bool(_EITHER.match(_ORNAMENT.sub("", unicodedata.normalize("NFKC", cell)).strip()))
 
 
 def bare(cells: pl.Series) -> pl.Series:
@@ -36,7 +37,14 @@ def bare(cells: pl.Series) -> pl.Series:
     if len(symbols):
         symbol = re.escape(symbols.mode().sort()[0])
         cells = cells.str.replace(rf"^([-+(]?){symbol} ?| ?{symbol}$", "${1}")
-    return cells.str.replace(r"^\(([0-9.,]+)\)$", "-${1}")
+    return cells.str.replace(r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$", "-${1}${2}")
+
+
+def unit_of(cells: pl.Series) -> str | None:
+    """Return the word that follows a number in nearly every cell, as in "39.1 mm"."""
+    units = cells.str.extract(r"^[-+]?[0-9][0-9.,]*\s([\p{L}°][\p{L}/²³]*)$").drop_nulls()
+    is_common = len(units) > 0.9 * cells.count() and units.n_unique() == 1
+    return str(units[0]) if is_common else None
 
 
 def votes(cells: pl.Series) -> dict[str, int]:

@@ -45,7 +45,8 @@ def read_table(
         Whether there are column names, or the line that holds them, counting from 1. Without
         them the columns are "column_1", "column_2" and so on.
     sheet : str or int, optional
-        A worksheet's name, or its position counting from 1. By default the first with data.
+        A worksheet's name, or its position counting from 1. By default the first that is
+        not a mere cover.
     categorical : list of str, optional
         Columns to keep as they were written, such as postal codes.
     missing : list of str, optional

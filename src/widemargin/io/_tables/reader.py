@@ -45,12 +45,14 @@ def load_table(
     kinds = _stated_kinds(body.cells.columns, reading)
     frame = pl.DataFrame([reader.read(name, kinds.get(name)) for name in body.cells.columns])
     markers = None if reader.markers is None else list(reader.markers)
-    schema = Schema(_kinds(frame), has_header, reader.decimal, reader.day_first, markers)
+    schema = Schema(
+        _kinds(frame), has_header, reader.decimal, reader.day_first, markers, reader.units
+    )
     return Table(frame, reader.written, body.lines, reading.notices, schema)
 
 
 def _kinds(frame: pl.DataFrame) -> dict[str, str]:
-    return {column.name: kind_of(column) for column in frame}
+    return {column.name: kind_of(column) if column.count() else "text" for column in frame}
 
 
 def _with_known_names(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
@@ -68,6 +70,7 @@ def _stated_kinds(names: list[str], reading: Reading) -> dict[str, str]:
 
 
 def _parquet(content: bytes, reading: Reading) -> Table:
+    reading.unit = "row"
     try:
         frame = _with_known_names(pl.read_parquet(io.BytesIO(content)), reading)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:

@@ -64,6 +64,7 @@ class Schema:
     decimal: str | None = None
     day_first: bool | None = None
     missing: list[str] | None = None
+    units: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass

@@ -40,6 +40,7 @@ def _is_column_of_decimals(lines: list[str]) -> bool:
 
 def _score(lines: list[str], separator: str) -> float:
     if separator == SPACES:
+        lines = [re.sub(r'"[^"]*"', "x", line) for line in lines]
         return max(_spaces_score(lines, gap) for gap in (r"\s+", r"\s{2,}"))
     try:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))

@@ -11,10 +11,13 @@ SLIP_SHARE = 0.05
 # More different numbers than this are measurements, whatever few words stand among them.
 MOST_CODES = 20
 
+_STRAIGHT = str.maketrans("\u2013\u2014\u2212\u2018\u2019\u201c\u201d", "---''\"\"")
+
 
 def fold(text: str) -> str:
-    """Return the form under which spellings that differ in case or spacing are equal."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """Return the form under which spellings that differ only by accident are equal."""
+    plain = unicodedata.normalize("NFKC", text).casefold().translate(_STRAIGHT)
+    return re.sub(r"(?<=[^\W\d])\.$", "", " ".join(plain.split()))
 
 
 def _name_key(name: str) -> str:

@@ -40,9 +40,9 @@ def _choose_sheet(book: Any, reading: Reading) -> str:
     names: list[str] = book.sheet_names
     wanted = reading.options.sheet
     if wanted is None:
-        sheets = (book.load_sheet(name, header_row=None, n_rows=2) for name in names)
-        filled = (s.name for s in sheets if s.visible == "visible" and s.total_height > 1)
-        chosen = next(filled, names[0])
+        sizes = {name: _size(book, name) for name in names} if len(names) > 1 else {names[0]: 1}
+        # A sheet a tenth the size of another is a cover or a page of notes.
+        chosen = next(name for name in names if 10 * sizes[name] >= max(sizes.values()))
         if others := [name for name in names if name != chosen]:
             text = f"Read the sheet {quoted(chosen)}, not {listed(others)}. For another, pass"
             reading.note(text, "sheet", others[0])
@@ -53,6 +53,11 @@ def _choose_sheet(book: Any, reading: Reading) -> str:
         return names[int(wanted) - 1]
     text = f"there is no sheet {wanted!r}. The sheets are {listed(names, 30)}. Pass one, as in"
     raise reading.error(text, "sheet", names[0])
+
+
+def _size(book: Any, name: str) -> int:
+    sheet = book.load_sheet(name, header_row=None, dtypes="string")
+    return int(sheet.total_height * sheet.width) if sheet.visible == "visible" else 0
 
 
 def _cells(book: Any, name: str) -> pl.DataFrame:
