@@ -37,6 +37,7 @@ struct Descent {
   Index* active;
   Index active_size, visits;
   double goal, rho;
+  double slack;  // rows held at a bound by this share of the worst violation are dropped
   std::uint64_t seed;
 };
 

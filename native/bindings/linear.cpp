@@ -73,10 +73,10 @@ std::tuple<double, double, double, double> gaps(const LossParts& loss, Reals sco
 
 Index passes(const DesignParts& design, const LossParts& loss, Reals norms, Out<double> beta,
              Out<double> weights, Out<Index> active, Index visits, double goal, double rho,
-             std::uint64_t seed) {
+             double slack, std::uint64_t seed) {
   const Descent job{
       norms.data(), beta.data(), weights.data(), active.data(), Index(active.size()), visits, goal,
-      rho,          seed};
+      rho, slack, seed};
   return WM_CHOSEN(descend)(design_of(design), loss_of(loss), job);
 }
 
@@ -102,7 +102,7 @@ void bind_linear(nb::module_& m) {
   m.def("slope_at", slope, ReleaseGil());
   m.def("row_gaps", gaps, ReleaseGil());
   m.def("descend", passes, "design"_a, "loss"_a, "norms"_a, "multipliers"_a.noconvert(),
-        "weights"_a.noconvert(), "active"_a.noconvert(), "visits"_a, "goal"_a, "rho"_a, "seed"_a,
+        "weights"_a.noconvert(), "active"_a.noconvert(), "visits"_a, "goal"_a, "rho"_a, "slack"_a, "seed"_a,
         ReleaseGil());
   m.def("descend_l1", passes_l1, "columns"_a, "factors"_a, "gradient"_a, "penalties"_a,
         "weights"_a.noconvert(), "change"_a.noconvert(), "passes"_a, ReleaseGil());

@@ -100,7 +100,7 @@ Index descend_over(const Design& design, const Row& row, const Loss& loss, const
     }
     visits += size;
     size = kept;
-    threshold = 0.5 * worst;
+    threshold = job.slack * worst;
     if (worst <= job.goal) break;
   }
   return visits;

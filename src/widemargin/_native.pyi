@@ -62,6 +62,7 @@ def descend(
     visits: int,
     goal: float,
     rho: float,
+    slack: float,
     seed: int,
 ) -> int: ...
 def descend_l1(

@@ -131,6 +131,16 @@ def test_classes_and_their_weights_mean_what_they_do_in_scikit_learn(options, fi
     assert verify_linear(ours, X, y).status == "optimal"
 
 
+@each_model
+def test_a_free_intercept_fits_equal_targets_exactly(model):
+    X, y = load_iris(return_X_y=True)
+    model = clone(model).set_params(penalize_intercept=False)
+    if isinstance(model, LinearSVR):
+        assert_array_equal(model.fit(X, 0 * y + 0.1).predict(X), 0.1)
+    else:
+        assert set(model.fit(X, y, y > 0).predict(X)) == {1, 2}
+
+
 def test_a_free_intercept_follows_the_data():
     X, y, _ = data(LinearSVR())
     near = LinearSVR(penalize_intercept=False).fit(X, y)

@@ -31,7 +31,7 @@ def test_operations_agree_with_numpy_and_ignore_threads(dtype, layout, width):
     for count in (1, 3):
         with threads.limit(count):
             sums = design.sum(c), design.sum(c, squares=True)
-            found.append([design.times(w), *sums, design.squared_norms(), design.gram(c)])
+            found.append([design.times(w), *sums, design.squared_norms, design.gram(c)])
     expected = [A @ w, c @ A, c @ A**2, (A**2).sum(1), (A.T * c) @ A]
     for one, three, truth in zip(*found, expected, strict=True):
         assert_array_equal(one, three)

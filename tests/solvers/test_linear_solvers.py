@@ -14,6 +14,7 @@ from widemargin._solvers.linear import Goal, LinearProblem, Point, solve_linear
 from widemargin._solvers.linear.coordinate import coordinate_descent
 
 
+@pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("free", [False, True])
 @pytest.mark.parametrize("squared", [False, True])
 @pytest.mark.parametrize("epsilon", [None, 0.2])

@@ -50,7 +50,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
     verbose : int, default=0
         Whether to show progress.
     random_state : int or RandomState, optional
-        Seeds the folds of `probability`. The solution does not depend on it.
+        Accepted as in scikit-learn. The solution does not depend on it.
     max_iter : int, default=1000
         The most rounds of the solver for each problem.
     penalize_intercept : bool, default=True

@@ -1,6 +1,7 @@
 """Rows as a linear machine sees them: a subset, with a constant column, read in float64."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,6 +50,8 @@ class Design:
 
     def times(self, weights: Floats) -> Floats:
         """Return X w."""
+        if weights[-1] == 0 and not weights.any():
+            return np.zeros(len(self))
         out = np.empty(len(self))
         _native.row_products(self.native, weights, out, threads.current())
         return out
@@ -59,6 +62,7 @@ class Design:
         _native.row_sum(self.native, factors, squares, out, threads.current())
         return out
 
+    @cached_property
     def squared_norms(self) -> Floats:
         out = np.empty(len(self))
         _native.row_norms(self.native, out, threads.current())

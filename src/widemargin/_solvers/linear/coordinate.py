@@ -12,32 +12,34 @@ from widemargin._solvers.linear.problem import Iterate, LinearProblem, Point, me
 _COUPLING = 0.01
 # A round ends when the violation has fallen this far, or after the work of so many full passes.
 _REDUCTION, ROUND_PASSES = 0.1, 4
+# A row is left out when it is held at a bound by this share of the worst violation.
+_SLACK = 0.05
 
 
 def coordinate_descent(problem: LinearProblem, start: Point) -> Iterator[Iterate]:
     """Yield the point after each round of passes over the rows that may move."""
     design, loss = problem.design, problem.loss()
-    norms, rho = design.squared_norms(), 0.0
+    norms, rho = design.squared_norms, 0.0
     multipliers = np.zeros(len(design)) if start.multipliers is None else start.multipliers
     weights = design.sum(multipliers)
     if problem.free_intercept:
         rho = _COUPLING * float(norms.mean() - 1) or _COUPLING
-        norms += rho - 1
+        norms = norms + (rho - 1)
         weights[-1] = start.weights[-1]
     scores = design.times(weights)
     for seed in count():
         violation = max(*_native.row_gaps(loss, scores, multipliers)[2:], 0.0)
         excess = problem.excess(problem.targets - scores)
-        settled = (multipliers == 0) & (excess < -violation / 2)
+        settled = (multipliers == 0) & (excess < -_SLACK * violation)
         if not problem.squared:
             at_bound = np.abs(multipliers) == problem.costs
             pushed = multipliers * (problem.targets - scores) > 0
-            settled |= at_bound & pushed & (excess > violation / 2)
+            settled |= at_bound & pushed & (excess > _SLACK * violation)
         weights, multipliers = weights.copy(), multipliers.copy()
         active, visits = np.flatnonzero(~settled), ROUND_PASSES * len(design)
         goal = _REDUCTION * violation
         _native.descend(
-            design.native, loss, norms, multipliers, weights, active, visits, goal, rho, seed
+            design.native, loss, norms, multipliers, weights, active, visits, goal, rho, _SLACK, seed
         )
         scores = design.times(weights)
         yield measure(problem, weights, multipliers, scores, weights)

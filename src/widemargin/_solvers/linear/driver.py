@@ -32,7 +32,7 @@ _DESCENT_PASSES = 60
 # What Newton with conjugate gradients typically costs, in passes.
 _CG_PASSES = 600
 # A start from one row in so many, when that still leaves enough rows for each column.
-_SAMPLE_STEP, _SAMPLE_ROWS, _ROWS_PER_COLUMN = 8, 4000, 30
+_SAMPLE_STEP, _SAMPLE_ROWS, _ROWS_PER_COLUMN = 8, 4000, 100
 _SAMPLE_GAP = 0.01
 
 
@@ -69,7 +69,7 @@ def _points(problem: LinearProblem, start: Point, rounds: Rounds) -> Iterator[It
         gaps: list[float] = []
         for point in coordinate_descent(problem, start):
             yield point
-            gaps.append(min([point.certificate.relative_gap, *gaps[-1:]]))
+            gaps.append(rounds.bracket)
             if _stalls(gaps, rounds.aim.gap, budget / ROUND_PASSES):
                 break
         if gaps[-1] < 0.5:
@@ -94,7 +94,7 @@ def _newton_passes(design: Design) -> float:
 
 def _stalls(gaps: list[float], wanted: float, budget: float) -> bool:
     """Tell whether, at its recent rate, descent needs more than `budget` further rounds."""
-    window = max(4, len(gaps) // 3)
+    window = max(6, len(gaps) // 3)
     if len(gaps) <= window:
         return False
     if not 0 < gaps[-1] < gaps[-1 - window] or len(gaps) > 2 * budget:
@@ -123,9 +123,13 @@ def _from_sample(problem: LinearProblem, start: Point, interrupted: Callable[[],
 
 def _feasible(problem: LinearProblem, start: Point | None) -> Point:
     """Return the start with its multipliers inside their bounds, or else the cold start."""
-    if start is None:
+    # A free intercept fits equal targets exactly, and no iteration would reach an objective of 0.
+    constant = problem.free_intercept and problem.targets.min() == problem.targets.max()
+    if start is None or constant:
         weights = np.zeros(problem.design.width)
-        if problem.free_intercept and problem.epsilon is not None:
+        if constant:
+            weights[-1] = problem.targets[0]
+        elif problem.free_intercept and problem.epsilon is not None:
             weights[-1] = np.average(problem.targets, weights=problem.costs)
         return Point(weights)
     if start.multipliers is None:

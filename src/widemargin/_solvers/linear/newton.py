@@ -18,8 +18,8 @@ from widemargin._types import Floats, Indices, Mask
 
 # s starts low enough for every row to be curved, and higher from weights that are nearly right.
 FIRST_SLOPE, WARM_SLOPE = 0.5, 4.0
-# Faster growth takes fewer rounds and more steps in each.
-GROWTH = 4.0
+# Faster growth takes fewer rounds and more steps in each, so it follows only an easy round.
+GROWTH, _FAST_GROWTH, _EASY_STEPS = 3.0, 8.0, 2
 # Beyond this, s times the rounding of a residual disturbs the multipliers.
 LAST_SLOPE = 1e8
 ROUND_STEPS = 40
@@ -105,7 +105,8 @@ class _State:
         scores = problem.design.times(self.weights)
         self.movement, self.scores = scores - self.scores, scores
         if finished:
-            self.slope = min(GROWTH * self.slope, LAST_SLOPE / self.unit)
+            growth = _FAST_GROWTH if steps <= _EASY_STEPS else GROWTH
+            self.slope = min(growth * self.slope, LAST_SLOPE / self.unit)
 
     def _is_finished(
         self, loss: NativeLoss, scores: Floats, multipliers: Floats, gain: float, wanted: float

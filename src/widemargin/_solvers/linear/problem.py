@@ -67,7 +67,7 @@ class LinearProblem:
         """The diagonal that the penalty adds to a Newton system."""
         ridge = np.ones(self.design.width)
         if self.free_intercept:
-            ridge[-1] = _INTERCEPT_DAMPING / self.design.squared_norms().mean()
+            ridge[-1] = _INTERCEPT_DAMPING / self.design.squared_norms.mean()
         return ridge
 
 

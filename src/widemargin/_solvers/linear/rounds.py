@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin._rows.design import Design
-from widemargin._solvers.certificate import Status
+from widemargin._solvers.certificate import Status, relative_gap
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear.problem import Goal, Iterate, LinearSolution
 
@@ -42,6 +42,11 @@ class Rounds:
         self._error = self._primal = math.inf
         self._dual = -math.inf
 
+    @property
+    def bracket(self) -> float:
+        """The relative gap between the best primal and the best dual so far."""
+        return relative_gap(self._primal - self._dual, self._dual)
+
     def interrupted(self) -> bool:
         return self._reason() is not None
 
@@ -70,7 +75,7 @@ class Rounds:
         point = self._best or fallback()
         point = point if self._checked else self._recheck(point)
         status = "optimal" if self.goal.met_by(point.certificate) else reason
-        largest = self._design.squared_norms().max() if status == "precision" else 0.0
+        largest = self._design.squared_norms.max() if status == "precision" else 0.0
         if not np.isfinite([largest, point.certificate.primal, point.weights.sum()]).all():
             raise ValueError(
                 "The objective is not finite: the data or C is too large for float64. "
