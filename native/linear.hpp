@@ -64,6 +64,10 @@ WM_DECLARE(
     Gaps row_gaps(const Loss& loss, const double* scores, const double* multipliers);
     // Returns the number of rows visited.
     Index descend(const Design& design, const Loss& loss, const Descent& descent);
+    // The same for Crammer and Singer's machine, a row at a time. The loss's targets are class
+    // numbers; multipliers (as shares of the cost) and weights have one column per class.
+    Index descend_joint(const Design& design, const Loss& loss, const Descent& descent,
+                        Index classes);
     // Coordinate descent on <gradient, d> + sum factors * (X d)^2 / 2 + sum penalties * |w + d|,
     // where the rows of `columns` are the columns of X. Updates w, and change = X d.
     void descend_l1(const Matrix& columns, const double* factors, const double* gradient,

@@ -75,9 +75,25 @@ Index passes(const DesignParts& design, const LossParts& loss, Reals norms, Out<
              Out<double> weights, Out<Index> active, Index visits, double goal, double rho,
              double slack, std::uint64_t seed) {
   const Descent job{
-      norms.data(), beta.data(), weights.data(), active.data(), Index(active.size()), visits, goal,
-      rho, slack, seed};
+      norms.data(), beta.data(), weights.data(), active.data(), Index(active.size()), visits,
+      goal,         rho,         slack,          seed};
   return WM_CHOSEN(descend)(design_of(design), loss_of(loss), job);
+}
+
+Index passes_joint(const DesignParts& design, const LossParts& loss, Reals norms,
+                   Out<double, 2> shares, Out<double, 2> weights, Out<Index> active, Index visits,
+                   double goal, double slack, std::uint64_t seed) {
+  const Descent job{norms.data(),
+                    shares.data(),
+                    weights.data(),
+                    active.data(),
+                    Index(active.size()),
+                    visits,
+                    goal,
+                    0,
+                    slack,
+                    seed};
+  return WM_CHOSEN(descend_joint)(design_of(design), loss_of(loss), job, shares.shape(1));
 }
 
 void passes_l1(const HeldMatrix& columns, Reals factors, Reals gradient, Reals penalties,
@@ -102,7 +118,10 @@ void bind_linear(nb::module_& m) {
   m.def("slope_at", slope, ReleaseGil());
   m.def("row_gaps", gaps, ReleaseGil());
   m.def("descend", passes, "design"_a, "loss"_a, "norms"_a, "multipliers"_a.noconvert(),
-        "weights"_a.noconvert(), "active"_a.noconvert(), "visits"_a, "goal"_a, "rho"_a, "slack"_a, "seed"_a,
+        "weights"_a.noconvert(), "active"_a.noconvert(), "visits"_a, "goal"_a, "rho"_a, "slack"_a,
+        "seed"_a, ReleaseGil());
+  m.def("descend_joint", passes_joint, "design"_a, "loss"_a, "norms"_a, "shares"_a.noconvert(),
+        "weights"_a.noconvert(), "active"_a.noconvert(), "visits"_a, "goal"_a, "slack"_a, "seed"_a,
         ReleaseGil());
   m.def("descend_l1", passes_l1, "columns"_a, "factors"_a, "gradient"_a, "penalties"_a,
         "weights"_a.noconvert(), "change"_a.noconvert(), "passes"_a, ReleaseGil());

@@ -59,44 +59,24 @@ void shuffle(Index* items, Index size, std::uint64_t& state) {
   }
 }
 
-template <class Row>
-Index descend_over(const Design& design, const Row& row, const Loss& loss, const Descent& job) {
-  double *weights = job.weights, &intercept = weights[design.matrix.width];
-  const bool squared = loss.cap == kHuge;
-  // A free intercept moves as a penalised one of this size would, and is pulled on each pass.
-  const double coupling = job.rho > 0 ? job.rho : design.bias;
-  double imbalance = 0, threshold = kHuge;
-  for (Index i = 0; job.rho > 0 && i < loss.size; ++i) imbalance += job.multipliers[i];
+// Passes over the active rows in random order. visit(i) returns the violation that row i had,
+// which is negative for a row that is held at a bound.
+template <class Row, class Begin, class Visit>
+Index sweep(const Design& design, const Row& row, const Descent& job, const Begin& begin_pass,
+            const Visit& visit) {
   std::uint64_t state = job.seed;
   Index size = job.active_size, visits = 0;
+  double threshold = kHuge;
   while (size > 0 && visits < job.visits) {
     shuffle(job.active, size, state);
-    intercept += job.rho * imbalance;
+    begin_pass();
     double worst = 0;
     Index kept = 0;
     for (Index a = 0; a < size; ++a) {
       if (a + 2 < size) row(design.rows[job.active[a + 2]]).prefetch();
-      const Index i = job.active[a];
-      const auto x = row(design.rows[i]);
-      const double old = job.multipliers[i], target = loss.targets[i];
-      const double ridge = squared ? 0.5 / loss.costs[i] : 0, cap = loss.cap * loss.costs[i];
-      const double lower = loss.one_sided && target > 0 ? 0 : -cap;
-      const double upper = loss.one_sided && target < 0 ? 0 : cap;
-      const double gain = target - x.times(weights) - design.bias * intercept - ridge * old;
-      const double rise = old < upper ? gain - (old >= 0 ? loss.epsilon : -loss.epsilon) : -kHuge;
-      const double fall = old > lower ? (old > 0 ? loss.epsilon : -loss.epsilon) - gain : -kHuge;
-      const double violation = greater(rise, fall);
-      if (violation < -threshold) continue;
-      job.active[kept++] = i;
-      if (violation <= 0) continue;
+      const double violation = visit(job.active[a]);
+      if (violation >= -threshold) job.active[kept++] = job.active[a];
       worst = greater(worst, violation);
-      const double curvature = greater(job.norms[i] + ridge, 1e-300);
-      const double free = shrunk(old + gain / curvature, loss.epsilon / curvature);
-      job.multipliers[i] = lesser(greater(free, lower), upper);
-      const double step = job.multipliers[i] - old;
-      x.add_to(weights, step);
-      intercept += coupling * step;
-      imbalance += step;
     }
     visits += size;
     size = kept;
@@ -104,6 +84,83 @@ Index descend_over(const Design& design, const Row& row, const Loss& loss, const
     if (worst <= job.goal) break;
   }
   return visits;
+}
+
+template <class Row>
+Index descend_over(const Design& design, const Row& row, const Loss& loss, const Descent& job) {
+  double *weights = job.weights, &intercept = weights[design.matrix.width];
+  const bool squared = loss.cap == kHuge;
+  // A free intercept moves as a penalised one of this size would, and is pulled on each pass.
+  const double coupling = job.rho > 0 ? job.rho : design.bias;
+  double imbalance = 0;
+  for (Index i = 0; job.rho > 0 && i < loss.size; ++i) imbalance += job.multipliers[i];
+  const auto visit = [&](Index i) {
+    const auto x = row(design.rows[i]);
+    const double old = job.multipliers[i], target = loss.targets[i];
+    const double ridge = squared ? 0.5 / loss.costs[i] : 0, cap = loss.cap * loss.costs[i];
+    const double lower = loss.one_sided && target > 0 ? 0 : -cap;
+    const double upper = loss.one_sided && target < 0 ? 0 : cap;
+    const double gain = target - x.times(weights) - design.bias * intercept - ridge * old;
+    const double rise = old < upper ? gain - (old >= 0 ? loss.epsilon : -loss.epsilon) : -kHuge;
+    const double fall = old > lower ? (old > 0 ? loss.epsilon : -loss.epsilon) - gain : -kHuge;
+    const double violation = greater(rise, fall);
+    if (violation <= 0) return violation;
+    const double curvature = greater(job.norms[i] + ridge, 1e-300);
+    const double free = shrunk(old + gain / curvature, loss.epsilon / curvature);
+    job.multipliers[i] = lesser(greater(free, lower), upper);
+    const double step = job.multipliers[i] - old;
+    x.add_to(weights, step);
+    intercept += coupling * step;
+    imbalance += step;
+    return violation;
+  };
+  return sweep(design, row, job, [&] { intercept += job.rho * imbalance; }, visit);
+}
+
+// Projects on the simplex by Michelot's method: raise the level until no value drops below it.
+void project(double* values, Index size) {
+  double level = -kHuge;
+  for (Index before = size + 1;;) {
+    double total = 0;
+    Index count = 0;
+    for (Index k = 0; k < size; ++k) {
+      if (values[k] > level) total += values[k], ++count;
+    }
+    if (count == 0 || count >= before) break;
+    level = (total - 1) / count, before = count;
+  }
+  for (Index k = 0; k < size; ++k) values[k] = greater(values[k] - level, 0.0);
+}
+
+// Solves for the shares of one row. Returns their violation, or minus the lead of a sole class.
+template <class Row>
+double move_shares(const Row& x, const Design& design, const Loss& loss, const Descent& job,
+                   Index i, Index classes, double* __restrict gains) {
+  double *shares = job.multipliers + i * classes,
+         *last = job.weights + design.matrix.width * classes;
+  for (Index k = 0; k < classes; ++k) gains[k] = (k != loss.targets[i]) + design.bias * last[k];
+  for (Index e = 0; e < x.size; ++e) {
+    add_scaled(gains, double(x.values[e]), job.weights + x.column(e) * classes, classes);
+  }
+  Index poorest = 0;
+  for (Index k = 0; k < classes; ++k) {
+    if (shares[k] > 0 && (shares[poorest] == 0 || gains[k] < gains[poorest])) poorest = k;
+  }
+  double best = -kHuge;
+  for (Index k = 0; k < classes; ++k) best = k == poorest ? best : greater(best, gains[k]);
+  const double violation = best - gains[poorest];
+  if (!(violation > 0)) return violation;
+  const double curvature = greater(job.norms[i] * loss.costs[i], 1e-300);
+  for (Index k = 0; k < classes; ++k) gains[k] = shares[k] + (gains[k] - best) / curvature;
+  project(gains, classes);
+  for (Index k = 0; k < classes; ++k) {
+    const double step = loss.costs[i] * (shares[k] - gains[k]);
+    shares[k] = gains[k];
+    if (step == 0) continue;
+    for (Index e = 0; e < x.size; ++e) job.weights[x.column(e) * classes + k] += step * x.values[e];
+    last[k] += step * design.bias;
+  }
+  return violation;
 }
 
 }  // namespace
@@ -160,6 +217,18 @@ Gaps row_gaps(const Loss& loss, const double* scores, const double* multipliers)
 Index descend(const Design& design, const Loss& loss, const Descent& descent) {
   Index visits = 0;
   with_rows(design.matrix, [&](auto row) { visits = descend_over(design, row, loss, descent); });
+  return visits;
+}
+
+Index descend_joint(const Design& design, const Loss& loss, const Descent& job, Index classes) {
+  const Buffer<double> gains(classes);
+  Index visits = 0;
+  with_rows(design.matrix, [&](auto row) {
+    const auto visit = [&](Index i) {
+      return move_shares(row(design.rows[i]), design, loss, job, i, classes, gains);
+    };
+    visits = sweep(design, row, job, [] {}, visit);
+  });
   return visits;
 }
 

@@ -65,6 +65,18 @@ def descend(
     slack: float,
     seed: int,
 ) -> int: ...
+def descend_joint(
+    design: _Design,
+    loss: _Loss,
+    norms: _Array,
+    shares: _Array,
+    weights: _Array,
+    active: _Array,
+    visits: int,
+    goal: float,
+    slack: float,
+    seed: int,
+) -> int: ...
 def descend_l1(
     columns: Matrix,
     factors: _Array,

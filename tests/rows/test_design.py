@@ -3,17 +3,9 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from widemargin import _native, _runtime
 from widemargin._rows import SparseRows, as_rows
 from widemargin._rows.design import Design, compressed
 from widemargin._runtime import threads
-
-
-@pytest.fixture(params=_native.instruction_sets())
-def instruction_set(request):
-    _native.use_instruction_set(request.param)
-    yield
-    _native.use_instruction_set(_runtime.INSTRUCTION_SET)
 
 
 @pytest.mark.usefixtures("instruction_set")

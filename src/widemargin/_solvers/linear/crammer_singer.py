@@ -7,13 +7,15 @@ have one row per class.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, count
 
 import numpy as np
 
+from widemargin import _native
 from widemargin._rows.design import Design
 from widemargin._runtime import blas
 from widemargin._solvers.control import Control
+from widemargin._solvers.linear.coordinate import REDUCTION, ROUND_PASSES, SLACK, until_stalled
 from widemargin._solvers.linear.newton import (
     FIRST_SLOPE,
     GROWTH,
@@ -29,14 +31,18 @@ from widemargin._solvers.linear.problem import (
     Point,
     evidence,
 )
-from widemargin._solvers.linear.rounds import Rounds
+from widemargin._solvers.linear.rounds import Rounds, is_small
 from widemargin._solvers.linear.systems import (
+    CG_PASSES,
     DIRECT_SIZE,
     conjugate_gradients,
     line_minimum,
     solve_definite,
 )
 from widemargin._types import Floats, Mask
+
+# With more weights than this, factoring for each Newton step costs more than many passes.
+_NEWTON_SIZE = 256
 
 
 def solve_crammer_singer(
@@ -45,14 +51,15 @@ def solve_crammer_singer(
     """Solve from `start`, which has one row per class. The targets are class numbers."""
     kept = np.flatnonzero(problem.costs)
     joint = _Joint(problem.take(kept), len(start.weights))
-    weights, shares = start.weights, joint.own
     if start.multipliers is not None:
-        shares = _on_simplex(shares - start.multipliers[:, kept] / joint.costs)
+        start = Point(start.weights, start.multipliers[:, kept])
     with blas.single_threaded(), np.errstate(all="ignore"):
         rounds = Rounds(joint.design, goal, control, lambda point: point)
-        reason = rounds.follow(joint.points(weights, shares, rounds.aim.gap, rounds.interrupted))
-        solution = rounds.solution(reason or "precision", lambda: joint.measure(weights, shares))
-    multipliers = np.zeros((len(weights), len(problem.costs)))
+        reason = rounds.follow(joint.points(start, rounds))
+        solution = rounds.solution(
+            reason or "precision", lambda: joint.measure(start.weights, joint.own)
+        )
+    multipliers = np.zeros((len(start.weights), len(problem.costs)))
     multipliers[:, kept] = solution.multipliers
     return replace(solution, multipliers=multipliers)
 
@@ -62,7 +69,35 @@ class _Joint:
         self.problem, self.design, self.costs = problem, problem.design, problem.costs
         self.own = (np.arange(n_classes)[:, None] == problem.targets).astype(float)
 
-    def points(
+    def points(self, start: Point, rounds: Rounds) -> Iterator[Iterate]:
+        """Try coordinate descent first when Newton's system is large and the intercept allows."""
+        large = start.weights.size > _NEWTON_SIZE and not is_small(self.design)
+        if large and not self.problem.free_intercept:
+            descent = self._descend(self._shares(start))
+            start = yield from until_stalled(descent, start, rounds, CG_PASSES)
+        shares = self._shares(start)
+        yield from self._newton(start.weights, shares, rounds.aim.gap, rounds.interrupted)
+
+    def _shares(self, start: Point) -> Floats:
+        if start.multipliers is None:
+            return np.asarray(self.own)
+        return _on_simplex(np.asarray(self.own - start.multipliers / self.costs))
+
+    def _descend(self, shares: Floats) -> Iterator[Iterate]:
+        design, loss = self.design, self.problem.loss()
+        weights = _sums(design, self.costs * (self.own - shares)).T.copy()
+        shares, goal = shares.T.copy(), REDUCTION
+        visits, norms = ROUND_PASSES * len(design), design.squared_norms
+        for seed in count():
+            active = np.arange(len(design))
+            _native.descend_joint(
+                design.native, loss, norms, shares, weights, active, visits, goal, SLACK, seed
+            )
+            point = self.measure(weights.T.copy(), shares.T.copy())
+            goal = REDUCTION * point.certificate.kkt_violation
+            yield point
+
+    def _newton(
         self, weights: Floats, shares: Floats, gap: float, interrupted: Callable[[], bool]
     ) -> Iterator[Iterate]:
         slope = WARM_SLOPE if weights.any() else FIRST_SLOPE

@@ -11,7 +11,7 @@ from widemargin._rows import DenseRows
 from widemargin._rows.design import Design
 from widemargin._runtime import blas
 from widemargin._solvers.control import Control
-from widemargin._solvers.linear.coordinate import ROUND_PASSES, coordinate_descent
+from widemargin._solvers.linear.coordinate import coordinate_descent, until_stalled
 from widemargin._solvers.linear.lasso import measure_l1, proximal_newton
 from widemargin._solvers.linear.newton import newton
 from widemargin._solvers.linear.problem import (
@@ -24,13 +24,11 @@ from widemargin._solvers.linear.problem import (
     recheck,
 )
 from widemargin._solvers.linear.rounds import Rounds, is_small
-from widemargin._solvers.linear.systems import DIRECT_SIZE
+from widemargin._solvers.linear.systems import CG_PASSES, DIRECT_SIZE
 from widemargin._types import Floats
 
 # Coordinate descent needs about this many passes at best, so it is tried when Newton costs more.
 _DESCENT_PASSES = 60
-# What Newton with conjugate gradients typically costs, in passes.
-_CG_PASSES = 600
 # A start from one row in so many, when that still leaves enough rows for each column.
 _SAMPLE_STEP, _SAMPLE_ROWS, _ROWS_PER_COLUMN = 8, 4000, 100
 _SAMPLE_GAP = 0.01
@@ -66,14 +64,7 @@ def _solve(problem: LinearProblem, goal: Goal, control: Control, start: Point) -
 def _points(problem: LinearProblem, start: Point, rounds: Rounds) -> Iterator[Iterate]:
     budget = 0 if is_small(problem.design) else _newton_passes(problem.design)
     if budget > _DESCENT_PASSES:
-        gaps: list[float] = []
-        for point in coordinate_descent(problem, start):
-            yield point
-            gaps.append(rounds.bracket)
-            if _stalls(gaps, rounds.aim.gap, budget / ROUND_PASSES):
-                break
-        if gaps[-1] < 0.5:
-            start = Point(point.weights, point.multipliers)
+        start = yield from until_stalled(coordinate_descent(problem, start), start, rounds, budget)
     elif start.multipliers is None and not start.weights[:-1].any():
         start = _from_sample(problem, start, rounds.interrupted)
     # A small violation needs rounds that are finished more exactly than the gap alone asks.
@@ -84,23 +75,12 @@ def _points(problem: LinearProblem, start: Point, rounds: Rounds) -> Iterator[It
 def _newton_passes(design: Design) -> float:
     """Estimate Newton's dense algebra, in passes of coordinate descent over the data."""
     if min(design.width, 2 * len(design)) > DIRECT_SIZE:
-        return _CG_PASSES
+        return CG_PASSES
     size = min(design.width, len(design))
     gram = design.row_length / (16 if isinstance(design.rows, DenseRows) else 2)
     # About 30 factorisations, whose operations run 30 times faster than those of a pass.
     factoring = size**3 / 3 / (len(design) * (4 * design.row_length + 50))
     return gram * size / design.width + factoring
-
-
-def _stalls(gaps: list[float], wanted: float, budget: float) -> bool:
-    """Tell whether, at its recent rate, descent needs more than `budget` further rounds."""
-    window = max(6, len(gaps) // 3)
-    if len(gaps) <= window:
-        return False
-    if not 0 < gaps[-1] < gaps[-1 - window] or len(gaps) > 2 * budget:
-        return True
-    rate = math.log(gaps[-1 - window] / gaps[-1]) / window
-    return math.log(gaps[-1] / wanted) > rate * budget
 
 
 def _from_sample(problem: LinearProblem, start: Point, interrupted: Callable[[], bool]) -> Point:

@@ -14,6 +14,8 @@ DIRECT_SIZE = 2048
 # Conjugate gradients stop at this share of the first residual; Newton's next step does the rest.
 _CG_REDUCTION = 0.03
 _CG_STEPS = 400
+# What Newton with conjugate gradients typically costs, in passes over the data.
+CG_PASSES = 600
 
 
 class NewtonSystem:
