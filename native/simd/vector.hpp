@@ -121,6 +121,22 @@ WM_INLINE void add_scaled(T* __restrict to, T factor, const U* __restrict from, 
   for (Index i = 0; i < size; ++i) to[i] += factor * from[i];
 }
 
+template <class T>
+WM_INLINE Bits<T> lane_numbers() {
+  Bits<T> numbers{};
+  for (int lane = 0; lane < kLanes<T>; ++lane) numbers[lane] = lane;
+  return numbers;
+}
+
+// While this lives, results too small to be normal become zero: many processors crawl on them.
+struct FlushToZero {
+#if defined(__x86_64__)
+  const unsigned saved = _mm_getcsr();
+  FlushToZero() { _mm_setcsr(saved | _MM_FLUSH_ZERO_ON); }
+  ~FlushToZero() { _mm_setcsr(saved); }
+#endif
+};
+
 // Uninitialised memory on a cache line. Allocation can throw, so never inside parallel_for.
 template <class T>
 class Buffer {

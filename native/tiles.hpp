@@ -1,0 +1,53 @@
+// Kernel values between sources and targets, computed a tile at a time from the caller's rows.
+#pragma once
+
+#include "stored.hpp"
+
+namespace wm {
+
+enum class Measure {
+  dot,
+  expanded_square,  // |x - z|^2 as |x|^2 + |z|^2 - 2 <x, z>
+  square,           // |x - z|^2 from differences; dense rows only
+  absolute,         // sum |x_j - z_j|; dense rows only
+};
+
+enum class Link { power, exp, tanh };
+
+// k(x, z) = link(scale * measure(x - shift, z - shift) + offset). Under exp the argument is <= 0.
+struct Formula {
+  Measure measure;
+  Link link;
+  double scale, offset;
+  int degree;
+  const double* shift;  // may be null; dense rows only
+};
+
+// Some rows of a matrix. Sparse rows come in two parts: `head` has the frequent columns, which are
+// multiplied as vectors, and `tail` (may be null) the rare ones, which are matched by index.
+struct Side {
+  const Matrix* head;
+  const Matrix* tail;
+  Span rows;
+};
+
+struct Tiling {
+  Formula formula;
+  Side sources, targets;
+  bool single;
+  int threads;
+};
+
+// The rows of a scattered result are padded to a multiple of this many targets.
+constexpr Index kWidestPanel = 64;
+
+WM_DECLARE(
+    // out[s, t] = k(s, t)
+    void store_tiles(const Tiling& tiling, const Destination& out);
+    // out[t] += sum over s of coefficients[s] * k(s, t)
+    void sum_tiles(const Tiling& tiling, const double* coefficients, double* out);
+    // out[o, t] += sum over s of coefficients[s, o] * k(s, t), for CSR coefficients
+    void scatter_tiles(const Tiling& tiling, const Matrix& coefficients, double* out,
+                       Index stride);)
+
+}  // namespace wm
