@@ -13,6 +13,9 @@ namespace wm {
 
 InstructionSet instruction_set = InstructionSet::baseline;
 
+void bind_kernels(nb::module_& m);
+void bind_blocks(nb::module_& m);
+
 void bind_svmlight(nb::module_& m);
 void bind_linear(nb::module_& m);
 
@@ -80,6 +83,8 @@ NB_MODULE(_native, m) {
   nb::class_<HeldMatrix>(m, "Matrix");
   bind_matrices<double>(m);
   bind_matrices<float>(m);
+  bind_kernels(m);
+  bind_blocks(m);
   bind_svmlight(m);
   bind_linear(m);
 }

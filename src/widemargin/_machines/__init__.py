@@ -1,1 +1,1 @@
-"""Formulations, multiclass schemes and fitted models."""
+"""From data to a fitted machine: formulations, class pairs and calibration."""

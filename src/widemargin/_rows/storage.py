@@ -93,6 +93,16 @@ class SparseRows(NumericRows):
             twin.sum_duplicates()
         return cls(twin.data, twin.indices, twin.indptr, twin.shape[1])
 
+    @classmethod
+    def from_dense(cls, table: Array) -> Self:
+        rows, columns = table.nonzero()
+        starts = np.searchsorted(rows, np.arange(len(table) + 1))
+        return cls(table[rows, columns], columns, starts, table.shape[1])
+
+    @classmethod
+    def from_rows(cls, rows: NumericRows) -> Self:
+        return rows if isinstance(rows, cls) else cls.from_dense(rows.dense())
+
     @cached_property
     def data(self) -> Any:
         from scipy.sparse import csr_matrix

@@ -1,0 +1,87 @@
+"""Docstring entries that several estimators share."""
+
+import textwrap
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_ENTRIES = {
+    "kernel": """\
+kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"}, Kernel or callable
+    A callable maps two batches of rows, which may be any objects, to their matrix of values.
+degree : int, default=3
+    Of "poly".
+gamma : float, "scale" or "auto", default="scale"
+    Of "rbf", "poly" and "sigmoid". "scale" is 1 / (columns x the weighted variance of all entries
+    of X), "auto" is 1 / columns.
+coef0 : float, default=0.0
+    Of "poly" and "sigmoid".""",
+    "solver": """\
+tol : float, default=1e-3
+    The KKT violation to reach. The fit also goes on until its relative gap is within 10 x tol.
+shrinking : bool, default=True
+    Whether to set aside rows that are far from the margin. It changes only the time.
+cache_size : float, optional
+    A cap in MB on stored kernel values. By default a share of the memory, touched only as needed.
+verbose : bool, default=False
+    Show progress on stderr.
+max_iter : int, default=-1
+    A cap on the steps of each binary problem; -1 for none.
+max_time : float, optional
+    Seconds after which the search ends. The model is usable, and its certificate says how good.
+warm_start : bool, default=False
+    Start from the last fit, matching rows by position. It changes only the time.
+n_threads : int, optional
+    By default, the cores that the process may use.""",
+    "classes": """\
+probability : bool, default=False
+    Also fit `predict_proba`, on five held-out folds.
+class_weight : dict or "balanced", optional
+    Multiplies the weights of each class's rows.
+decision_function_shape : {"ovr", "ovo"}, default="ovr"
+    With more than two classes: one column per class, or one per pair.
+break_ties : bool, default=False
+    Break tied votes by the summed scores rather than by the order of the classes.
+random_state : int or RandomState, optional
+    Draws the folds for `probability`.""",
+    "attributes": """\
+certificate_ : Certificate
+    How close the fit is to the optimum.
+kernel_ : Kernel or "precomputed"
+    The kernel, with its gamma as a number.
+support_ : ndarray of shape (n_SV,)
+    The support vectors' rows in X.
+support_vectors_ : ndarray or sparse matrix of shape (n_SV, n_features)
+n_support_ : ndarray of shape (n_classes,) or (1,)
+dual_coef_ : ndarray or sparse matrix of shape (max(n_classes - 1, 1), n_SV)
+    The signed multipliers, in scikit-learn's layout.
+intercept_ : ndarray of shape (n_problems,)
+coef_ : ndarray or sparse matrix of shape (n_problems, n_features)
+    Only under a linear kernel.
+n_iter_ : int, or for classifiers ndarray of shape (n_problems,)
+fit_status_ : int
+    0 if the fit converged, otherwise 1.
+shape_fit_ : tuple of int
+n_features_in_ : int
+feature_names_in_ : ndarray of shape (n_features,)
+    Only when the columns of X have text names.""",
+    "class_attributes": """\
+classes_ : ndarray of shape (n_classes,)
+    The labels that have any weight.
+class_weight_ : ndarray of shape (n_classes,)
+margin_ : ndarray of shape (n_problems,)
+    1 / norm(w), the half-width of the band, for each pair of classes.
+probA_, probB_ : ndarray of shape (n_problems,) or (0,)
+    The earlier class of a pair has probability 1 / (1 + exp(probA_ f + probB_)), where f is the
+    score in its favour.""",
+}
+
+
+def documented(definition: T) -> T:
+    """Replace each docstring line of the form ``{name}`` by the shared entries of that name."""
+    lines = []
+    for line in (definition.__doc__ or "").splitlines():
+        text = _ENTRIES.get(line.strip().strip("{}")) if line.strip().startswith("{") else None
+        lines.append(line if text is None else textwrap.indent(text, line[: line.index("{")]))
+    definition.__doc__ = "\n".join(lines)
+    return definition

@@ -1,0 +1,88 @@
+"""From scikit-learn's kernel arguments to a kernel, and the rows that it takes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from widemargin import _arguments as rules
+from widemargin._estimators import inputs
+from widemargin._estimators.base import warn
+from widemargin._rows import DenseRows, NumericRows, Rows, is_sparse
+from widemargin.kernels import RBF, Custom, Kernel, Linear, Polynomial, Sigmoid
+from widemargin.kernels._custom import Precomputed
+from widemargin.kernels._operators.operator import slices
+from widemargin.kernels._standard import STANDARD_RULES
+
+KernelArgument: TypeAlias = str | Kernel | Callable[[Any, Any], Any]
+
+RULES: Mapping[str, rules.Rule] = {
+    **STANDARD_RULES,
+    "kernel": rules.one_of("linear", "poly", "rbf", "sigmoid", "precomputed")
+    | rules.Rule("a kernel from widemargin.kernels or a callable", callable),
+}
+
+_DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 0}
+
+# Asymmetry up to this share of the largest value is taken for rounding, as from float32.
+_ROUNDING = 1e-5
+
+
+def chosen_kernel(estimator: Any) -> Kernel:
+    """Return the kernel that an estimator's `kernel`, `gamma`, `degree` and `coef0` describe."""
+    kernel = estimator.kernel
+    if isinstance(kernel, type):
+        raise rules.ArgumentError(f"kernel must be an instance: write {kernel.__name__}(...).")
+    if isinstance(kernel, Kernel):
+        for name, default in _DEFAULTS.items():
+            if getattr(estimator, name) != default:
+                raise rules.ArgumentError(
+                    f"{name}={getattr(estimator, name)!r} would have no effect beside the kernel "
+                    f"{kernel!r}. Set it on the kernel; in a search, use kernel__{name}."
+                )
+        return kernel
+    match kernel:
+        case "rbf":
+            return RBF(estimator.gamma)
+        case "linear":
+            return Linear()
+        case "poly":
+            return Polynomial(estimator.degree, estimator.gamma, estimator.coef0)
+        case "sigmoid":
+            return Sigmoid(estimator.gamma, estimator.coef0)
+        case "precomputed":
+            return Precomputed()
+    return Custom(kernel)
+
+
+def training_rows(estimator: Any, X: Any, kernel: Kernel) -> Rows:
+    """Check X for a fit under a kernel."""
+    if isinstance(kernel, Precomputed):
+        return _symmetric(precomputed_rows(estimator, X, reset=True))
+    return (inputs.any_rows if kernel._takes_objects else inputs.numeric_rows)(estimator, X, reset=True)
+
+
+def precomputed_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
+    if is_sparse(X):
+        raise TypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
+    return inputs.numeric_rows(estimator, X, reset=reset)
+
+
+def _symmetric(rows: NumericRows) -> NumericRows:
+    matrix = rows.values
+    if len(rows) != rows.width:
+        raise ValueError(
+            f"Precomputed matrix must be a square matrix. Input is a {len(rows)}x{rows.width} "
+            "matrix. Pass the kernel values between all pairs of training rows."
+        )
+    # Some strips of rows against their columns: a sample whose cost is linear in the rows.
+    size = max(64, len(matrix) // 8)
+    strips = [slice(part.start, part.start + 64) for part in slices(len(matrix), size)]
+    skew = max(np.abs(matrix[strip] - matrix[:, strip].T).max() for strip in strips)
+    if skew <= _ROUNDING * max(np.abs(matrix[strip]).max() for strip in strips):
+        return rows
+    warn(
+        f"The precomputed kernel is not symmetric (entries differ from their mirror by {skew:.3g}), "
+        "so the fit uses (K + K.T) / 2. Check how it was computed."
+    )
+    return DenseRows((matrix + matrix.T) / 2)

@@ -1,0 +1,128 @@
+"""What the kernel classifiers share."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.callback import with_callbacks
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+
+from widemargin._estimators import inputs
+from widemargin._estimators.kernel_model import KernelModel
+from widemargin._estimators.monitor import monitored
+from widemargin._machines import pairs
+from widemargin._machines.machine import Machine
+from widemargin._machines.training import Examples
+from widemargin._rows import Rows
+from widemargin._runtime import threads
+from widemargin._types import Array, Floats
+
+
+def wants_probability(estimator: Any) -> bool:
+    probability = getattr(estimator, "probability", False)
+    return not isinstance(probability, str) and bool(probability)
+
+
+def _has_probability(estimator: Any) -> bool:
+    if not wants_probability(estimator):
+        raise AttributeError("predict_proba is not available when probability=False")
+    return True
+
+
+def class_examples(estimator: Any, rows: Rows, y: Any, sample_weight: Any) -> tuple[Array, Examples]:
+    """Return the classes and the training data. A class without weight is as if it were absent."""
+    classes, codes = inputs.class_labels(estimator, y, len(rows))
+    weights = inputs.row_weights(sample_weight, len(rows))
+    factors = inputs.class_weights(getattr(estimator, "class_weight", None), classes, codes, weights)
+    present = np.bincount(codes, weights, len(classes)) * factors > 0
+    weights[~present[codes]] = 0
+    numbers = np.maximum(np.cumsum(present) - 1.0, 0)[codes]
+    return classes[present], Examples(rows=rows, targets=numbers, weights=weights, class_factors=factors[present])
+
+
+class KernelClassifier(ClassifierMixin, KernelModel):
+    """One machine per pair of classes, and a vote."""
+
+    classes_: Array
+
+    @with_callbacks
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Of shape (n_samples, n_samples) for a precomputed kernel.
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), optional
+            A weight of k is the same as k copies of the row.
+        """
+        with self._fitting(), monitored(self, X, y) as control:
+            classes, examples = class_examples(self, self._training_rows(X), y, sample_weight)
+            warm = self.warm_start and np.array_equal(classes, getattr(self, "classes_", ()))
+            rng = None
+            if wants_probability(self):
+                rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+            self.classes_, self.class_weight_ = classes, examples.class_factors
+            self._train(examples, control, warm=warm, rng=rng)
+        return self
+
+    def _adopt(self, machine: Machine, fitted_c: float) -> None:
+        super()._adopt(machine, fitted_c)
+        self.n_iter_ = np.minimum(machine.iterations, np.iinfo(np.int32).max).astype(np.int32)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            indefinite = np.isnan(getattr(machine.certificate, "relative_gap", 0.0))
+            norms = machine.squared_norms if indefinite else np.maximum(machine.squared_norms, 0)
+            self.margin_ = 1 / np.sqrt(norms)
+        sigmoids = np.empty((0, 2)) if machine.sigmoids is None else machine.sigmoids
+        self.probA_, self.probB_ = -sigmoids[:, 0], sigmoids[:, 1].copy()
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the scores.
+
+        With two classes, of shape (n_samples,) and positive for ``classes_[1]``. With more, one
+        column per class ("ovr": its votes plus a tie-breaker below 1/3) or per pair ("ovo":
+        positive for the earlier class).
+        """
+        rows, machine = self._rows_to_predict(X), self._machine
+        with threads.limit(self.n_threads):
+            if machine.n_classes == 2:
+                return machine.scores(rows)[0]  # type: ignore[no-any-return]
+            if self.decision_function_shape == "ovo":
+                return np.negative(machine.scores(rows).T, order="C")
+            return np.ascontiguousarray(machine.map_scores(rows, self._ranked_votes).T)
+
+    def _ranked_votes(self, scores: Floats) -> Floats:
+        return pairs.ranked_votes(scores, self._machine.n_classes)
+
+    def predict(self, X: Any) -> Array:
+        """Return the class with the most votes, of shape (n_samples,)."""
+        rows, machine = self._rows_to_predict(X), self._machine
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        with threads.limit(self.n_threads):
+            if self.break_ties and machine.n_classes > 2:
+                winners = machine.map_scores(rows, lambda s: self._ranked_votes(s).argmax(axis=0))
+            else:
+                winners = machine.winners(rows)
+        return self.classes_[winners]
+
+    @available_if(_has_probability)
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities, of shape (n_samples, n_classes).
+
+        They are fitted to held-out scores, so the likeliest class can differ from `predict`.
+        """
+        rows = self._rows_to_predict(X)
+        if self._machine.sigmoids is None:
+            raise NotFittedError("predict_proba is not available when fitted with probability=False")
+        with threads.limit(self.n_threads):
+            return np.ascontiguousarray(self._machine.probabilities(rows).T)
+
+    @available_if(_has_probability)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))  # type: ignore[no-any-return]

@@ -1,0 +1,181 @@
+"""What the kernel estimators share: from arguments to a machine, and from it to attributes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn import get_config
+from sklearn.callback import CallbackSupportMixin
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin import _arguments as rules
+from widemargin._estimators import inputs, kernel_choice
+from widemargin._estimators.base import COMMON_RULES, Estimator, warn
+from widemargin._estimators.monitor import warn_unless_converged
+from widemargin._machines.machine import Machine
+from widemargin._machines.task import Formulation, Settings
+from widemargin._machines.training import Examples, Trained, train
+from widemargin._machines.warm import guesses_from
+from widemargin._rows import NumericRows, Rows, SparseRows
+from widemargin._runtime import memory
+from widemargin._solvers.control import Control
+from widemargin.kernels import Linear
+from widemargin.kernels._custom import Precomputed
+
+# Attributes that are read off the machine, and so are not stored beside it.
+_DERIVED = frozenset(
+    "support_ support_vectors_ n_support_ dual_coef_ intercept_ n_iter_ fit_status_ certificate_ "
+    "kernel_ margin_ probA_ probB_ offset_".split()
+)
+
+
+class KernelModel(CallbackSupportMixin, Estimator):
+    """The base of the estimators that are a `Machine`."""
+
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {
+        **COMMON_RULES,
+        **kernel_choice.RULES,
+        "C": rules.number("a number above 0", lambda value: value > 0),
+        "nu": rules.number("a number in (0, 1]", lambda value: 0 < value <= 1),
+        "max_iter": rules.integer(-1),
+        "shrinking": rules.BOOLEAN,
+        "break_ties": rules.BOOLEAN,
+        "decision_function_shape": rules.one_of("ovr", "ovo"),
+    }
+
+    _machine: Machine
+    _fitted_c: float
+
+    def _formulation(self) -> Formulation:
+        raise NotImplementedError
+
+    def _training_rows(self, X: Any) -> Rows:
+        return kernel_choice.training_rows(self, X, kernel_choice.chosen_kernel(self))
+
+    def _train(
+        self,
+        examples: Examples,
+        control: Control,
+        *,
+        warm: bool = True,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        """Fit the machine and adopt it. `warm` is false if the last one had other classes."""
+        c, guesses = float(getattr(self, "C", 1)), None
+        if warm and self.warm_start and hasattr(self, "_machine"):
+            guesses = guesses_from(self._machine, len(examples.rows), self._fitted_c, c)
+        settings = Settings(
+            tol=float(self.tol),
+            budget=memory.budget(self.cache_size),
+            control=control,
+            shrinking=bool(self.shrinking),
+        )
+        kernel = kernel_choice.chosen_kernel(self)
+        trained = train(self._formulation(), kernel, examples, settings, guesses=guesses, rng=rng)
+        rows = examples.rows
+        self.shape_fit_ = (len(rows), rows.width) if isinstance(rows, NumericRows) else (len(rows),)
+        self._adopt(trained.machine, c)
+        self._warn_about(trained, examples)
+
+    def _warn_about(self, trained: Trained, examples: Examples) -> None:
+        if any(part.vanished for part in trained.parts):
+            warn(
+                f"At nu={self.nu:g} the solution is w = 0, so there is no boundary and the score is "
+                "a constant. Raise nu, or use a more flexible kernel."
+            )
+            return
+        warn_unless_converged(self, self.certificate_)
+        if self.certificate_.converged and (cause := self._why_constant(trained, examples)):
+            warn(f"This {type(self).__name__} can only predict a constant: {cause}")
+
+    def _why_constant(self, trained: Trained, examples: Examples) -> str | None:
+        """Return the cause and the remedy if the machine ignores its input."""
+        for part in trained.parts:
+            rounding = 1e-11 * (abs(part.intercept) + self._score_unit(examples))
+            if np.ptp(part.scores) > rounding:
+                return None
+        return (
+            "its score is the same on every training row. Check that the columns of X vary and are "
+            "scaled, and that gamma and C are not tiny."
+        )
+
+    def _score_unit(self, examples: Examples) -> float:
+        return 1.0
+
+    def _adopt(self, machine: Machine, fitted_c: float) -> None:
+        """Set the attributes, in scikit-learn's layout. They are copies: the machine predicts."""
+        self._machine, self._fitted_c = machine, fitted_c
+        vectors, certificate = machine.vectors, machine.certificate
+        self.support_ = machine.support.astype(np.int32)
+        self.n_support_ = machine.counts.astype(np.int32)
+        self.support_vectors_ = vectors.data
+        self.dual_coef_ = self._sign * machine.coefficients + 0.0
+        self.intercept_ = self._sign * machine.intercepts + 0.0
+        if isinstance(vectors, SparseRows):
+            self.support_vectors_ = _public_sparse(vectors.data)
+            self.dual_coef_ = _public_sparse(self.dual_coef_)
+        elif isinstance(vectors, NumericRows):
+            self.support_vectors_ = vectors.values.astype(np.float64, copy=False)
+        self.n_iter_: Any = int(machine.iterations[0])
+        self.certificate_: Any = certificate
+        self.fit_status_ = int(certificate is not None and not certificate.converged)
+        self.kernel_ = "precomputed" if isinstance(machine.kernel, Precomputed) else machine.kernel
+
+    @property
+    def _sign(self) -> float:
+        """With more than two classes, scikit-learn's scores speak for the earlier of a pair."""
+        return -1.0 if self._machine.n_classes > 2 else 1.0
+
+    @property
+    def coef_(self) -> Any:
+        """w, one row per binary problem. Only under a linear kernel, and read-only."""
+        check_is_fitted(self)
+        machine = self._machine
+        if not isinstance(machine.kernel, Linear):
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        weights = machine.weights
+        if weights is None:
+            weights = machine.expansion.data.T @ machine.vectors.data
+        coef = self._sign * weights
+        if isinstance(machine.vectors, SparseRows):
+            coef = _public_sparse(coef)
+        (coef.data if sp.issparse(coef) else coef).flags.writeable = False
+        return coef
+
+    def _rows_to_predict(self, X: Any) -> Rows:
+        if not hasattr(self, "_machine"):
+            check_is_fitted(self)
+        kernel = self._machine.kernel
+        if isinstance(kernel, Precomputed):
+            return kernel_choice.precomputed_rows(self, X, reset=False)
+        return (inputs.any_rows if kernel._takes_objects else inputs.numeric_rows)(self, X, reset=False)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_machine")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        precomputed = isinstance(self.kernel, str) and self.kernel == "precomputed"
+        tags.input_tags = replace(tags.input_tags, pairwise=precomputed, sparse=not precomputed)
+        return tags
+
+    def _is_fitted_name(self, name: str) -> bool:
+        return name in ("_machine", "_fitted_c") or super()._is_fitted_name(name)
+
+    def _fitted_state(self) -> dict[str, Any]:
+        state = {k: v for k, v in super()._fitted_state().items() if k not in _DERIVED}
+        if "_machine" in state:
+            state["machine"], state["C"] = state.pop("_machine").state(), state.pop("_fitted_c")
+        return state
+
+    def _restore(self, fitted: dict[str, Any]) -> None:
+        super()._restore({k: v for k, v in fitted.items() if k not in ("machine", "C")})
+        if "machine" in fitted:
+            self._adopt(Machine.from_state(fitted["machine"]), fitted["C"])
+
+
+def _public_sparse(matrix: Any) -> Any:
+    kind = sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
+    return kind(matrix, dtype=np.float64)

@@ -1,0 +1,121 @@
+"""The one-class machine."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+from sklearn.callback import with_callbacks
+
+from widemargin._estimators import inputs
+from widemargin._estimators.docs import documented
+from widemargin._estimators.kernel_choice import KernelArgument
+from widemargin._estimators.kernel_model import KernelModel
+from widemargin._estimators.monitor import monitored
+from widemargin._lazy import public
+from widemargin._machines.formulations import OneClass
+from widemargin._machines.machine import Machine
+from widemargin._machines.task import Formulation
+from widemargin._machines.training import Examples, Trained
+from widemargin._runtime import threads
+from widemargin._types import Array, Floats
+from widemargin.kernels import RBF
+
+
+@public("widemargin")
+@documented
+class OneClassSVM(OutlierMixin, KernelModel):
+    """Novelty detection: the widest margin between the rows and the origin of the kernel's space.
+
+    When nu times the total weight is below 1, `tol` is multiplied by it.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the training weight is rejected. Rows on the boundary are inliers.
+    {kernel}
+    {solver}
+
+    Attributes
+    ----------
+    offset_ : ndarray of shape (1,)
+        ``score_samples - decision_function``.
+    {attributes}
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelArgument = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        warm_start: bool = False,
+        max_time: float | None = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.nu = nu
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.max_time = max_time
+        self.n_threads = n_threads
+
+    def _formulation(self) -> Formulation:
+        return OneClass(float(self.nu))
+
+    @with_callbacks
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Of shape (n_samples, n_samples) for a precomputed kernel.
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+            A weight of k is the same as k copies of the row.
+        """
+        with self._fitting(), monitored(self, X, y) as control:
+            rows = self._training_rows(X)
+            weights = inputs.row_weights(sample_weight, len(rows))
+            self._train(Examples(rows=rows, targets=np.ones(len(rows)), weights=weights), control)
+        return self
+
+    def _adopt(self, machine: Machine, fitted_c: float) -> None:
+        super()._adopt(machine, fitted_c)
+        self.offset_ = -self.intercept_
+
+    def _why_constant(self, trained: Trained, examples: Examples) -> str | None:
+        # Equal scores on the training rows are normal here: they may all lie on the boundary.
+        if isinstance(self.kernel_, RBF) and not np.any(self.kernel_.gamma):
+            return "with gamma=0 all rows look alike. Raise gamma."
+        return None
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the scores, of shape (n_samples,): negative for an outlier."""
+        rows = self._rows_to_predict(X)
+        with threads.limit(self.n_threads):
+            return self._machine.scores(rows)[0]  # type: ignore[no-any-return]
+
+    def score_samples(self, X: Any) -> Floats:
+        """Return the scores without their offset."""
+        return self.decision_function(X) + self.offset_  # type: ignore[no-any-return]
+
+    def predict(self, X: Any) -> Array:
+        """Return +1 for an inlier and -1 for an outlier."""
+        rows = self._rows_to_predict(X)
+        with threads.limit(self.n_threads):
+            return 2 * self._machine.winners(rows) - 1

@@ -1,0 +1,320 @@
+"""The five kernel machines, each as a way to pose the one problem and to read its solution.
+
+The variables are signed, x_i = y_i alpha_i, so that f = Kx + b whatever the formulation.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from widemargin._machines.task import Part, Settings, Task
+from widemargin._solvers.decomposition import solve
+from widemargin._solvers.problem import Problem, Solution, fill_in_order
+from widemargin._types import Floats
+from widemargin.kernels._operators.operator import Operator
+
+# A fit goes on until its relative gap is within this many times `tol`.
+GAP_FACTOR = 10
+
+# Sources of the rough scores that decide which rows a nu formulation starts from.
+_SCOUTS = 256
+
+# A solution counts as zero when the margin is within this many rounding bounds of it.
+_VANISHING = 64
+
+
+class Quadratic(ABC):
+    """A formulation that is one call of the kernel solver."""
+
+    @property
+    def moves_with_the_origin(self) -> bool:
+        return getattr(self, "fit_intercept", True)
+
+    def check(self, task: Task) -> None:
+        return
+
+    def fit(
+        self,
+        task: Task,
+        operator: Operator,
+        settings: Settings,
+        guess: Floats | None = None,
+        resume: Part | None = None,
+    ) -> Part:
+        problem = self.pose(task, settings)
+        if guess is not None:
+            problem = problem.starting_near(self.variables_for(guess, problem))
+        elif problem.start.any():
+            problem = problem.filled(np.zeros(len(problem.rows)), self.scout(task, operator))
+        solution = solve(
+            problem,
+            operator,
+            settings.control,
+            resume=resume.solution if resume else None,
+            certify=settings.certify,
+            shrinking=settings.shrinking,
+        )
+        return self.read(task, problem, solution)
+
+    @abstractmethod
+    def pose(self, task: Task, settings: Settings) -> Problem: ...
+
+    def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
+        return _part(task, problem, solution, -solution.levels[0])
+
+    def scout(self, task: Task, operator: Operator) -> Floats:
+        """Rank the variables cheaply, lowest for likely support vectors, if zero is not feasible."""
+        raise NotImplementedError
+
+    def variables_for(self, coefficients: Floats, problem: Problem) -> Floats:
+        """Return the variables that give some coefficients, before clipping."""
+        return np.repeat(coefficients, len(problem.rows) // len(coefficients))
+
+
+@dataclass(frozen=True)
+class SoftMargin(Quadratic):
+    """min |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i f(x_i))."""
+
+    C: float
+    fit_intercept: bool = True
+
+    def pose(self, task: Task, settings: Settings) -> Problem:
+        return _problem(
+            task,
+            settings,
+            linear=-task.targets,
+            bound=task.targets * _costs(self.C, task),
+            constraints=int(self.fit_intercept),
+        )
+
+
+@dataclass(frozen=True)
+class NuMargin(Quadratic):
+    """min |w|^2 / 2 - nu W rho + sum_i weight_i max(0, rho - y_i f(x_i)), W the total weight.
+
+    The fitted f is divided by rho, so that the margin lies at 1 as it does with C.
+    """
+
+    nu: float
+
+    def check(self, task: Task) -> None:
+        if self.nu > (most := _largest_nu(task)) * (1 + 1e-12):
+            raise ValueError(
+                f"specified nu is infeasible: nu={self.nu:g} must lie in (0, {most:.6g}], twice "
+                "the smaller class's share of the weight in a pair of classes. Lower nu, or "
+                'balance the classes with class_weight="balanced".'
+            )
+
+    def pose(self, task: Task, settings: Settings) -> Problem:
+        half = min(self.nu, _largest_nu(task)) * task.weights.sum() / 2
+        bound = task.targets * task.weights
+        return _problem(task, settings, linear=np.zeros(len(bound)), bound=bound, totals=(half, -half))
+
+    def scout(self, task: Task, operator: Operator) -> Floats:
+        positive = task.targets > 0
+        balance = np.where(positive, 1 / task.weights[positive].sum(), -1 / task.weights[~positive].sum())
+        return task.targets * _rough_scores(task, operator, balance * task.weights)
+
+    def variables_for(self, coefficients: Floats, problem: Problem) -> Floats:
+        size = np.abs(coefficients).sum()
+        x = coefficients * (np.abs(problem.start).sum() / size if size else 0)
+        bound = problem.lower + problem.upper
+        return np.where(np.abs(x - bound) <= 1e-9 * np.abs(bound), bound, x)
+
+    def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
+        upper, lower = solution.levels
+        rho, part = (upper - lower) / 2, _part(task, problem, solution, -(upper + lower) / 2)
+        if _vanished(solution):
+            return _constant(part, 1.0 if (task.targets * task.weights).sum() > 0 else -1.0)
+        if not solution.certificate.converged:
+            # Far from the optimum rho may have either sign; this is the support vectors' mean margin.
+            rho = max(rho, solution.curvature / np.abs(solution.x).sum()) or 1.0
+        rho = abs(rho) or 1.0
+        return replace(
+            part,
+            coefficients=part.coefficients / rho,
+            intercept=part.intercept / rho,
+            scores=part.scores / rho,
+            squared_norm=part.squared_norm / rho**2,
+        )
+
+
+@dataclass(frozen=True)
+class Tube(Quadratic):
+    """min |w|^2 / 2 + C sum_i weight_i max(0, |y_i - f(x_i)| - epsilon).
+
+    Each row has two variables: one that lifts f towards it and one that lowers f.
+    """
+
+    C: float
+    epsilon: float
+    fit_intercept: bool = True
+
+    def pose(self, task: Task, settings: Settings) -> Problem:
+        targets = task.targets - _centre(task, self.fit_intercept)
+        return _problem(
+            task,
+            settings,
+            linear=_twins(self.epsilon - targets, -self.epsilon - targets),
+            bound=_twins(_costs(self.C, task), -_costs(self.C, task)),
+            constraints=int(self.fit_intercept),
+            unit=target_unit(task),
+        )
+
+    def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
+        intercept = _centre(task, self.fit_intercept) - solution.levels[0]
+        return _part(task, problem, solution, intercept)
+
+
+@dataclass(frozen=True)
+class NuTube(Quadratic):
+    """`Tube` with epsilon as a variable, at a price of C nu W epsilon."""
+
+    C: float
+    nu: float
+
+    def pose(self, task: Task, settings: Settings) -> Problem:
+        targets, costs = task.targets - _centre(task, True), _costs(self.C, task)
+        half = self.nu * costs.sum() / 2
+        return _problem(
+            task,
+            settings,
+            linear=_twins(-targets, -targets),
+            bound=_twins(costs, -costs),
+            totals=(half, -half),
+            unit=target_unit(task),
+        )
+
+    def scout(self, task: Task, operator: Operator) -> Floats:
+        # Twins rank alike, so they cancel and the start has f = 0.
+        return np.repeat(-np.abs(task.targets - _centre(task, True)), 2)
+
+    def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
+        return _part(task, problem, solution, _centre(task, True) - sum(solution.levels) / 2)
+
+
+@dataclass(frozen=True)
+class OneClass(Quadratic):
+    """min |w|^2 / 2 - nu W rho + sum_i weight_i max(0, rho - <w, psi(x_i)>)."""
+
+    nu: float
+
+    @property
+    def moves_with_the_origin(self) -> bool:
+        return False
+
+    def pose(self, task: Task, settings: Settings) -> Problem:
+        total = self.nu * task.weights.sum()
+        linear = np.zeros(len(task.rows))
+        problem = _problem(task, settings, linear=linear, bound=task.weights, totals=(total,), unit=total)
+        return replace(problem, lowest_level=True)
+
+    def scout(self, task: Task, operator: Operator) -> Floats:
+        return _rough_scores(task, operator, task.weights)
+
+    def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
+        # Less a rounding bound, so that rows on the boundary come out as inliers.
+        part = _part(task, problem, solution, 2 * solution.rounding - solution.levels[0])
+        return _constant(part, 0.0) if _vanished(solution) else part
+
+
+def target_unit(task: Task) -> float:
+    """Return the weighted standard deviation of the targets, or 1 if they are all equal."""
+    shares = task.weights / task.weights.sum()
+    used = task.targets[task.weights > 0]
+    span = float(np.ptp(used))
+    if span == 0:
+        return 1.0
+    scaled = (np.clip(task.targets, used.min(), used.max()) - used[0]) / span
+    return span * math.sqrt((shares * (scaled - (shares * scaled).sum()) ** 2).sum())
+
+
+def _problem(
+    task: Task,
+    settings: Settings,
+    *,
+    linear: Floats,
+    bound: Floats,
+    constraints: int = 0,
+    totals: tuple[float, ...] = (),
+    unit: float = 1.0,
+) -> Problem:
+    """Pose a problem whose variables lie between 0 and `bound`.
+
+    `totals` gives the sum of all variables, or of the positive and of the negative ones.
+    """
+    lower, upper, start = np.minimum(bound, 0), np.maximum(bound, 0), np.zeros(len(bound))
+    negative = np.signbit(bound)
+    for side, total in zip((~negative, negative), totals, strict=False):
+        start[side] = fill_in_order(start[side], lower[side], upper[side], total)
+    return Problem(
+        rows=np.repeat(task.rows, len(bound) // len(task.rows)),
+        linear=linear,
+        lower=lower,
+        upper=upper,
+        start=start,
+        constraints=len(totals) or constraints,
+        group=negative.view(np.uint8) if len(totals) == 2 else None,
+        tol=settings.tol * min(1.0, unit),
+        gap_tol=GAP_FACTOR * settings.tol,
+        definiteness=settings.definiteness,
+    )
+
+
+def _part(task: Task, problem: Problem, solution: Solution, intercept: float) -> Part:
+    copies = len(problem.rows) // len(task.rows)
+    return Part(
+        coefficients=solution.x if copies == 1 else solution.x[::2] + solution.x[1::2],
+        intercept=float(intercept) + 0.0,
+        scores=solution.gradient[::copies] - problem.linear[::copies] + intercept,
+        squared_norm=solution.curvature,
+        certificate=solution.certificate,
+        iterations=solution.iterations,
+        solution=solution,
+    )
+
+
+def _costs(C: float, task: Task) -> Floats:
+    if not C * float(task.weights.sum()) < 1e300:
+        raise ValueError(f"C={C:g} times the weights overflows. Lower C or scale the weights down.")
+    return C * task.weights
+
+
+def _twins(lifting: Floats, lowering: Floats) -> Floats:
+    return np.column_stack([lifting, lowering]).ravel()
+
+
+def _centre(task: Task, fit_intercept: bool) -> float:
+    """Return a target near the middle. It ignores weights, so that all folds of a task share it."""
+    return float(np.sort(task.targets)[len(task.targets) // 2]) if fit_intercept else 0.0
+
+
+def _largest_nu(task: Task) -> float:
+    lighter = min(task.weights[task.targets > 0].sum(), task.weights[task.targets < 0].sum())
+    return float(2 * lighter / task.weights.sum())
+
+
+def _rough_scores(task: Task, operator: Operator, coefficients: Floats) -> Floats:
+    some = slice(None, None, max(1, len(task.rows) // _SCOUTS))
+    sources = np.ascontiguousarray(task.rows[some])
+    return operator.apply(task.rows, sources, coefficients[some].copy(), operator.fastest)
+
+
+def _vanished(solution: Solution) -> bool:
+    mean_margin = abs(solution.curvature) / float(np.abs(solution.x).sum())
+    return mean_margin <= _VANISHING * solution.rounding
+
+
+def _constant(part: Part, value: float) -> Part:
+    """Return the machine of a zero solution: its coefficients would only amplify rounding."""
+    return replace(
+        part,
+        coefficients=np.zeros(len(part.scores)),
+        intercept=value,
+        scores=np.full(len(part.scores), value),
+        squared_norm=0.0,
+        certificate=replace(part.certificate, status="precision"),
+        vanished=True,
+    )

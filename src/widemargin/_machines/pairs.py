@@ -1,0 +1,54 @@
+"""One against one: the order of class pairs, and what their scores add up to."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from widemargin._types import Floats, Indices, Mask
+
+
+@lru_cache(maxsize=8)
+def class_pairs(n_classes: int) -> tuple[Indices, Indices]:
+    """Return the earlier and later class of the pairs (0, 1), (0, 2), ..., (1, 2), ..."""
+    earlier, later = np.triu_indices(n_classes, 1)
+    return earlier, later
+
+
+def pairs_of_classes(n_classes: int) -> Indices:
+    """Return, at [c, r], the pair of class c with the r-th of the other classes."""
+    earlier, later = class_pairs(n_classes)
+    table = np.empty((n_classes, n_classes - 1), np.intp)
+    table[earlier, later - 1] = table[later, earlier] = np.arange(len(earlier))
+    return table
+
+
+def tally(for_earlier: Floats | Mask, for_later: Floats | Mask, n_classes: int) -> Floats:
+    """Add up what each pair gives to its two classes: (pairs, rows) to (classes, rows)."""
+    totals = np.zeros((n_classes, for_later.shape[1]))
+    first = 0
+    for earlier in range(n_classes - 1):
+        own = slice(first, first := first + n_classes - 1 - earlier)
+        totals[earlier] += for_earlier[own].sum(axis=0)
+        totals[earlier + 1 :] += for_later[own]
+    return totals
+
+
+def votes(scores: Floats, n_classes: int) -> Floats:
+    """Return each class's wins. A score of zero counts for the later class, as in LIBSVM."""
+    wins = scores >= 0
+    return tally(~wins, wins, n_classes)
+
+
+def ranked_votes(scores: Floats, n_classes: int) -> Floats:
+    """Return the votes, with ties broken by the summed scores, squashed to below a third."""
+    summed = tally(-scores, scores, n_classes)
+    return votes(scores, n_classes) + summed / (3 * (np.abs(summed) + 1))
+
+
+def sure_winners(scores: Floats, bound: Floats, n_classes: int) -> tuple[Indices, Mask]:
+    """Return the winners by vote, and whether each stands if every score is off by `bound`."""
+    later, earlier = scores > bound, scores < -bound
+    least, most = tally(earlier, later, n_classes), tally(~later, ~earlier, n_classes)
+    winners, columns = least.argmax(axis=0), np.arange(scores.shape[1])
+    most[winners, columns] = -1
+    return winners, least[winners, columns] > most.max(axis=0)

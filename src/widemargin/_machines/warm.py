@@ -1,0 +1,38 @@
+"""Starting a fit from an earlier machine."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from widemargin._machines.machine import Machine
+from widemargin._machines.task import Task
+from widemargin._types import Floats
+
+# Up the scale of C, coefficients follow only if at least this share of them was at the bound.
+_BOUND_SHARE = 0.2
+
+
+def guesses_from(
+    machine: Machine, n_rows: int, old_c: float, new_c: float
+) -> Callable[[int, Task], Floats]:
+    """Return each task's earlier coefficients. Rows are matched by position; new ones get zero."""
+    entries = machine.expansion
+    rows = machine.support[entries.entry_rows()]
+
+    def guess(number: int, task: Task) -> Floats:
+        own = (entries.columns == number) & (rows < n_rows)
+        coefficients = np.zeros(n_rows)
+        coefficients[rows[own]] = entries.values[own]
+        return rescaled(coefficients[task.rows], task.weights, old_c, new_c)
+
+    return guess
+
+
+def rescaled(coefficients: Floats, weights: Floats, old_c: float, new_c: float) -> Floats:
+    """Return a start for a new C: rows at the old bound are likely to be at the new one."""
+    if old_c == new_c or not np.isfinite([old_c, new_c]).all():
+        return coefficients
+    at_bound = (np.abs(coefficients) >= old_c * weights) & (coefficients != 0)
+    if new_c > old_c and at_bound.sum() < _BOUND_SHARE * np.count_nonzero(coefficients):
+        return coefficients
+    return np.where(at_bound, np.sign(coefficients) * new_c * weights, coefficients * (new_c / old_c))

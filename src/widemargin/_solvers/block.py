@@ -1,0 +1,58 @@
+"""A block of variables with its own kernel matrix, solved while all the others are held fixed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from widemargin import _native
+from widemargin._runtime.memory import aligned_rows
+from widemargin._solvers.state import State
+from widemargin._types import Array, Floats, Indices, Precision
+from widemargin.kernels._operators.operator import Operator
+
+
+@dataclass(frozen=True)
+class Outcome:
+    steps: int
+    reached: bool
+    negative_curvature: bool
+
+
+class Block:
+    """The variables `chosen` of a state. Solving changes the block's own copy of them.
+
+    Without an equality constraint the block gains an unbounded slack variable with a zero kernel
+    row. It takes up every change of the sum, so the same solvers serve.
+    """
+
+    def __init__(self, state: State, chosen: Indices, operator: Operator, dtype: Precision) -> None:
+        self.size, self.dtype = len(chosen), dtype
+        slack = state.problem.constraints == 0
+        rows = state.rows[chosen]
+        self.matrix = aligned_rows(self.size + slack, self.size + slack, dtype)
+        self.matrix[:, self.size :] = 0
+        self.matrix[self.size :] = 0
+        operator.fill(rows, rows, self.matrix[: self.size, : self.size])
+        group = None if state.group is None else state.group[chosen]
+        # Only differences of gradients matter, and small numbers round less.
+        middles = state.middles()
+        gradient = state.gradient[chosen] - (middles[0] if group is None else np.array(middles)[group])
+        arrays: list[Array] = [state.x[chosen], gradient, state.lower[chosen], state.upper[chosen]]
+        if slack:
+            arrays = [np.append(*pair) for pair in zip(arrays, (0, 0, -np.inf, np.inf), strict=True)]
+        self.x: Floats = arrays[0][: self.size]
+        self._variables = _native.Variables(arrays[0], arrays[1], arrays[2], arrays[3], group)
+
+    def pair_steps(self, goal: float, max_steps: int) -> Outcome:
+        """Move two variables at a time: cheap steps, but many when K is ill-conditioned."""
+        return Outcome(*_native.pair_steps(self.matrix, self._variables, goal, max_steps))
+
+    def pivot_steps(self, goal: float, max_steps: int) -> Outcome:
+        """Solve for all the free variables at once, changing that set one at a time. float64 only."""
+        return Outcome(*_native.pivot_steps(self.matrix, self._variables, goal, max_steps))
+
+    def response(self, moved: Indices, moves: Floats) -> Floats:
+        """Return the change of the block's own gradient, summed in float64."""
+        out = np.zeros(self.size)
+        _native.combine(self.matrix[:, : self.size], moved, moves, None, out, 1)
+        return out

@@ -1,0 +1,109 @@
+"""Some variables of a problem, with their gradient, as a solver changes them."""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from widemargin import _native
+from widemargin._solvers.problem import Problem
+from widemargin._types import Array, Floats, Indices, Mask, Precision
+from widemargin.kernels._operators.operator import Operator
+
+
+class State:
+    """Variables `ids` of a problem. The others are held fixed.
+
+    A variable can rise when it is below its upper bound and fall when above its lower. At the
+    optimum, within each group, no gradient that can fall exceeds one that can rise. Without a
+    constraint, the same holds with a gradient of zero that can do both.
+    """
+
+    def __init__(self, problem: Problem, ids: Indices, x: Floats, gradient: Floats) -> None:
+        self.problem, self.ids, self.x, self.gradient = problem, ids, x, gradient
+        self.rows, self.lower, self.upper = problem.rows[ids], problem.lower[ids], problem.upper[ids]
+        self.group = None if problem.group is None else problem.group[ids]
+        self._native = _native.Variables(x, gradient, self.lower, self.upper, self.group)
+        self._targets, self._spread = distinct(self.rows)
+        self._extremes: list[list[float]] | None = None
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def narrowed(self, keep: Indices) -> Self:
+        return type(self)(self.problem, self.ids[keep], self.x[keep], self.gradient[keep])
+
+    def touch(self) -> None:
+        """Note that x or the gradient has changed."""
+        self._extremes = None
+
+    @property
+    def extremes(self) -> list[list[float]]:
+        """For each group, the lowest gradient that can rise and the highest that can fall."""
+        if self._extremes is None:
+            self._extremes = self._native.extremes()
+            if self.problem.constraints == 0:
+                low, high = self._extremes[0]
+                self._extremes[0] = [min(low, 0.0), max(high, 0.0)]
+        return self._extremes
+
+    @property
+    def violation(self) -> float:
+        """The largest KKT violation; NaN if the gradient has overflowed."""
+        (low, high), (other_low, other_high) = self.extremes
+        return max(high - low, other_high - other_low, 0.0)
+
+    @property
+    def free(self) -> Mask:
+        return (self.lower < self.x) & (self.x < self.upper)
+
+    def per_variable(self, values: list[float] | tuple[float, ...]) -> Floats | float:
+        """Spread one value per group over the variables."""
+        return values[0] if self.group is None else np.array(values)[self.group]
+
+    def middles(self) -> list[float]:
+        """Return, for each group, a gradient halfway between its extremes."""
+        if self.problem.constraints == 0:
+            return [0.0]
+        return [_middle(low, high) for low, high in self.extremes[: self.problem.constraints]]
+
+    def clearance(self) -> Floats:
+        """Return how far each gradient is from taking part in a violation; at most 0 if it does."""
+        low, high = (self.per_variable(side) for side in zip(*self.extremes, strict=True))
+        rising = np.where(self.x < self.upper, self.gradient - high, math.inf)
+        return np.minimum(rising, np.where(self.x > self.lower, low - self.gradient, math.inf))
+
+    def most_violating(self, count: int, kept: Indices) -> Indices:
+        return self._native.select(self.extremes, kept, count)
+
+    def response(
+        self,
+        operator: Operator,
+        moved: Indices,
+        moves: Floats,
+        dtype: Precision,
+        where: Indices | None = None,
+    ) -> Floats:
+        """Return K[where, moved] @ moves, computing each kernel value once. `moved` is sorted."""
+        sources, merging = distinct(self.rows[moved])
+        if merging is not None:
+            moves = np.bincount(merging, moves).astype(np.float64)
+        targets, spread = (
+            (self._targets, self._spread) if where is None else distinct(self.rows[where])
+        )
+        values = operator.apply(targets, sources, moves, dtype)
+        return values if spread is None else values[spread]
+
+
+def distinct(rows: Indices) -> tuple[Indices, Array | None]:
+    """Drop adjacent repeats. Return the rest and, if there were any, each row's place in it."""
+    repeats = rows[1:] == rows[:-1]
+    if not repeats.any():
+        return rows, None
+    first = np.concatenate([[True], ~repeats])
+    return rows[first], np.cumsum(first) - 1
+
+
+def _middle(low: float, high: float) -> float:
+    finite = [value for value in (low, high) if math.isfinite(value)]
+    return sum(finite) / len(finite) if finite else 0.0

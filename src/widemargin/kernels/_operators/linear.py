@@ -1,0 +1,48 @@
+"""The operator of the linear kernel, whose sums collapse into one weight vector."""
+
+from typing import Self
+
+import numpy as np
+
+from widemargin._native import Link, Measure
+from widemargin._rows import NumericRows, Rows, SparseRows, is_sparse
+from widemargin._types import Floats, Indices, Precision
+from widemargin.kernels._operators.layout import Layout
+from widemargin.kernels._operators.tiled import Formula, TiledOperator
+
+# With fewer sources than this, tiles are faster than going through a weight vector.
+_FEW_SOURCES = 48
+
+
+class LinearOperator(TiledOperator):
+    def __init__(self, rows: NumericRows) -> None:
+        super().__init__(Formula(Measure.dot, Link.power, 1.0), rows, Layout.fastest(rows))
+        self._source_rows = self._target_rows = rows
+        self.fastest = np.float64
+
+    def against(self, rows: Rows) -> Self:
+        other = super().against(rows)
+        assert isinstance(rows, NumericRows)
+        other._target_rows = rows
+        return other
+
+    def apply(
+        self,
+        targets: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Precision = np.float64,
+    ) -> Floats:
+        if len(sources) < _FEW_SOURCES:
+            return super().apply(targets, sources, coefficients)
+        weights = self._source_rows.data[sources].T @ coefficients
+        if 4 * len(targets) < self.n_targets:
+            return np.asarray(self._target_rows.data[targets] @ weights)
+        return np.asarray(self._target_rows.data @ weights)[targets]
+
+    def apply_many(
+        self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
+    ) -> Floats:
+        weights = coefficients.data.T @ self._source_rows.data
+        scores = weights @ self._target_rows.data[targets].T
+        return np.asarray(scores.toarray() if is_sparse(scores) else scores)

@@ -1,0 +1,163 @@
+"""The standard kernels on tables of numbers."""
+
+import math
+from collections.abc import Mapping
+from typing import ClassVar
+
+from widemargin import _arguments as rules
+from widemargin._lazy import public
+from widemargin._native import Link, Measure
+from widemargin._rows import NumericRows, Rows
+from widemargin._rows.moments import variance
+from widemargin._types import Floats
+from widemargin.kernels._kernel import Definiteness, Kernel
+from widemargin.kernels._operators.distance import difference_operator, gaussian_operator
+from widemargin.kernels._operators.layout import Layout
+from widemargin.kernels._operators.linear import LinearOperator
+from widemargin.kernels._operators.operator import Operator
+from widemargin.kernels._operators.tiled import Formula, TiledOperator
+
+STANDARD_RULES: Mapping[str, rules.Rule] = {
+    "gamma": rules.one_of("scale", "auto") | rules.NON_NEGATIVE,
+    "degree": rules.integer(0),
+    "coef0": rules.FINITE,
+}
+
+
+@public("widemargin.kernels")
+class Linear(Kernel):
+    """k(x, z) = <x, z>."""
+
+    def _operator(self, rows: Rows) -> Operator:
+        return LinearOperator(_numbers(self, rows))
+
+
+class _Scaled(Kernel):
+    """A kernel with a gamma, which may be "scale" or "auto" until the rows are known."""
+
+    _rules: ClassVar[Mapping[str, rules.Rule]] = STANDARD_RULES
+    gamma: float | str
+
+    def _resolved(self, rows: Rows, weights: Floats) -> Kernel:
+        kernel = super()._resolved(rows, weights)
+        assert isinstance(kernel, _Scaled)
+        if isinstance(self.gamma, str):
+            kernel.gamma = self._gamma_for(_numbers(self, rows), weights)
+        return kernel
+
+    def _gamma_for(self, rows: NumericRows, weights: Floats) -> float:
+        if self.gamma == "auto":
+            return 1 / rows.width
+        spread = variance(rows, weights)
+        if not math.isfinite(spread):
+            raise ValueError(
+                "The variance of X overflows float64. The dual coefficients or intercepts are not "
+                "finite then. Scale the columns first (sklearn.preprocessing.MinMaxScaler)."
+            )
+        return self._gamma_at(spread, rows.width) if spread > 0 else 1.0
+
+    def _gamma_at(self, variance: float, width: int) -> float:
+        return 1 / (width * variance)
+
+
+@public("widemargin.kernels")
+class Polynomial(_Scaled):
+    """k(x, z) = (gamma <x, z> + coef0) ** degree. Indefinite when coef0 is negative.
+
+    Parameters
+    ----------
+    degree : int, default=3
+    gamma : float, "scale" or "auto", default=1
+        As for `RBF`.
+    coef0 : float, default=1
+    """
+
+    def __init__(self, degree: int = 3, gamma: float | str = 1, coef0: float = 1) -> None:
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+
+    def _operator(self, rows: Rows) -> Operator:
+        formula = Formula(
+            Measure.dot, Link.power, float(self.gamma), float(self.coef0), int(self.degree)
+        )
+        return _product_operator(formula, _numbers(self, rows))
+
+    @property
+    def _definiteness(self) -> Definiteness:
+        return Definiteness.INDEFINITE if self.coef0 < 0 else Definiteness.PROVEN
+
+
+@public("widemargin.kernels")
+class RBF(_Scaled):
+    """k(x, z) = exp(-gamma |x - z|^2).
+
+    Parameters
+    ----------
+    gamma : float, "scale" or "auto", default="scale"
+        "scale" is 1 / (columns x the weighted variance of all entries); "auto" is 1 / columns.
+    """
+
+    def __init__(self, gamma: float | str = "scale") -> None:
+        self.gamma = gamma
+
+    def _operator(self, rows: Rows) -> Operator:
+        return gaussian_operator(_numbers(self, rows), float(self.gamma))
+
+
+@public("widemargin.kernels")
+class Laplacian(_Scaled):
+    """k(x, z) = exp(-gamma sum_j |x_j - z_j|).
+
+    Parameters
+    ----------
+    gamma : float, "scale" or "auto", default="scale"
+        "scale" is 1 / (columns x the weighted standard deviation of all entries), so that the units
+        of X do not matter; "auto" is 1 / columns.
+    """
+
+    def __init__(self, gamma: float | str = "scale") -> None:
+        self.gamma = gamma
+
+    def _gamma_at(self, variance: float, width: int) -> float:
+        return 1 / (width * math.sqrt(variance))
+
+    def _operator(self, rows: Rows) -> Operator:
+        return difference_operator(_numbers(self, rows), Measure.absolute, float(self.gamma))
+
+
+@public("widemargin.kernels")
+class Sigmoid(_Scaled):
+    """k(x, z) = tanh(gamma <x, z> + coef0). Indefinite, so a fit can only be shown stationary.
+
+    Parameters
+    ----------
+    gamma : float, "scale" or "auto", default="scale"
+        As for `RBF`.
+    coef0 : float, default=0
+    """
+
+    def __init__(self, gamma: float | str = "scale", coef0: float = 0) -> None:
+        self.gamma = gamma
+        self.coef0 = coef0
+
+    def _operator(self, rows: Rows) -> Operator:
+        formula = Formula(Measure.dot, Link.tanh, float(self.gamma), float(self.coef0))
+        return _product_operator(formula, _numbers(self, rows))
+
+    @property
+    def _definiteness(self) -> Definiteness:
+        return Definiteness.INDEFINITE
+
+
+def _product_operator(formula: Formula, rows: NumericRows) -> Operator:
+    return TiledOperator(formula, rows, Layout.fastest(rows))
+
+
+def _numbers(kernel: Kernel, rows: Rows) -> NumericRows:
+    if not isinstance(rows, NumericRows):
+        raise ValueError(
+            f"{kernel!r} needs a 2-D table of numbers. Encode other data as numbers first, or use a "
+            "kernel that takes it."
+        )
+    return rows
