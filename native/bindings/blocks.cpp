@@ -20,7 +20,8 @@ struct HeldVariables : Variables {
                 (!group || group->size() == x.size()),
             "the arrays of variables differ in length");
   }
-  std::tuple<Out<double>, Out<double>, In<double>, In<double>, std::optional<In<std::uint8_t>>> held;
+  std::tuple<Out<double>, Out<double>, In<double>, In<double>, std::optional<In<std::uint8_t>>>
+      held;
 };
 
 template <class T>
@@ -30,7 +31,8 @@ std::tuple<Index, bool, bool> run(Outcome (*solver)(const Block&, double, Index)
   require(Index(matrix.shape(0)) >= variables.size && stride >= variables.size &&
               stride * sizeof(T) % 64 == 0 && variables.size > 0,
           "the block's matrix has the wrong shape");
-  const Outcome outcome = solver({matrix.data(), stride, sizeof(T) == 4, variables}, goal, max_steps);
+  const Outcome outcome =
+      solver({matrix.data(), stride, sizeof(T) == 4, variables}, goal, max_steps);
   return {outcome.steps, outcome.reached, outcome.negative_curvature};
 }
 

@@ -98,7 +98,8 @@ void combine(Strided<nb::ro> matrix, In<Index> rows, In<double> coefficients, co
   const Span picked = span(columns, matrix.shape(1));
   require(rows.size() == coefficients.size() && Index(out.size()) == picked.size,
           "coefficients or result have the wrong length");
-  WM_CHOSEN(combine)(stored(matrix), span(rows, 0), coefficients.data(), picked, out.data(), threads);
+  WM_CHOSEN(combine)(stored(matrix), span(rows, 0), coefficients.data(), picked, out.data(),
+                     threads);
 }
 
 void gather(Strided<nb::ro> matrix, In<Index> rows, In<Index> columns, Strided<> out,
@@ -124,7 +125,8 @@ void fill_split(const HeldMatrix& matrix, In<Index> frequent, Out<Index, 2> star
                 {values.data() + head, columns.data() + head, &starts(1, 0)}, threads);
 }
 
-void norms(const HeldMatrix& matrix, std::optional<In<double>> shift, Out<double> out, int threads) {
+void norms(const HeldMatrix& matrix, std::optional<In<double>> shift, Out<double> out,
+           int threads) {
   require(Index(out.size()) == matrix.rows, "the result has the wrong length");
   require(!shift || (!matrix.starts && Index(shift->size()) == matrix.width), "wrong shift");
   shifted_norms(matrix, shift ? shift->data() : nullptr, out.data(), threads);

@@ -43,7 +43,7 @@ class Cholesky {
       std::memmove(row(i) + from, row(i) + from + 1, sizeof(double) * (size_ - from));
     }
     for (Index i = k; i < size_; ++i) {
-      double *__restrict above = row(i), *__restrict below = row(i + 1);
+      double* __restrict above = row(i), * __restrict below = row(i + 1);
       const double length = __builtin_hypot(above[i], below[i]);
       const double cosine = above[i] / length, sine = below[i] / length;
       for (Index j = i; j < size_; ++j) {

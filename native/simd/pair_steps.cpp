@@ -49,7 +49,8 @@ class PairSolver {
     const int groups = v_.group ? 2 : 1;
     for (int group = 0, settled = 0; outcome_.steps < max_steps; group = (group + 1) % groups) {
       const Index before = outcome_.steps;
-      const bool done = take_turn(group, goal, v_.group ? lesser(before + kTurn, max_steps) : max_steps);
+      const bool done =
+          take_turn(group, goal, v_.group ? lesser(before + kTurn, max_steps) : max_steps);
       settled = !done ? 0 : outcome_.steps > before ? 1 : settled + 1;
       if ((outcome_.reached = settled == groups)) break;
     }
@@ -108,8 +109,7 @@ class PairSolver {
     outcome_.negative_curvature |= curvature < -kNegativeCurvature * size;
     const double rise = v_.upper[i] - v_.x[i], fall = v_.x[j] - v_.lower[j];
     const double slope = double(gradient_[j]) - gradient_[i];
-    const double step =
-        lesser(slope / greater(curvature, kEpsilon<T> * size), lesser(rise, fall));
+    const double step = lesser(slope / greater(curvature, kEpsilon<T> * size), lesser(rise, fall));
     // What rounding leaves between a variable and its bound would pass for a free variable.
     const double reach = step * (1 + 8 * kEpsilon<double>);
     v_.x[i] = reach >= rise ? v_.upper[i] : v_.x[i] + step;

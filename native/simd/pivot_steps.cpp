@@ -30,8 +30,8 @@ class PivotSolver {
         change_(n_) {
     for (Index i = 0; i < n_; ++i) rho_ += magnitude(row(i)[i]) / n_;
     if (!(rho_ > 0)) rho_ = 1;
-    std::memset(basic_, 0, n_);
     for (Index i = 0; i < n_; ++i) {
+      basic_[i] = false;
       if (v_.lower[i] < v_.x[i] && v_.x[i] < v_.upper[i]) enter(i, false);
     }
   }

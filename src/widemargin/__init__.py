@@ -9,24 +9,40 @@ if TYPE_CHECKING:
     from widemargin._estimators.linear_costs import c_from_lambda, l1_min_c
     from widemargin._estimators.linear_svc import LinearSVC
     from widemargin._estimators.linear_svr import LinearSVR
+    from widemargin._estimators.one_class import OneClassSVM
     from widemargin._estimators.polynomial import PolynomialRegressor
+    from widemargin._estimators.svc import SVC, NuSVC
+    from widemargin._estimators.svr import SVR, NuSVR
+    from widemargin._inspection.verify import verify
     from widemargin._solvers.certificate import Certificate
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "SVC",
+    "SVR",
     "BasisRegressor",
     "Certificate",
     "LinearSVC",
     "LinearSVR",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
     "PolynomialRegressor",
     "__version__",
     "c_from_lambda",
     "l1_min_c",
+    "verify",
 ]
 
 # Names load on first use, so that the command-line tools start without scikit-learn.
 _HOMES = {
+    "verify": "_inspection.verify",
+    "OneClassSVM": "_estimators.one_class",
+    "NuSVR": "_estimators.svr",
+    "SVR": "_estimators.svr",
+    "NuSVC": "_estimators.svc",
+    "SVC": "_estimators.svc",
     "BasisRegressor": "_estimators.basis",
     "LinearSVC": "_estimators.linear_svc",
     "LinearSVR": "_estimators.linear_svr",

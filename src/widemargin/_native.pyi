@@ -32,26 +32,72 @@ class Link(Enum):
     tanh = 2
 
 class Tiles:
-    def __init__(self, measure: Measure, link: Link, scale: float, offset: float, degree: int, shift: _Array | None, source_head: Matrix, source_tail: Matrix | None, target_head: Matrix, target_tail: Matrix | None) -> None: ...
-    def store(self, sources: _Array | None, targets: _Array | None, out: _Array, places: _Array | None, threads: int) -> None: ...
-    def sum(self, sources: _Array | None, targets: _Array | None, coefficients: _Array, out: _Array, single: bool, threads: int) -> None: ...
-    def scatter(self, targets: _Array | None, coefficients: Matrix, out: _Array, single: bool, threads: int) -> None: ...
+    def __init__(
+        self,
+        measure: Measure,
+        link: Link,
+        scale: float,
+        offset: float,
+        degree: int,
+        shift: _Array | None,
+        source_head: Matrix,
+        source_tail: Matrix | None,
+        target_head: Matrix,
+        target_tail: Matrix | None,
+    ) -> None: ...
+    def store(
+        self,
+        sources: _Array | None,
+        targets: _Array | None,
+        out: _Array,
+        places: _Array | None,
+        threads: int,
+    ) -> None: ...
+    def sum(
+        self,
+        sources: _Array | None,
+        targets: _Array | None,
+        coefficients: _Array,
+        out: _Array,
+        single: bool,
+        threads: int,
+    ) -> None: ...
+    def scatter(
+        self, targets: _Array | None, coefficients: Matrix, out: _Array, single: bool, threads: int
+    ) -> None: ...
 
-def combine(matrix: _Array, rows: _Array, coefficients: _Array, columns: _Array | None, out: _Array, threads: int) -> None: ...
-def gather(matrix: _Array, rows: _Array, columns: _Array, out: _Array, places: _Array | None, threads: int) -> None: ...
+def combine(
+    matrix: _Array,
+    rows: _Array,
+    coefficients: _Array,
+    columns: _Array | None,
+    out: _Array,
+    threads: int,
+) -> None: ...
+def gather(
+    matrix: _Array, rows: _Array, columns: _Array, out: _Array, places: _Array | None, threads: int
+) -> None: ...
 def count_split(matrix: Matrix, frequent: _Array, starts: _Array, threads: int) -> None: ...
-def fill_split(matrix: Matrix, frequent: _Array, starts: _Array, values: _Array, columns: _Array, threads: int) -> None: ...
+def fill_split(
+    matrix: Matrix, frequent: _Array, starts: _Array, values: _Array, columns: _Array, threads: int
+) -> None: ...
 def shifted_norms(matrix: Matrix, shift: _Array | None, out: _Array, threads: int) -> None: ...
 
 # blocks.cpp
 
 class Variables:
-    def __init__(self, x: _Array, gradient: _Array, lower: _Array, upper: _Array, group: _Array | None) -> None: ...
+    def __init__(
+        self, x: _Array, gradient: _Array, lower: _Array, upper: _Array, group: _Array | None
+    ) -> None: ...
     def extremes(self) -> list[list[float]]: ...
     def select(self, extremes: list[list[float]], kept: _Array, count: int, /) -> _Array: ...
 
-def pair_steps(matrix: _Array, variables: Variables, goal: float, max_steps: int) -> tuple[int, bool, bool]: ...
-def pivot_steps(matrix: _Array, variables: Variables, goal: float, max_steps: int) -> tuple[int, bool, bool]: ...
+def pair_steps(
+    matrix: _Array, variables: Variables, goal: float, max_steps: int
+) -> tuple[int, bool, bool]: ...
+def pivot_steps(
+    matrix: _Array, variables: Variables, goal: float, max_steps: int
+) -> tuple[int, bool, bool]: ...
 
 # svmlight.cpp
 

@@ -59,7 +59,9 @@ def training_rows(estimator: Any, X: Any, kernel: Kernel) -> Rows:
     """Check X for a fit under a kernel."""
     if isinstance(kernel, Precomputed):
         return _symmetric(precomputed_rows(estimator, X, reset=True))
-    return (inputs.any_rows if kernel._takes_objects else inputs.numeric_rows)(estimator, X, reset=True)
+    return (inputs.any_rows if kernel._takes_objects else inputs.numeric_rows)(
+        estimator, X, reset=True
+    )
 
 
 def precomputed_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:

@@ -31,15 +31,21 @@ def _has_probability(estimator: Any) -> bool:
     return True
 
 
-def class_examples(estimator: Any, rows: Rows, y: Any, sample_weight: Any) -> tuple[Array, Examples]:
+def class_examples(
+    estimator: Any, rows: Rows, y: Any, sample_weight: Any
+) -> tuple[Array, Examples]:
     """Return the classes and the training data. A class without weight is as if it were absent."""
     classes, codes = inputs.class_labels(estimator, y, len(rows))
     weights = inputs.row_weights(sample_weight, len(rows))
-    factors = inputs.class_weights(getattr(estimator, "class_weight", None), classes, codes, weights)
+    factors = inputs.class_weights(
+        getattr(estimator, "class_weight", None), classes, codes, weights
+    )
     present = np.bincount(codes, weights, len(classes)) * factors > 0
     weights[~present[codes]] = 0
     numbers = np.maximum(np.cumsum(present) - 1.0, 0)[codes]
-    return classes[present], Examples(rows=rows, targets=numbers, weights=weights, class_factors=factors[present])
+    return classes[present], Examples(
+        rows=rows, targets=numbers, weights=weights, class_factors=factors[present]
+    )
 
 
 class KernelClassifier(ClassifierMixin, KernelModel):
@@ -64,7 +70,9 @@ class KernelClassifier(ClassifierMixin, KernelModel):
             warm = self.warm_start and np.array_equal(classes, getattr(self, "classes_", ()))
             rng = None
             if wants_probability(self):
-                rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+                rng = np.random.default_rng(
+                    check_random_state(self.random_state).randint(2**31 - 1)
+                )
             self.classes_, self.class_weight_ = classes, examples.class_factors
             self._train(examples, control, warm=warm, rng=rng)
         return self
@@ -117,7 +125,9 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         """
         rows = self._rows_to_predict(X)
         if self._machine.sigmoids is None:
-            raise NotFittedError("predict_proba is not available when fitted with probability=False")
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
         with threads.limit(self.n_threads):
             return np.ascontiguousarray(self._machine.probabilities(rows).T)
 

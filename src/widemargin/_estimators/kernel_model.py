@@ -26,8 +26,21 @@ from widemargin.kernels._custom import Precomputed
 
 # Attributes that are read off the machine, and so are not stored beside it.
 _DERIVED = frozenset(
-    "support_ support_vectors_ n_support_ dual_coef_ intercept_ n_iter_ fit_status_ certificate_ "
-    "kernel_ margin_ probA_ probB_ offset_".split()
+    [
+        "support_",
+        "support_vectors_",
+        "n_support_",
+        "dual_coef_",
+        "intercept_",
+        "n_iter_",
+        "fit_status_",
+        "certificate_",
+        "kernel_",
+        "margin_",
+        "probA_",
+        "probB_",
+        "offset_",
+    ]
 )
 
 
@@ -150,7 +163,9 @@ class KernelModel(CallbackSupportMixin, Estimator):
         kernel = self._machine.kernel
         if isinstance(kernel, Precomputed):
             return kernel_choice.precomputed_rows(self, X, reset=False)
-        return (inputs.any_rows if kernel._takes_objects else inputs.numeric_rows)(self, X, reset=False)
+        return (inputs.any_rows if kernel._takes_objects else inputs.numeric_rows)(
+            self, X, reset=False
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_machine")

@@ -58,7 +58,9 @@ def _display(estimator: Any) -> Iterator[Observer]:
             error, goal = max(progress.error, progress.goal), progress.goal
             worst = max(worst, error) if math.isfinite(error) else worst
             # The error falls roughly geometrically, so its logarithm makes an even bar.
-            share = math.log(worst / min(error, worst)) / math.log(worst / goal) if worst > goal else 0
+            share = (
+                math.log(worst / min(error, worst)) / math.log(worst / goal) if worst > goal else 0
+            )
             text = f"{progress.iterations:,} steps, error {progress.error:.2g} (goal {goal:.2g})"
             if progress.problems > 1:
                 share = progress.solved / progress.problems

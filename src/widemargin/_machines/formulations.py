@@ -110,11 +110,15 @@ class NuMargin(Quadratic):
     def pose(self, task: Task, settings: Settings) -> Problem:
         half = min(self.nu, _largest_nu(task)) * task.weights.sum() / 2
         bound = task.targets * task.weights
-        return _problem(task, settings, linear=np.zeros(len(bound)), bound=bound, totals=(half, -half))
+        return _problem(
+            task, settings, linear=np.zeros(len(bound)), bound=bound, totals=(half, -half)
+        )
 
     def scout(self, task: Task, operator: Operator) -> Floats:
         positive = task.targets > 0
-        balance = np.where(positive, 1 / task.weights[positive].sum(), -1 / task.weights[~positive].sum())
+        balance = np.where(
+            positive, 1 / task.weights[positive].sum(), -1 / task.weights[~positive].sum()
+        )
         return task.targets * _rough_scores(task, operator, balance * task.weights)
 
     def variables_for(self, coefficients: Floats, problem: Problem) -> Floats:
@@ -130,8 +134,8 @@ class NuMargin(Quadratic):
             return _constant(part, 1.0 if (task.targets * task.weights).sum() > 0 else -1.0)
         if not solution.certificate.converged:
             # Far from the optimum rho may have either sign; this is the support vectors' mean margin.
-            rho = max(rho, solution.curvature / np.abs(solution.x).sum()) or 1.0
-        rho = abs(rho) or 1.0
+            rho = max(rho, solution.curvature / np.abs(solution.x).sum())
+        rho = abs(rho) or 1.0  # An indefinite kernel can make it negative.
         return replace(
             part,
             coefficients=part.coefficients / rho,
@@ -208,7 +212,9 @@ class OneClass(Quadratic):
     def pose(self, task: Task, settings: Settings) -> Problem:
         total = self.nu * task.weights.sum()
         linear = np.zeros(len(task.rows))
-        problem = _problem(task, settings, linear=linear, bound=task.weights, totals=(total,), unit=total)
+        problem = _problem(
+            task, settings, linear=linear, bound=task.weights, totals=(total,), unit=total
+        )
         return replace(problem, lowest_level=True)
 
     def scout(self, task: Task, operator: Operator) -> Floats:

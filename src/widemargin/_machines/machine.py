@@ -72,7 +72,9 @@ class Machine:
     @cached_property
     def expansion(self) -> SparseRows:
         """The coefficients as a sparse matrix of (vectors, scores)."""
-        table = pairs.pairs_of_classes(self.n_classes) if self.n_classes > 1 else np.zeros((1, 1), int)
+        table = (
+            pairs.pairs_of_classes(self.n_classes) if self.n_classes > 1 else np.zeros((1, 1), int)
+        )
         entries = SparseRows.from_dense(self.coefficients.T)
         owners = np.repeat(np.arange(self.n_classes), self.counts)[entries.entry_rows()]
         columns = table[owners, entries.columns]
@@ -113,7 +115,9 @@ class Machine:
         if len(unsure):
             scores = self._scores(operator, rows, batch[unsure])
             binary = len(scores) == 1
-            winners[unsure] = scores[0] >= 0 if binary else pairs.votes(scores, self.n_classes).argmax(0)
+            winners[unsure] = (
+                scores[0] >= 0 if binary else pairs.votes(scores, self.n_classes).argmax(0)
+            )
         return winners
 
     def _scores(self, operator: Operator | None, rows: Rows, batch: Indices) -> Floats:
@@ -133,7 +137,9 @@ class Machine:
     def _sums(self, operator: Operator, batch: Indices, dtype: Any) -> Floats:
         if len(self.intercepts) > 1:
             return operator.apply_many(batch, self.expansion, dtype)
-        return operator.apply(batch, np.arange(len(self.support)), self.coefficients[0], dtype)[None]
+        return operator.apply(batch, np.arange(len(self.support)), self.coefficients[0], dtype)[
+            None
+        ]
 
     def _batches(self, rows: Rows) -> Iterator[Indices]:
         for part in slices(len(rows), max(64, _BATCH_SCORES // len(self.intercepts))):
@@ -198,8 +204,12 @@ class Machine:
             (self.sigmoids, "f", (p, 2)),
         ]
         return (
-            all(a is None or (a.dtype.kind, a.shape) == (kind, shape) for a, kind, shape in expected)
-            and bool((self.counts >= 0).all() and (self.counts <= m).all() and self.counts.sum() == m)
+            all(
+                a is None or (a.dtype.kind, a.shape) == (kind, shape) for a, kind, shape in expected
+            )
+            and bool(
+                (self.counts >= 0).all() and (self.counts <= m).all() and self.counts.sum() == m
+            )
             and bool((self.support >= 0).all())
             and (isinstance(self.kernel, Precomputed) or len(self.vectors) == m)
         )

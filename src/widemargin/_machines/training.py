@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 # Folds for probabilities are solved to this tolerance: a sigmoid cannot tell a finer one from it.
 _FOLD_TOL = 0.02
 
-_ASSUMPTION = "assuming that the kernel is positive semidefinite"
+ASSUMPTION = "assuming that the kernel is positive semidefinite"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,8 +117,12 @@ def train(
     parts = [part for part, _ in results]
     machine = assemble(kernel, examples, tasks, parts)
     if origin is not None:
-        weights = np.array([p.coefficients @ rows.data[t.rows] for t, p in zip(tasks, parts, strict=True)])
-        machine = replace(machine, weights=weights, intercepts=machine.intercepts - weights @ origin)
+        weights = np.array(
+            [p.coefficients @ rows.data[t.rows] for t, p in zip(tasks, parts, strict=True)]
+        )
+        machine = replace(
+            machine, weights=weights, intercepts=machine.intercepts - weights @ origin
+        )
     if folds is not None:
         machine = replace(machine, sigmoids=np.array([sigmoid for _, sigmoid in results]))
     return Trained(machine, parts)
@@ -168,7 +172,7 @@ def assemble(
         coefficients[np.where(codes[rows] == i, j - 1, i), place[rows]] = part.coefficients[own]
     certificate = combine([part.certificate for part in parts])
     if kernel._definiteness is Definiteness.ASSUMED and certificate.status != "indefinite":
-        certificate = replace(certificate, caveat=_ASSUMPTION)
+        certificate = replace(certificate, caveat=ASSUMPTION)
     precomputed = isinstance(kernel, Precomputed)
     return Machine(
         kernel=kernel,

@@ -35,4 +35,6 @@ def rescaled(coefficients: Floats, weights: Floats, old_c: float, new_c: float) 
     at_bound = (np.abs(coefficients) >= old_c * weights) & (coefficients != 0)
     if new_c > old_c and at_bound.sum() < _BOUND_SHARE * np.count_nonzero(coefficients):
         return coefficients
-    return np.where(at_bound, np.sign(coefficients) * new_c * weights, coefficients * (new_c / old_c))
+    return np.where(
+        at_bound, np.sign(coefficients) * new_c * weights, coefficients * (new_c / old_c)
+    )

@@ -52,7 +52,9 @@ def solve(
 
 
 class _Solver:
-    def __init__(self, problem: Problem, operator: Operator, control: Control, shrinking: bool) -> None:
+    def __init__(
+        self, problem: Problem, operator: Operator, control: Control, shrinking: bool
+    ) -> None:
         self.problem, self.operator = problem, operator
         self.small = len(distinct(problem.rows)[0]) <= SMALL_ROWS
         ids = np.arange(len(problem.rows))

@@ -89,7 +89,9 @@ class Descent:
                 next_look = 0.85 * violation
             block = self._choose(state, block)
             whole = len(block) == len(state)
-            if not self.step(state, block, goal if whole else max(BLOCK_GAIN * violation, goal / 2)):
+            if not self.step(
+                state, block, goal if whole else max(BLOCK_GAIN * violation, goal / 2)
+            ):
                 return "stalled"
         return None
 
@@ -103,7 +105,9 @@ class Descent:
         aside = np.ones(len(state), bool)
         aside[keep] = False
         rest, moves = np.flatnonzero(aside), narrow.x[changed] - state.x[keep[changed]]
-        state.gradient[rest] += state.response(self.operator, keep[changed], moves, self.dtype, rest)
+        state.gradient[rest] += state.response(
+            self.operator, keep[changed], moves, self.dtype, rest
+        )
         state.x[keep], state.gradient[keep] = narrow.x, narrow.gradient
         state.touch()
         return halt

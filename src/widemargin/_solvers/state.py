@@ -21,7 +21,11 @@ class State:
 
     def __init__(self, problem: Problem, ids: Indices, x: Floats, gradient: Floats) -> None:
         self.problem, self.ids, self.x, self.gradient = problem, ids, x, gradient
-        self.rows, self.lower, self.upper = problem.rows[ids], problem.lower[ids], problem.upper[ids]
+        self.rows, self.lower, self.upper = (
+            problem.rows[ids],
+            problem.lower[ids],
+            problem.upper[ids],
+        )
         self.group = None if problem.group is None else problem.group[ids]
         self._native = _native.Variables(x, gradient, self.lower, self.upper, self.group)
         self._targets, self._spread = distinct(self.rows)

@@ -7,9 +7,9 @@ import numpy as np
 
 from widemargin._native import Link, Measure
 from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows
+from widemargin._rows.moments import squared_norms
 from widemargin._types import Array, Floats, Indices
 from widemargin.kernels._operators.layout import Layout, sample_of
-from widemargin._rows.moments import squared_norms
 from widemargin.kernels._operators.operator import Operator, slices
 from widemargin.kernels._operators.tiled import Formula, TiledOperator
 

@@ -41,7 +41,6 @@ class Formula:
     shift: Floats | None = None
 
 
-
 class TiledOperator(Operator):
     def __init__(self, formula: Formula, rows: NumericRows, layout: Layout) -> None:
         self.formula, self._layout = formula, layout

@@ -1,0 +1,99 @@
+"""Checking a fit without trusting the solver."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from widemargin._inspection import conditions
+from widemargin._inspection.fitted import BinaryProblem, Fitted
+from widemargin._inspection.unwrap import unwrap
+from widemargin._inspection.verify_linear import verify_linear
+from widemargin._machines.formulations import GAP_FACTOR
+from widemargin._machines.training import ASSUMPTION
+from widemargin._solvers.certificate import Certificate, Status, combine, relative_gap
+from widemargin.kernels._kernel import Definiteness
+
+# Multipliers may miss their constraints by this share, from rounding in float64 or float32.
+_FEASIBLE, _FEASIBLE_SINGLE = 1e-9, 1e-4
+
+# Support vectors on which a user's kernel is searched for negative curvature.
+_SPECTRUM_ROWS = 400
+
+
+def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Certificate:
+    """Recompute a model's certificate in plain float64 NumPy, from its public attributes.
+
+    It shares no code with the solvers, and costs rows x support vectors kernel values.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        One of ours, a kernel model of `sklearn.svm`, or a pipeline or search that ends in one.
+    X, y, sample_weight
+        What the model was fitted to. A one-class model needs no y.
+
+    Returns
+    -------
+    Certificate
+        "optimal" if the model meets its own `tol`, and "stopped" if it does not.
+    """
+    model, X = unwrap(model, X)
+    if not hasattr(model, "dual_coef_"):
+        raise TypeError(
+            f"{type(model).__name__} has no dual_coef_, so there is nothing to verify it by. "
+            "Pass a support vector machine of widemargin, or a kernel model of sklearn.svm."
+        )
+    if not hasattr(model, "kernel"):
+        return verify_linear(model, X, y, sample_weight)
+    fitted = Fitted(model, X, y, sample_weight)
+    definiteness = _definiteness(fitted)
+    parts = [_certify(model, problem, definiteness) for problem in fitted.problems()]
+    return combine(parts, ASSUMPTION if definiteness is Definiteness.ASSUMED else "")
+
+
+def _certify(model: Any, problem: BinaryProblem, definiteness: Definiteness) -> Certificate:
+    found = _measure(model, problem)
+    single = conditions.is_single(problem.coefficients)
+    feasible = found.infeasibility <= (_FEASIBLE_SINGLE if single else _FEASIBLE)
+    # Infeasible multipliers bound nothing.
+    dual = float(found.dual) if feasible else -math.inf
+    gap = relative_gap(max(0.0, float(found.primal) - dual), dual) if feasible else math.inf
+    indefinite = definiteness is Definiteness.INDEFINITE
+    status: Status = "stopped"
+    if feasible and found.violation <= model.tol * found.unit:
+        if indefinite:
+            status = "indefinite"
+        elif gap <= GAP_FACTOR * model.tol:
+            status = "optimal"
+    return Certificate(
+        status=status,
+        primal=float(found.primal),
+        dual=dual,
+        relative_gap=math.nan if indefinite else gap,
+        kkt_violation=float(max(found.violation, 0 if feasible else found.infeasibility)),
+    )
+
+
+def _measure(model: Any, problem: BinaryProblem) -> conditions.Measures:
+    # scikit-learn gives every model both a C and a nu, so only its arguments tell them apart.
+    params = model.get_params(deep=False)
+    intercept = bool(params.get("fit_intercept", True))
+    if hasattr(model, "offset_"):
+        return conditions.one_class(problem, model.nu)
+    if hasattr(model, "classes_"):
+        if "nu" in params:
+            return conditions.nu_margin(problem, model.nu)
+        return conditions.soft_margin(problem, model.C, intercept)
+    if "nu" in params:
+        return conditions.nu_tube(problem, model.C, model.nu)
+    return conditions.tube(problem, model.C, model.epsilon, intercept)
+
+
+def _definiteness(fitted: Fitted) -> Definiteness:
+    known = Definiteness.ASSUMED if fitted.kernel is None else fitted.kernel._definiteness
+    if known is not Definiteness.ASSUMED or len(fitted.support) == 0:
+        return known
+    some = fitted.support[:: 1 + len(fitted.support) // _SPECTRUM_ROWS]
+    eigenvalues = np.linalg.eigvalsh(fitted.values(some, some))
+    return Definiteness.INDEFINITE if eigenvalues[0] < -1e-5 * np.abs(eigenvalues).max() else known
