@@ -84,7 +84,7 @@ def _symmetric(rows: NumericRows) -> NumericRows:
     if skew <= _ROUNDING * max(np.abs(matrix[strip]).max() for strip in strips):
         return rows
     warn(
-        f"The precomputed kernel is not symmetric (entries differ from their mirror by {skew:.3g}), "
+        f"The precomputed kernel is not symmetric (mirrored entries differ by {skew:.3g}), "
         "so the fit uses (K + K.T) / 2. Check how it was computed."
     )
     return DenseRows((matrix + matrix.T) / 2)

@@ -95,7 +95,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
     def _warn_about(self, trained: Trained, examples: Examples) -> None:
         if any(part.vanished for part in trained.parts):
             warn(
-                f"At nu={self.nu:g} the solution is w = 0, so there is no boundary and the score is "
+                f"At nu={self.nu:g} the solution is w = 0, so there is no boundary: the score is "
                 "a constant. Raise nu, or use a more flexible kernel."
             )
             return
@@ -154,7 +154,8 @@ class KernelModel(CallbackSupportMixin, Estimator):
         coef = self._sign * weights
         if isinstance(machine.vectors, SparseRows):
             coef = _public_sparse(coef)
-        (coef.data if sp.issparse(coef) else coef).flags.writeable = False
+        values: Any = coef.data if sp.issparse(coef) else coef
+        values.flags.writeable = False
         return coef
 
     def _rows_to_predict(self, X: Any) -> Rows:

@@ -74,7 +74,7 @@ def _display(estimator: Any) -> Iterator[Observer]:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Any]:
-    """Yield show(share, text): a bar on stderr if that is a terminal, otherwise occasional lines."""
+    """Yield show(share, text): a bar on stderr if that is a terminal, else occasional lines."""
     if not sys.stderr.isatty():
         last = -math.inf
 

@@ -112,7 +112,7 @@ class OneClassSVM(OutlierMixin, KernelModel):
 
     def score_samples(self, X: Any) -> Floats:
         """Return the scores without their offset."""
-        return self.decision_function(X) + self.offset_  # type: ignore[no-any-return]
+        return self.decision_function(X) + self.offset_
 
     def predict(self, X: Any) -> Array:
         """Return +1 for an inlier and -1 for an outlier."""

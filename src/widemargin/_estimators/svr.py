@@ -181,6 +181,6 @@ class NuSVR(KernelRegressor):
 
     def _formulation(self) -> Formulation:
         if np.isinf(self.C):
-            # With the tube's width priced at infinity too, only a tube of no width has a finite cost.
+            # The tube's width is priced at infinity too, so it can only be zero.
             return HardTube(Tube(np.inf, 0.0))
         return NuTube(float(self.C), float(self.nu))

@@ -11,7 +11,7 @@ from widemargin._types import Floats
 
 @dataclass(frozen=True)
 class Measures:
-    """`unit` is what `tol` is multiplied by; `infeasibility` is a share of the multipliers' size."""
+    """`unit` is what `tol` is multiplied by; `infeasibility` is a share of the multipliers."""
 
     primal: float
     dual: float
@@ -24,7 +24,7 @@ def soft_margin(p: BinaryProblem, C: float, fit_intercept: bool) -> Measures:
     alpha, costs, norm = p.coefficients * p.targets, C * p.weights, p.coefficients @ p.sums
     residuals = p.sums + p.intercept - p.targets
     return Measures(
-        primal=norm / 2 + costs @ np.maximum(0, -p.targets * residuals),
+        primal=float(norm / 2 + costs @ np.maximum(0, -p.targets * residuals)),
         dual=alpha.sum() - norm / 2,
         violation=_violation(
             [_extremes(residuals, p.coefficients, p.targets * costs)], fit_intercept
@@ -65,7 +65,7 @@ def tube(p: BinaryProblem, C: float, epsilon: float, fit_intercept: bool) -> Mea
         _extremes(residuals - epsilon, np.minimum(x, 0), -costs),
     ]
     return Measures(
-        primal=norm / 2 + costs @ np.maximum(0, np.abs(residuals) - epsilon),
+        primal=float(norm / 2 + costs @ np.maximum(0, np.abs(residuals) - epsilon)),
         dual=x @ (p.targets - p.intercept) - epsilon * np.abs(x).sum() - norm / 2,
         violation=_violation(sides, fit_intercept),
         infeasibility=_infeasibility(p, np.abs(x), costs, x.sum() * fit_intercept),
@@ -101,7 +101,7 @@ def one_class(p: BinaryProblem, nu: float) -> Measures:
     residuals = p.sums + p.intercept
     return Measures(
         primal=norm / 2 + total * p.intercept + p.weights @ np.maximum(0, -residuals),
-        dual=-norm / 2,
+        dual=float(-norm / 2),
         violation=_violation([_extremes(residuals, x, p.weights)], True),
         infeasibility=_infeasibility(p, x, p.weights, x.sum() - total),
         unit=min(1.0, total),
@@ -116,7 +116,7 @@ def is_single(values: Floats) -> bool:
 
 
 def _extremes(residuals: Floats, x: Floats, bounds: Floats) -> tuple[float, float]:
-    """For x between 0 and `bounds`: the lowest residual that can rise, the highest that can fall."""
+    """For x between 0 and `bounds`: the lowest residual that can rise, and highest to fall."""
     full = np.abs(x) >= np.abs(bounds) * (1 - (1e-6 if is_single(x) else 1e-9))
     rises, falls = np.where(bounds > 0, ~full, x != 0), np.where(bounds > 0, x != 0, ~full)
     return residuals[rises].min(initial=math.inf), residuals[falls].max(initial=-math.inf)

@@ -102,7 +102,7 @@ class Fitted:
                 self.model, "offset_"
             )
             if balanced and not sp.issparse(data):
-                # The coefficients sum to zero, so the origin can be moved to where rounding is least.
+                # The coefficients sum to zero, so the origin can move to where rounding is least.
                 mean = np.average(data, axis=0, weights=self.weights)
                 data, intercepts = (
                     data - mean,
@@ -154,8 +154,8 @@ class Fitted:
             support = used[support]  # scikit-learn counts only rows that have weight
         if n != len(self.rows) or support.max(initial=0) >= n or not self._holds_vectors(support):
             raise ValueError(
-                f"X ({len(self.rows)} rows) is not the data that the model was fitted to ({n} rows): "
-                "it does not hold the support vectors at support_. Pass the training rows, in order."
+                f"X ({len(self.rows)} rows) is not the model's training data ({n} rows): "
+                "it lacks the support vectors at support_. Pass the training rows, in order."
             )
         return support
 

@@ -63,7 +63,7 @@ def _logistic(z: Floats, labels: Floats, shares: Floats) -> tuple[float, float]:
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -logits))  # type: ignore[no-any-return]
+    return np.exp(-np.logaddexp(0, -logits))
 
 
 def probabilities(scores: Floats, sigmoids: Floats, n_classes: int) -> Floats:

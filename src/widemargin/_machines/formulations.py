@@ -65,7 +65,7 @@ class Quadratic(ABC):
         return _part(task, problem, solution, -solution.levels[0])
 
     def scout(self, task: Task, operator: Operator) -> Floats:
-        """Rank the variables cheaply, lowest for likely support vectors, if zero is not feasible."""
+        """If zero is not feasible, rank the variables: lowest for likely support vectors."""
         raise NotImplementedError
 
     def variables_for(self, coefficients: Floats, problem: Problem) -> Floats:
@@ -133,7 +133,7 @@ class NuMargin(Quadratic):
         if _vanished(solution):
             return _constant(part, 1.0 if (task.targets * task.weights).sum() > 0 else -1.0)
         if not solution.certificate.converged:
-            # Far from the optimum rho may have either sign; this is the support vectors' mean margin.
+            # Far from the optimum rho may have any sign, unlike the support vectors' mean margin.
             rho = max(rho, solution.curvature / np.abs(solution.x).sum())
         rho = abs(rho) or 1.0  # An indefinite kernel can make it negative.
         return replace(

@@ -45,7 +45,7 @@ class HardTube:
             guess = part.coefficients
         worst = np.argmax(np.abs(part.scores - task.targets) * task.weights)
         raise ValueError(
-            f"C=inf needs every row within epsilon={self.tube.epsilon:g} of the function, and under "
+            f"C=inf needs every row within epsilon={self.tube.epsilon:g} of the function; under "
             f"this kernel none was found: row {task.rows[worst]} stays "
             f"{abs(part.scores - task.targets)[worst]:.3g} away. Use a finite C or a wider epsilon."
         )

@@ -42,7 +42,7 @@ def votes(scores: Floats, n_classes: int) -> Floats:
 def ranked_votes(scores: Floats, n_classes: int) -> Floats:
     """Return the votes, with ties broken by the summed scores, squashed to below a third."""
     summed = tally(-scores, scores, n_classes)
-    return votes(scores, n_classes) + summed / (3 * (np.abs(summed) + 1))
+    return votes(scores, n_classes) + summed / (3 * (np.abs(summed) + 1))  # type: ignore[no-any-return]
 
 
 def sure_winners(scores: Floats, bound: Floats, n_classes: int) -> tuple[Indices, Mask]:

@@ -52,7 +52,7 @@ class Block:
         return Outcome(*_native.pair_steps(self.matrix, self._variables, goal, max_steps))
 
     def pivot_steps(self, goal: float, max_steps: int) -> Outcome:
-        """Solve for all the free variables at once, changing that set one at a time. float64 only."""
+        """Solve for the free variables at once, changing that set one by one. float64 only."""
         return Outcome(*_native.pivot_steps(self.matrix, self._variables, goal, max_steps))
 
     def response(self, moved: Indices, moves: Floats) -> Floats:

@@ -1,13 +1,13 @@
 """The search: solve one block after another, on ever fewer variables.
 
-Each round takes the worst violators, solves their block, and updates the gradient from the variables
-that moved. Variables far from violating are set aside; their gradient is brought up to date, in one
-go, when the others have made enough progress to make that worth checking.
+Each round takes the worst violators, solves their block, and updates the gradient from the
+variables that moved. Variables far from violating are set aside; their gradient is brought up to
+date, in one go, when the others have made enough progress to make that worth checking.
 """
 
 import math
 import os
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from widemargin.kernels._operators.operator import Operator
 Halt: TypeAlias = Status | Literal["stalled"]
 
 
-def T(name, default):
+def T(name: str, default: Any) -> Any:
     return type(default)(os.environ.get(name, default))
 
 
@@ -69,8 +69,9 @@ class Descent:
         self._pivoting = False
 
     def run(self, state: State, goal: float) -> Halt | None:
-        """Descend until the violation is within `goal`. The whole gradient is current afterwards."""
+        """Descend until the violation is within `goal`. All the gradient is current after."""
         block = state.ids[:0]
+        halt: Halt | None
         record, patience, next_look = math.inf, PATIENCE, math.inf
         while not (violation := state.violation) <= goal:
             if halt := self.control.check(self.iterations, violation, state.problem.tol):

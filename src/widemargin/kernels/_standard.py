@@ -157,7 +157,7 @@ def _product_operator(formula: Formula, rows: NumericRows) -> Operator:
 def _numbers(kernel: Kernel, rows: Rows) -> NumericRows:
     if not isinstance(rows, NumericRows):
         raise ValueError(
-            f"{kernel!r} needs a 2-D table of numbers. Encode other data as numbers first, or use a "
+            f"{kernel!r} needs a 2-D table of numbers. Encode other data as numbers, or use a "
             "kernel that takes it."
         )
     return rows

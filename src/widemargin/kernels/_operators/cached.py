@@ -89,7 +89,7 @@ class CachedOperator(Operator):
         missing = slots < 0
         self._last_use[slots[~missing]] = self._clock
         if missing.any():
-            slots[missing] = fresh = self._claim(np.count_nonzero(missing))
+            slots[missing] = fresh = self._claim(int(missing.sum()))
             self._inner.fill(sources[missing], self._rows, self._values, fresh)
             self._slot[sources[missing]], self._owner[fresh] = fresh, sources[missing]
             self._last_use[fresh] = self._clock

@@ -21,7 +21,7 @@ _SPARSE_ROW_COST = 10
 # Below this many values, choosing a form takes longer than it can save.
 _TINY = 20_000
 
-# Up to this width every column is multiplied as a vector; past it, only those in this share of rows.
+# Up to this width every column is multiplied as a vector; past it, those in this share of rows.
 _NARROW = 256
 _FREQUENT_SHARE = 0.02
 _MOST_FREQUENT = 1536
