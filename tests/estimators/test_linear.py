@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 from sklearn import svm
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris
@@ -175,6 +176,25 @@ def test_l1_min_c_is_where_the_first_coefficient_appears():
     assert least == pytest.approx(svm.l1_min_c(X, y))
     assert not LinearSVC("l1", C=0.999 * least).fit(X, y).coef_.any()
     assert LinearSVC("l1", C=1.001 * least).fit(X, y).sparsify().coef_.nnz == 1
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("multi_class", ["ovr", "crammer_singer"])
+def test_probabilities_are_near_the_true_ones(n_classes, multi_class):
+    rng = np.random.default_rng(0)
+    y, centres = np.arange(3000) % n_classes, 1.5 * np.eye(n_classes)
+    X = centres[y] + rng.normal(size=(3000, n_classes))
+    model = LinearSVC(multi_class=multi_class, random_state=0)
+    assert not hasattr(model.fit(X, y), "predict_proba")
+    found = model.set_params(probability=True).fit(X, y).predict_proba(X)
+    assert_allclose(found.sum(axis=1), 1)
+    assert np.abs(found - softmax(X @ centres, axis=1)).mean() < 0.04
+
+
+@pytest.mark.parametrize("model", [LinearSVC(verbose=1), LinearSVR(verbose=1)])
+def test_verbose_ends_with_the_certificate(model, capsys):
+    model.fit(*data(model))
+    assert str(model.certificate_) in capsys.readouterr().err
 
 
 def test_the_lambda_form():

@@ -3,14 +3,17 @@
 from typing import Any
 
 import numpy as np
+from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
 from widemargin._estimators import inputs
 from widemargin._estimators.base import COMMON_RULES, Estimator, warn
+from widemargin._estimators.monitor import warn_unless_converged
 from widemargin._machines.linear import LinearMachine, LinearTrainer, linear_scores
 from widemargin._rows import is_sparse
+from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear import Goal
 from widemargin._types import Floats
@@ -24,15 +27,8 @@ LINEAR_RULES = {
     "penalize_intercept": rules.BOOLEAN,
 }
 
-_REMEDIES = {
-    "max_iter": "Liblinear failed to converge, increase the number of iterations.",
-    "max_time": "Raise max_time, or fit again with warm_start=True.",
-    "precision": "Scale the features, lower C or raise tol.",
-    "stopped": "Fit again with warm_start=True to go on.",
-}
 
-
-class LinearEstimator(Estimator):
+class LinearEstimator(CallbackSupportMixin, Estimator):
     """A model that is a matrix of coefficients."""
 
     coef_: Any
@@ -63,9 +59,15 @@ class LinearEstimator(Estimator):
         self.dual_coef_ = machine.multipliers
         self.certificate_ = machine.certificate
         self.n_iter_ = machine.iterations
-        if not machine.certificate.converged:
-            remedy = _REMEDIES[machine.certificate.status]
-            warn(f"{machine.certificate} {remedy}", ConvergenceWarning)
+        self._warn_unless_converged(machine.certificate)
+
+    def _warn_unless_converged(self, certificate: Certificate) -> None:
+        if certificate.status == "max_iter":
+            # scikit-learn's words come first, since users filter warnings by them.
+            advice = "Liblinear failed to converge, increase the number of iterations."
+            warn(f"{advice} {certificate}", ConvergenceWarning)
+        else:
+            warn_unless_converged(self, certificate)
 
     def _functions(self) -> tuple[Floats, Floats]:
         coef = self.coef_.toarray() if is_sparse(self.coef_) else self.coef_

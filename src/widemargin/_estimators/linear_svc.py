@@ -1,20 +1,27 @@
 """The linear classifier."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import ClassifierMixin
+from sklearn.callback import with_callbacks
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
 from widemargin._estimators import inputs
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
+from widemargin._estimators.monitor import monitored
 from widemargin._lazy import public
 from widemargin._machines.linear import LinearMachine, LinearTrainer
+from widemargin._machines.linear_calibration import fit_sigmoids, log_probabilities
 from widemargin._rows import NumericRows
-from widemargin._solvers.control import Control
+from widemargin._solvers.certificate import combine
 from widemargin._types import Array, Floats, Indices
 
 
@@ -50,11 +57,13 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
     verbose : int, default=0
         Whether to show progress.
     random_state : int or RandomState, optional
-        Accepted as in scikit-learn. The solution does not depend on it.
+        Seeds the folds of `probability`. The solution does not depend on it.
     max_iter : int, default=1000
         The most rounds of the solver for each problem.
     penalize_intercept : bool, default=True
         False leaves the intercept out of the penalty, as `SVC` does.
+    probability : bool, default=False
+        Whether to offer `predict_proba`, at the cost of five more fits from a warm start.
     warm_start : bool, default=False
         Whether to start from the previous fit.
     max_time : float, optional
@@ -76,6 +85,8 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
         The training rows with a multiplier that is not zero.
     dual_coef_ : ndarray of shape (n_functions, n_support)
         Their signed multipliers.
+    probA_, probB_ : ndarray of shape (n_functions,), or (0,) without `probability`
+        A score f has the sigmoid ``1 / (1 + exp(probA_ * f + probB_))``.
     n_iter_ : int
         The most rounds that any problem took.
     n_features_in_ : int
@@ -94,6 +105,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
         "loss": rules.one_of("hinge", "squared_hinge"),
         "multi_class": rules.one_of("ovr", "crammer_singer"),
         "penalty": rules.one_of("l1", "l2"),
+        "probability": rules.BOOLEAN,
     }
 
     def __init__(
@@ -112,6 +124,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
         random_state: Any = None,
         max_iter: int = 1000,
         penalize_intercept: bool = True,
+        probability: bool = False,
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
@@ -129,22 +142,28 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
         self.random_state = random_state
         self.max_iter = max_iter
         self.penalize_intercept = penalize_intercept
+        self.probability = probability
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
 
+    @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse rows X and labels y. A row of weight k counts as k copies."""
-        with self._fitting():
+        with self._fitting(), monitored(self, X, y) as control:
             self._check_pairing()
             rows = inputs.numeric_rows(self, X, reset=True)
             self.classes_, codes = inputs.class_labels(self, y, len(rows))
             weights = inputs.row_weights(sample_weight, len(rows))
             factors = inputs.class_weights(self.class_weight, self.classes_, codes, weights)
-            trainer = self._trainer(Control(self.max_iter, self.max_time))
+            trainer = self._trainer(control)
             self._adopt(self._train(trainer, rows, codes, weights, factors))
             with np.errstate(divide="ignore"):
                 self.margin_ = 1 / np.linalg.norm(self.coef_, axis=1)
+            sigmoids = np.empty((0, 2))
+            if self.probability:
+                sigmoids = self._calibrate(trainer, rows, codes, weights, factors)
+            self.probA_, self.probB_ = -sigmoids.T
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -155,6 +174,24 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
         """Return the class with the highest score for each row."""
         scores = self._scores(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+
+    @available_if(lambda self: self.probability)
+    def predict_proba(self, X: Any) -> Floats:
+        """Return probabilities of shape (n_samples, n_classes).
+
+        They are fitted to held-out scores, so the likeliest class can differ from `predict`.
+        """
+        return np.asarray(np.exp(self.predict_log_proba(X)))
+
+    @available_if(lambda self: self.probability)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`."""
+        scores = self._scores(X)
+        if len(self.probA_) == 0:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False. Fit again."
+            )
+        return log_probabilities(-self.probA_ * scores.reshape(len(scores), -1) - self.probB_)
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, which saves memory under the L1 penalty."""
@@ -181,6 +218,29 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
         if self.multi_class == "crammer_singer":
             return trainer.crammer_singer(rows, codes, costs, factors)
         return trainer.one_vs_rest(rows, codes, costs, factors, self.penalty == "l1")
+
+    def _calibrate(
+        self,
+        trainer: LinearTrainer,
+        rows: NumericRows,
+        codes: Indices,
+        weights: Floats,
+        factors: Floats,
+    ) -> Floats:
+        warm, certificates = replace(trainer, start=self._machine()), []
+
+        def refit(rest: Floats) -> LinearMachine | None:
+            if not (rest * factors[codes]).any():
+                return None
+            machine = self._train(warm, rows, codes, rest, factors)
+            certificates.append(machine.certificate)
+            return machine
+
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        sigmoids = fit_sigmoids(refit, rows, codes, weights, len(self.coef_), rng)
+        if self.certificate_.converged:
+            self._warn_unless_converged(combine(certificates))
+        return sigmoids
 
     def _check_pairing(self) -> None:
         if self.multi_class == "crammer_singer":

@@ -3,12 +3,13 @@
 from typing import Any, ClassVar, Self
 
 from sklearn.base import RegressorMixin
+from sklearn.callback import with_callbacks
 
 from widemargin import _arguments as rules
 from widemargin._estimators import inputs
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
+from widemargin._estimators.monitor import monitored
 from widemargin._lazy import public
-from widemargin._solvers.control import Control
 from widemargin._types import Floats
 
 
@@ -111,15 +112,16 @@ class LinearSVR(RegressorMixin, LinearEstimator):
         self.max_time = max_time
         self.n_threads = n_threads
 
+    @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse rows X and targets y. A row of weight k counts as k copies."""
-        with self._fitting():
+        with self._fitting(), monitored(self, X, y) as control:
             if self.loss == "epsilon_insensitive" and not self.dual:
                 self._refuse("l2", "this loss needs dual='auto' or True")
             rows = inputs.numeric_rows(self, X, reset=True)
             targets = inputs.targets(self, y, len(rows))
             costs = float(self.C) * inputs.row_weights(sample_weight, len(rows))
-            trainer = self._trainer(Control(self.max_iter, self.max_time))
+            trainer = self._trainer(control)
             self._adopt(trainer.regress(rows, targets, costs, float(self.epsilon)))
             self.coef_ = self.coef_[0]
         return self
