@@ -104,6 +104,7 @@ def test_a_limit_warns_and_keeps_true_bounds(model, limit):
     with pytest.warns(ConvergenceWarning):
         cut = clone(model).set_params(**limit).fit(X, y)
     assert cut.certificate_.status == next(iter(limit))
+    assert cut.certificate_.kkt_violation > 1e-3
     assert cut.certificate_.dual <= clone(model).fit(X, y).certificate_.primal
     assert_allclose(verify_linear(cut, X, y).primal, cut.certificate_.primal)
 

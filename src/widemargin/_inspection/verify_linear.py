@@ -95,7 +95,8 @@ class _Audit:
         gain = residuals - ridge * stored
         rise = (gain - np.where(stored >= 0, tube, -tube))[stored < upper].max(initial=-np.inf)
         fall = (np.where(stored > 0, tube, -tube) - gain)[stored > lower].max(initial=-np.inf)
-        return self._verdict(w @ w / 2 + loss, dual, rise + fall if self.free else max(rise, fall))
+        violation = max(rise + fall if self.free else max(rise, fall), np.abs(w - pull).max())
+        return self._verdict(w @ w / 2 + loss, dual, violation)
 
     def joint(self, own: Any, costs: Floats) -> Certificate:
         arrays = self.weights, self.scores, self.multipliers
@@ -112,7 +113,7 @@ class _Audit:
         return self._verdict(
             (weights**2).sum() / 2 + costs @ worst,
             given.sum() - (pull**2).sum() / 2,
-            (worst - violations)[in_use].max(initial=0),
+            max((worst - violations)[in_use].max(initial=0), np.abs(weights - pull).max()),
         )
 
     def _pull(self, beta: Floats) -> Floats:

@@ -137,7 +137,7 @@ class _Joint:
         worst = violations.max(0)
         primal = np.vdot(seen, seen) / 2 + self.costs @ worst
         gap = self._row_gap(violations, shares) + np.vdot(mismatch, mismatch) / 2
-        violation = np.where(shares > 1e-12, worst - violations, 0).max()
+        violation = max((worst - violations)[shares > 1e-12].max(initial=0), np.abs(mismatch).max())
         return Iterate(weights, multipliers, evidence(primal, gap, violation))
 
     def _relative(self, scores: Floats) -> Floats:
