@@ -16,8 +16,8 @@ from widemargin._formats.libsvm_model import (
     read_model,
     write_model,
 )
-from widemargin._formats.svmlight import nonzeros
 from widemargin._formats.text import FormatError
+from widemargin._rows import SparseRows
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -73,7 +73,7 @@ def test_records_read_back_exactly(tmp_path_factory, data, labels):
         degree=2,
         gamma=abs(data.draw(finite)),
         coef0=data.draw(finite),
-        vectors=nonzeros(table),
+        vectors=SparseRows.from_dense(table),
         coefficients=floats(classes - 1, len(table)),
         rho=floats(pairs),
         labels=np.array(labels),

@@ -95,13 +95,6 @@ def print_records(
         )
 
 
-def nonzeros(table: Array) -> SparseRows:
-    """Return the values of a 2-D array that a file would hold."""
-    stored = table != 0
-    starts = np.concatenate([[0], np.cumsum(stored.sum(axis=1))])
-    return SparseRows(table[stored], stored.nonzero()[1], starts, table.shape[1])
-
-
 def batches(rows: SparseRows, extra_per_row: int) -> Iterator[slice]:
     """Cut rows into runs of about `BATCH_NUMBERS` numbers, counting some extra for each row."""
     totals = rows.starts + extra_per_row * np.arange(len(rows) + 1)

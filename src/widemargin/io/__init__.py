@@ -6,20 +6,25 @@ from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
     from widemargin.io._encoder import TableEncoder
+    from widemargin.io._libsvm import read_libsvm_model, write_libsvm_model
     from widemargin.io._svmlight import read_svmlight, write_svmlight
     from widemargin.io._tables.public import read_table
 
 __all__ = [
     "TableEncoder",
+    "read_libsvm_model",
     "read_svmlight",
     "read_table",
+    "write_libsvm_model",
     "write_svmlight",
 ]
 
 _HOMES = {
     "TableEncoder": "io._encoder",
+    "read_libsvm_model": "io._libsvm",
     "read_svmlight": "io._svmlight",
     "read_table": "io._tables.public",
+    "write_libsvm_model": "io._libsvm",
     "write_svmlight": "io._svmlight",
 }
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from widemargin._arguments import BOOLEAN, NONE, integer
 from widemargin._formats.atomic import atomic_write
-from widemargin._formats.svmlight import BATCH_NUMBERS, nonzeros, print_records, read_records
+from widemargin._formats.svmlight import BATCH_NUMBERS, print_records, read_records
 from widemargin._formats.text import Source
 from widemargin._rows import NumericRows, SparseRows, as_rows
 from widemargin._types import Floats
@@ -126,7 +126,9 @@ def _texts(rows: NumericRows, labels: Floats, base: int) -> Iterator[bytes]:
     step = BATCH_NUMBERS // (rows.width + 1) + 1
     for first in range(0, len(rows), step):
         batch = slice(first, first + step)
-        yield from print_records(labels[batch], nonzeros(rows.dense()[batch]), first_index=base)
+        yield from print_records(
+            labels[batch], SparseRows.from_dense(rows.dense()[batch]), first_index=base
+        )
 
 
 def _write_file(texts: Iterable[bytes], path: str) -> None:

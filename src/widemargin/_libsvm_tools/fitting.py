@@ -1,0 +1,104 @@
+"""A training run as the flags describe it: on all rows, or fold by fold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from widemargin._formats.libsvm_model import CLASSIFIERS
+from widemargin._machines.folds import stratified_folds
+from widemargin._machines.formulations import NuMargin, NuTube, OneClass, SoftMargin, Tube
+from widemargin._machines.machine import Machine
+from widemargin._machines.task import Formulation, Settings
+from widemargin._machines.training import Examples, Trained, train
+from widemargin._rows import Rows
+from widemargin._types import Floats, Indices, Mask
+from widemargin.kernels import Kernel
+
+# Folds are the same on every run, so that a search compares its candidates on equal terms.
+_SEED = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    svm_type: str
+    kernel: Kernel
+    C: float
+    nu: float
+    epsilon: float
+    class_weights: Mapping[float, float]
+    probability: bool
+    settings: Settings
+    rows: Rows
+    labels: Floats
+
+    @property
+    def classifies(self) -> bool:
+        return self.svm_type in CLASSIFIERS
+
+    @property
+    def regresses(self) -> bool:
+        return self.svm_type.endswith("svr")
+
+    @property
+    def formulation(self) -> Formulation:
+        formulations: dict[str, Formulation] = {
+            "c_svc": SoftMargin(self.C),
+            "nu_svc": NuMargin(self.nu),
+            "one_class": OneClass(self.nu),
+            "epsilon_svr": Tube(self.C, self.epsilon),
+            "nu_svr": NuTube(self.C, self.nu),
+        }
+        return formulations[self.svm_type]
+
+    def examples(self, used: Mask) -> tuple[Examples, Indices | None]:
+        """Return the training data of some rows, and their classes if there are any."""
+        examples = Examples(rows=self.rows, targets=self.labels, weights=used.astype(float))
+        if not self.classifies:
+            return examples, None
+        classes = listed_classes(self.labels[used])
+        codes = np.zeros(len(used))
+        order = np.argsort(classes)
+        codes[used] = order[np.searchsorted(classes[order], self.labels[used])]
+        factors = np.array([self.class_weights.get(label, 1.0) for label in classes.tolist()])
+        return replace(examples, targets=codes, class_factors=factors), classes
+
+    def fit(self, examples: Examples) -> Trained:
+        rng = np.random.default_rng(_SEED) if self.probability and self.classifies else None
+        try:
+            return train(self.formulation, self.kernel, examples, self.settings, rng=rng)
+        except ValueError as error:
+            cause, has_advice, _ = str(error).partition(" Lower nu,")
+            raise (ValueError(f"{cause} Lower -n.") if has_advice else error) from None
+
+    def cross_validate(self, n_folds: int) -> tuple[Floats, list[Trained]]:
+        """Predict each row from the other folds. Also return the fits that did not converge."""
+        strata = self.labels if self.classifies else np.zeros(len(self.labels))
+        folds = stratified_folds(strata, n_folds, np.random.default_rng(_SEED))
+        predicted, doubtful = np.empty(len(folds)), []
+        for fold in range(min(n_folds, len(folds))):
+            examples, classes = self.examples(folds != fold)
+            held = np.flatnonzero(folds == fold)
+            if classes is not None and len(classes) == 1:
+                predicted[held] = classes[0]
+                continue
+            trained = self.fit(examples)
+            predicted[held] = self._predict(trained.machine, self.rows.take(held), classes)
+            if not all(part.certificate.converged for part in trained.parts):
+                doubtful.append(trained)
+        return predicted, doubtful
+
+    def _predict(self, machine: Machine, rows: Rows, classes: Indices | None) -> Floats | Indices:
+        if classes is None:
+            scores = machine.scores(rows).ravel()
+            return scores if self.regresses else np.where(scores > 0, 1.0, -1.0)
+        winners = (
+            machine.probabilities(rows).argmax(0) if self.probability else machine.winners(rows)
+        )
+        return classes.take(winners)
+
+
+def listed_classes(labels: Floats) -> Indices:
+    """Return the classes as LIBSVM lists them: as they first appear, but always 1 before -1."""
+    classes, firsts = np.unique(labels.astype(np.intp), return_index=True)
+    return classes[::-1] if classes.tolist() == [-1, 1] else classes[np.argsort(firsts)]
