@@ -130,8 +130,8 @@ class TiledOperator(Operator):
         if f.measure is Measure.expanded_square:
             return 8 + summing * (0.5 + 2 * reach)
         if f.measure is Measure.square:
-            return 8 + summing + 2 * np.sqrt(reach)
-        return 8 + summing - 2 * f.scale * np.sqrt(self._width * self._norms)  # type: ignore[no-any-return]
+            return 8 + summing + 2 * np.sqrt(reach)  # type: ignore[no-any-return]
+        return 8 + summing - 2 * f.scale * np.sqrt(self._width * self._norms)
 
     def _magnitude(self, norms: Floats) -> Floats:
         """Return m with abs(k(x, z)) <= m(x) m(z), by Cauchy and Schwarz."""

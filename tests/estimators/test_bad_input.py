@@ -1,0 +1,88 @@
+import pickle
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_array_equal
+
+import widemargin as wm
+from tests.kernel_oracle import data_for
+
+X, Y = data_for("SVC", 30)
+
+
+def spoiled(value):
+    rows = X.copy()
+    rows[4, 2] = value
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels", "params", "message"),
+    [
+        (spoiled(np.nan), Y, {}, "NaN, first at row 4, column 2.*Imputer"),
+        (sp.csr_matrix(spoiled(np.inf)), Y, {}, "infinity, first at row 4, column 2"),
+        (X, np.zeros(30), {}, "1 class.*OneClassSVM"),
+        (X, np.r_[np.nan, Y[1:]], {}, "y contains NaN, first at row 0"),
+        (X, np.array([None, *"ab" * 14, "a"]), {}, "None at row 0"),
+        (X, X[:, 0], {}, "continuous"),
+        (X[:0], Y[:0], {}, "0 sample"),
+        (X, Y[1:], {}, r"\[30, 29\]"),
+        (X, Y, dict(C=0), "'C' parameter of SVC must be a number above 0"),
+        (X, Y, dict(C=np.nan), "'C' parameter"),
+        (X, Y, dict(kernel="gauss"), "'kernel' parameter.*'rbf'"),
+        (X, Y, dict(n_threads=0), "'n_threads' parameter"),
+        (X, Y, dict(class_weight={7: 2}), "not in class_weight"),
+        (X, Y, dict(kernel=wm.kernels.RBF(), gamma=2), "kernel__gamma"),
+        (X, Y, dict(kernel="poly", gamma=1e9, degree=60), "overflow.*Scale"),
+        (X * 1e200, Y, {}, "overflow.*Scale"),
+        (X * 1e200, Y, dict(gamma=1), "overflow.*Scale"),
+        (X, Y, dict(kernel="precomputed"), "square"),
+        (X, Y, dict(kernel=lambda A, B: np.ones(len(A))), "returned shape"),
+        (X, Y, dict(kernel=lambda A, B: np.nan * (A @ B.T)), "returned NaN"),
+    ],
+)
+def test_the_error_names_the_cause(rows, labels, params, message):
+    with pytest.raises(ValueError, match=message):
+        wm.SVC(**params).fit(rows, labels)
+
+
+def test_prediction_checks_width_and_overflow():
+    model = wm.SVC(kernel="poly").fit(X, Y)
+    with pytest.raises(ValueError, match="2 features, but SVC is expecting 3"):
+        model.predict(X[:, :2])
+    with pytest.raises(ValueError, match="overflow"):
+        model.predict(X * 1e120)
+
+
+def test_a_malformed_sparse_matrix_never_reaches_native_code():
+    matrix = sp.csr_matrix(X)
+    matrix.indices[5] = 10**6
+    with pytest.raises(ValueError, match="malformed"):
+        wm.SVC().fit(matrix, Y)
+
+
+def test_a_failed_fit_keeps_the_last_model():
+    model = wm.SVC().fit(X, Y)
+    before = model.decision_function(X)
+    with pytest.raises(ValueError, match="1 class"):
+        model.fit(X[:, :2], np.zeros(30))
+    assert_array_equal(model.decision_function(X), before)
+
+
+def test_unsorted_duplicated_64_bit_sparse_input_is_read_and_left_alone():
+    halves = np.hstack([X[:, ::-1], X[:, ::-1]]).ravel() / 2
+    matrix = sp.csr_matrix((halves, np.tile([2, 1, 0], 60), 6 * np.arange(31)))
+    matrix.indices, matrix.indptr = matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64)
+    weights = np.ones(30)
+    before = pickle.dumps((matrix.data, matrix.indices, matrix.indptr, weights))
+    model = wm.SVC(class_weight={0: 2}).fit(matrix, Y, sample_weight=weights)
+    assert pickle.dumps((matrix.data, matrix.indices, matrix.indptr, weights)) == before
+    expected = wm.SVC(class_weight={0: 2}).fit(X, Y).decision_function(X)
+    assert model.decision_function(X) == pytest.approx(expected)
+
+
+def test_an_asymmetric_matrix_is_reported():
+    K = X @ X.T + np.triu(np.ones((30, 30)))
+    with pytest.warns(UserWarning, match="not symmetric"):
+        wm.SVC(kernel="precomputed").fit(K, Y)
