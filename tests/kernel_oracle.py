@@ -52,7 +52,11 @@ def optimum(name, K, y, weights, *, C=1.0, nu=0.5, epsilon=0.1, fit_intercept=Tr
     elif name == "SVC":
         blocks, floors, prices = [np.hstack([s * f, zero, eye])], [np.ones(n)], [0, C * weights]
     else:
-        blocks, floors, prices = [np.hstack([s * f, -one, eye])], [np.zeros(n)], [-nu * total, weights]
+        blocks, floors, prices = (
+            [np.hstack([s * f, -one, eye])],
+            [np.zeros(n)],
+            [-nu * total, weights],
+        )
     A = np.vstack([*blocks, np.hstack([np.zeros((n, r + 2)), eye])])
     unused = ~A.any(axis=0)
     settings = clarabel.DefaultSettings()

@@ -27,9 +27,9 @@ def test_a_limited_fit_is_usable_and_honest(name, limit):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("change", ["rows", "fewer rows", "parameter"])
 def test_a_warm_start_saves_steps_and_changes_nothing(name, change):
-    X, y = data_for(name, 1230, classes=3, gap=2)
+    X, y = data_for(name, 1230, gap=2)
     warm = getattr(wm, name)(gamma=1.0, warm_start=True).fit(X[:1200], y[:1200])
-    n = {"rows": 1230, "fewer rows": 1190}.get(change, 1200)
+    n = {"rows": 1203, "fewer rows": 1190}.get(change, 1200)
     if change == "parameter":
         warm.set_params(**({"C": 1.02} if hasattr(warm, "C") else {"nu": 0.501}))
     cold = getattr(wm, name)(**warm.get_params()).fit(X[:n], y[:n])

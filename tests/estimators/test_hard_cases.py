@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
@@ -37,6 +38,17 @@ def test_polynomial_on_uncentred_rows_with_duplicates(name, n):
     assert model.certificate_.status == wm.verify(model, X, y).status == "optimal"
 
 
+def test_a_nu_below_the_overlap_needs_float64_throughout():
+    X, y = data_for("NuSVC", 850)
+    assert wm.verify(wm.NuSVC().fit(X, y), X, y).status == "optimal"
+
+
+@pytest.mark.filterwarnings("ignore:.*constant")
+def test_rows_of_zeros():
+    X, y = sp.csr_matrix((40, 6)), np.arange(40) % 2
+    assert wm.SVC(kernel="poly").fit(X, y).certificate_.primal == 40
+
+
 def test_huge_c_on_overlapping_points():
     X = np.arange(4.0)[:, None]
     model = wm.SVC(kernel="linear", C=1e10).fit(X, [0, 1, 0, 1])
@@ -50,7 +62,9 @@ def test_a_linear_machine_far_from_the_origin():
 
 
 @pytest.mark.parametrize("n", [80, 900])
-@pytest.mark.parametrize("params", [dict(tol=1e-20), dict(kernel="poly", gamma=1e4, C=1e9)], ids=str)
+@pytest.mark.parametrize(
+    "params", [dict(tol=1e-20), dict(kernel="poly", gamma=1e4, C=1e9)], ids=str
+)
 def test_what_float64_cannot_resolve_is_reported(n, params):
     X, y = data_for("SVC", n)
     with pytest.warns(ConvergenceWarning, match="Rounding.*StandardScaler"):

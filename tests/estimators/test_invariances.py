@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -12,8 +12,12 @@ from tests.kernel_oracle import MODELS, data_for, gram, scores_of
 
 
 def seeded(test):
-    cases = given(name=st.sampled_from(MODELS), n=st.sampled_from([12, 90, 850]), seed=st.integers(0, 999))
-    return settings(max_examples=15, deadline=None, derandomize=True, database=None)(cases(test))
+    cases = given(
+        name=st.sampled_from(MODELS), n=st.sampled_from([12, 90, 850]), seed=st.integers(0, 999)
+    )
+    return settings(
+        max_examples=15, deadline=None, derandomize=True, phases=[Phase.generate], database=None
+    )(cases(test))
 
 
 def scores(name, X, y, at, weights=None, **params):
@@ -45,7 +49,9 @@ def test_offset(name, n, seed):
 def test_dense_against_sparse(name, n, seed):
     X, y = data_for(name, n, seed=seed, width=40)
     X *= np.abs(X) > 1.3
-    assert_allclose(scores(name, sp.csr_array(X), y, X), scores(name, X, y, sp.coo_matrix(X)), atol=1e-5)
+    assert_allclose(
+        scores(name, sp.csr_array(X), y, X), scores(name, X, y, sp.coo_matrix(X)), atol=1e-5
+    )
 
 
 @seeded
@@ -73,14 +79,18 @@ def test_named_callable_and_precomputed_kernels_agree(name, n):
     weights = 1.0 * (np.arange(n) >= 7)
     K, expected = gram(X, X, gamma=0.5), scores(name, X, y, X, weights, gamma=0.5)
     assert_allclose(scores(name, K, y, K, weights, kernel="precomputed"), expected, atol=1e-5)
-    assert_allclose(scores(name, X, y, X, weights, kernel=wm.kernels.RBF(0.5).__call__), expected, atol=1e-5)
+    assert_allclose(
+        scores(name, X, y, X, weights, kernel=wm.kernels.RBF(0.5).__call__), expected, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint64, np.float16, np.float32, ">f8", object])
 def test_any_numeric_type_and_layout(dtype):
     X, y = data_for("SVC", 60, width=8)
     X = 1.0 * (X > 0)
-    assert_allclose(scores("SVC", np.asfortranarray(X.astype(dtype)), y, X), scores("SVC", X, y, X), atol=1e-9)
+    assert_allclose(
+        scores("SVC", np.asfortranarray(X.astype(dtype)), y, X), scores("SVC", X, y, X), atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("name", ["SVR", "NuSVR"])

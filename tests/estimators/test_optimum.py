@@ -84,13 +84,17 @@ def test_attributes_and_scores_match_scikit_learn(name, kernel, sparse):
     assert np.shape(ours.n_iter_) == np.shape(theirs.n_iter_)
 
 
-@pytest.mark.parametrize(("code", "name"), list(enumerate(["SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR"])))
+@pytest.mark.parametrize(
+    ("code", "name"), list(enumerate(["SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR"]))
+)
 def test_scores_match_libsvm(code, name):
     X, y = data_for(name, 400)
     y = y if name.endswith("SVR") else 2.0 * y - 1
     theirs = svmutil.svm_train(y, X, f"-q -s {code} -g 0.5 -e 1e-6")
     expected = np.ravel(svmutil.svm_predict(y, X, theirs, "-q")[2])
-    assert_allclose(scores_of(getattr(wm, name)(gamma=0.5, tol=1e-6).fit(X, y), X), expected, atol=1e-3)
+    assert_allclose(
+        scores_of(getattr(wm, name)(gamma=0.5, tol=1e-6).fit(X, y), X), expected, atol=1e-3
+    )
 
 
 def test_a_textbook_example_gets_its_exact_answer():

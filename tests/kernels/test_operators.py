@@ -47,7 +47,11 @@ def test_values_and_sums_are_within_the_stated_rounding(instruction_set, storage
     whole = gram(A, B, name, **params)
     u, v = operator.source_rounding(), None
     for targets in (rng.permutation(70), np.array([69, 2, 3])):
-        v = operator.target_rounding()[targets] if name != "laplacian" else np.full(len(targets), 64)
+        v = (
+            operator.target_rounding()[targets]
+            if name != "laplacian"
+            else np.full(len(targets), 64)
+        )
         for dtype in (np.float64, operator.fastest):
             epsilon = 2 * np.finfo(dtype).eps  # NumPy's own values are rounded too
             K, c = whole[np.ix_(sources, targets)], weights[sources, 0].copy()
@@ -82,7 +86,9 @@ def test_close_rows_far_from_each_other_keep_their_distances(instruction_set, sp
     rng = np.random.default_rng(0)
     X = np.zeros((90, width))
     X[:, :3] = rng.normal(size=(90, 3)) + 1e8 * (np.arange(90) % 3)[:, None]
-    assert_allclose(kernels.RBF(0.5)(sp.csr_matrix(X) if sparse else X), gram(X, X, gamma=0.5), atol=1e-13)
+    assert_allclose(
+        kernels.RBF(0.5)(sp.csr_matrix(X) if sparse else X), gram(X, X, gamma=0.5), atol=1e-13
+    )
 
 
 def test_a_cache_that_must_evict_gives_the_same_values():

@@ -27,7 +27,9 @@ X, y = rng.normal(size=(2000, 4)), rng.integers(2, size=2000)
 
 def run(code, **env):
     command = [sys.executable, "-c", code]
-    return subprocess.run(command, env=os.environ | env, capture_output=True, text=True, timeout=120)
+    return subprocess.run(
+        command, env=os.environ | env, capture_output=True, text=True, timeout=120
+    )
 
 
 @posix

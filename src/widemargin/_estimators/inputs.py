@@ -17,6 +17,8 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
     if not _is_ready(estimator, X, reset):
         if is_sparse(X) and X.ndim == 2 and X.format == "csr":
             X = SparseRows.from_scipy(X).data  # before SciPy's own loops trust its indices
+        elif _is_float_table(X) and X.shape[1] != getattr(estimator, "n_features_in_", X.shape[1]):
+            require_finite(DenseRows(X))  # scikit-learn reports bad values before a bad width
         X = validate_data(
             estimator,
             X,
@@ -131,8 +133,8 @@ def class_weights(class_weight: Any, classes: Array, codes: Indices, weights: Fl
         factors = _listed_factors(class_weight, classes.tolist())
     if np.count_nonzero(totals * factors) < 2:
         raise ValueError(
-            "Invalid input - all samples with positive weights belong to the same class. "
-            "Give weight to rows of at least two classes."
+            "Invalid input - all samples with positive weights belong to the same class, so there "
+            "is no margin, and any specified nu is infeasible. Give weight to at least two classes."
         )
     return factors
 
@@ -152,13 +154,14 @@ def _listed_factors(class_weight: dict[Any, float], classes: list[Any]) -> Float
     return factors
 
 
+def _is_float_table(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
+
+
 def _is_ready(estimator: Any, X: Any, reset: bool) -> bool:
     """Tell whether X needs none of scikit-learn's checks, which cost more than a small fit."""
     return (
-        type(X) is np.ndarray
-        and X.ndim == 2
-        and X.size > 0
-        and X.dtype.kind == "f"
+        _is_float_table(X)
         and not hasattr(estimator, "feature_names_in_")
         and (reset or X.shape[1] == getattr(estimator, "n_features_in_", None))
     )

@@ -107,9 +107,9 @@ class KernelClassifier(ClassifierMixin, KernelModel):
 
     def predict(self, X: Any) -> Array:
         """Return the class with the most votes, of shape (n_samples,)."""
-        rows, machine = self._rows_to_predict(X), self._machine
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        rows, machine = self._rows_to_predict(X), self._machine
         with threads.limit(self.n_threads):
             if self.break_ties and machine.n_classes > 2:
                 winners = machine.map_scores(rows, lambda s: self._ranked_votes(s).argmax(axis=0))

@@ -40,9 +40,12 @@ def votes(scores: Floats, n_classes: int) -> Floats:
 
 
 def ranked_votes(scores: Floats, n_classes: int) -> Floats:
-    """Return the votes, with ties broken by the summed scores, squashed to below a third."""
-    summed = tally(-scores, scores, n_classes)
-    return votes(scores, n_classes) + summed / (3 * (np.abs(summed) + 1))  # type: ignore[no-any-return]
+    """Return the votes, with ties broken by the summed scores, squashed to below a third.
+
+    Here a score of zero counts for the earlier class, as in scikit-learn.
+    """
+    summed, wins = tally(-scores, scores, n_classes), scores > 0
+    return tally(~wins, wins, n_classes) + summed / (3 * (np.abs(summed) + 1))  # type: ignore[no-any-return]
 
 
 def sure_winners(scores: Floats, bound: Floats, n_classes: int) -> tuple[Indices, Mask]:

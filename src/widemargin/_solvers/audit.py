@@ -1,12 +1,13 @@
 """How far a state is from the optimum, and the float64 gradient that this must rest on."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from widemargin._solvers.certificate import relative_gap
 from widemargin._solvers.state import State
-from widemargin._types import Floats, Indices
+from widemargin._types import Floats, Indices, Mask
 from widemargin.kernels._operators.operator import Operator
 
 EPSILON = {np.float32: 2.0**-23, np.float64: 2.0**-52}
@@ -61,6 +62,11 @@ def _levels(state: State) -> tuple[float, ...]:
     return tuple(levels)
 
 
+def length(vector: Floats) -> float:
+    """Return the Euclidean norm, without waking the threads of BLAS."""
+    return math.sqrt(np.einsum("i,i", vector, vector))
+
+
 class Corrector:
     """Replaces a searched gradient by float64 values, wherever its rounding could matter.
 
@@ -83,10 +89,8 @@ class Corrector:
 
     def noise(self) -> float:
         """Return the rounding to be expected there: errors of many terms partly cancel."""
-        terms = self._u * self._state.x
-        largest = float(np.abs(terms).max())
-        length = largest * float(np.sqrt(((terms / largest) ** 2).sum())) if largest else 0.0
-        return EPSILON[np.float64] * self._support_factor() * length * _SUMMING_SHARE / 2
+        size = length(self._u * self._state.x)
+        return EPSILON[np.float64] * self._support_factor() * size * _SUMMING_SHARE / 2
 
     def correct_all(self) -> None:
         state = self._state
@@ -116,10 +120,10 @@ class Corrector:
         self._values[done] = state.gradient[done]
         return float(np.abs(searched - state.gradient).max())
 
-    def _curvature_is_blurred(self, searched: Floats, done: np.ndarray) -> bool:
+    def _curvature_is_blurred(self, searched: Floats, done: Mask) -> bool:
         state = self._state
         typical = np.abs(searched - state.gradient)[done].mean()
-        error = typical * np.sqrt((state.x[~done] ** 2).sum())
+        error = typical * length(state.x[~done])
         curvature = (state.x * (state.gradient - state.problem.linear)).sum()
         return bool(error > _CURVATURE_ERROR * abs(curvature))
 

@@ -79,6 +79,9 @@ class _Solver:
                 if not self._meets(rough) and rough.violation > 1e-3 * AIM * self.problem.tol:
                     goal = self._next_goal(rough)
                     continue
+            if descent.dtype is np.float32 and halt == "rough":
+                self._use_double()
+                continue
             self._correct(max(best_violation, self.problem.tol))
             found = audit(state)
             if status := self._verdict(found, halt):
@@ -147,7 +150,7 @@ class _Solver:
             if self.corrector.noise() > self.problem.tol:
                 return "precision"
             return "indefinite" if self._indefinite(found) else "optimal"
-        return None if halt is None or halt == "stalled" else halt
+        return None if halt is None or halt == "stalled" or halt == "rough" else halt
 
     def _next_goal(self, found: Audit) -> float:
         """Return the violation at which the gap, which falls in step with it, should be met."""

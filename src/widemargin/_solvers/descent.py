@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from widemargin._solvers.audit import EPSILON, length
 from widemargin._solvers.block import Block, Outcome
 from widemargin._solvers.certificate import Status
 from widemargin._solvers.control import Control
@@ -18,8 +19,8 @@ from widemargin._solvers.state import State
 from widemargin._types import Floats, Indices, Precision
 from widemargin.kernels._operators.operator import Operator
 
-# Why a descent ended short of its goal.
-Halt: TypeAlias = Status | Literal["stalled"]
+# Why a descent ended short of its goal. "rough": a round's own rounding rivals the violation.
+Halt: TypeAlias = Status | Literal["stalled", "rough"]
 
 
 def T(name: str, default: Any) -> Any:
@@ -51,8 +52,15 @@ PILE_UP = T("PU", 40)
 PIVOT_SIZE = 2048
 PIVOT_WORK = 1e9
 
+# The multiply-adds of pivoting that take as long as one variable's share of a pair step.
+PIVOT_THRIFT = T("PT", 5.0)
+
 # Rounds without a new lowest violation after which rounding is suspected.
 PATIENCE = 60
+
+# A round is too rough when its rounding bound, with errors taken as independent, is this many times
+# the violation. The error to be expected is about a twentieth of that bound.
+TOO_ROUGH = T("TR", 2.0)
 
 
 class Descent:
@@ -66,6 +74,8 @@ class Descent:
         # The sum of all moves, each times its row's rounding factor.
         self.travel = 0.0
         self._source_rounding = operator.source_rounding()
+        self._target_rounding = operator.target_rounding()
+        self._roughness = 0.0
         self._pivoting = False
 
     def run(self, state: State, goal: float) -> Halt | None:
@@ -94,6 +104,8 @@ class Descent:
                 state, block, goal if whole else max(BLOCK_GAIN * violation, goal / 2)
             ):
                 return "stalled"
+            if self._roughness > TOO_ROUGH * violation:
+                return "rough"
         return None
 
     def _near_violating(self, state: State) -> Indices:
@@ -119,16 +131,18 @@ class Descent:
         if self._pivoting:
             kept = np.flatnonzero(state.free)
             if len(kept) + BLOCK_SIZE <= PIVOT_SIZE:
-                return state.most_violating(len(kept) + BLOCK_SIZE, kept)
+                return state.most_violating(len(kept) + BLOCK_SIZE, kept, 100 * state.violation)
         x = state.x[last]
         kept = last[(state.lower[last] < x) & (x < state.upper[last])]
         room = int(BLOCK_SIZE * T("KEEP", 0.5))
         if len(kept) > room:
             kept = kept[(np.arange(room) * len(kept) // room + self.iterations) % len(kept)]
-        return state.most_violating(BLOCK_SIZE, kept)
+        return state.most_violating(BLOCK_SIZE, kept, T("REACH", 0.0) * state.violation)
 
     def step(self, state: State, chosen: Indices, goal: float) -> bool:
         """Solve one block and update the state. Return whether anything moved."""
+        if self._pivoting:
+            return self.pivot(state, chosen, goal)
         block = Block(state, chosen, self.operator, self.dtype)
         outcome = self._count(block.pair_steps(goal, self._allowance(PILE_UP * block.size + 1000)))
         self._pivoting = not outcome.reached
@@ -140,8 +154,12 @@ class Descent:
         block = Block(state, chosen, self.operator, np.float64)
         free = np.count_nonzero(state.free[chosen])
         steps = min(10 * block.size + 100, int(PIVOT_WORK / (block.size * (3 * free + 100))))
-        self._count(block.pivot_steps(goal, self._allowance(steps)))
-        return self._adopt(state, chosen, block)
+        outcome = self._count(block.pivot_steps(goal, self._allowance(steps)))
+        moved = self._adopt(state, chosen, block)
+        # Pair steps get another chance when their whole allowance would have cost less than this.
+        work = outcome.steps * free * (block.size + 3 * free) + free**3 / 3
+        self._pivoting = moved and work < PIVOT_THRIFT * PILE_UP * block.size**2
+        return moved
 
     def _allowance(self, steps: int) -> int:
         return min(steps, self.control.max_iter - self.iterations)
@@ -171,4 +189,7 @@ class Descent:
         state.touch()
 
     def _add_travel(self, state: State, moved: Indices, moves: Floats) -> None:
-        self.travel += float((np.abs(moves) * self._source_rounding[state.rows[moved]]).sum())
+        rows = state.rows[moved]
+        sizes = np.abs(moves) * self._source_rounding[rows]
+        self.travel += float(sizes.sum())
+        self._roughness = EPSILON[self.dtype] * length(sizes * self._target_rounding[rows])

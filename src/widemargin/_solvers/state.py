@@ -77,8 +77,10 @@ class State:
         rising = np.where(self.x < self.upper, self.gradient - high, math.inf)
         return np.minimum(rising, np.where(self.x > self.lower, low - self.gradient, math.inf))
 
-    def most_violating(self, count: int, kept: Indices) -> Indices:
-        return self._native.select(self.extremes, kept, count)
+    def most_violating(self, count: int, kept: Indices, reach: float = 0.0) -> Indices:
+        """Return `kept` and the worst violators, then those within `reach` of violating."""
+        widened = [[low - reach, high + reach] for low, high in self.extremes]
+        return self._native.select(widened, kept, count)
 
     def response(
         self,
