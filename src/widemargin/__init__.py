@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from widemargin._estimators.svr import SVR, NuSVR
     from widemargin._inspection.verify import verify
     from widemargin._solvers.certificate import Certificate
+    from widemargin.io._store.public import load, save
 
 __version__ = "0.1.0"
 
@@ -32,11 +33,15 @@ __all__ = [
     "__version__",
     "c_from_lambda",
     "l1_min_c",
+    "load",
+    "save",
     "verify",
 ]
 
 # Names load on first use, so that the command-line tools start without scikit-learn.
 _HOMES = {
+    "load": "io._store.public",
+    "save": "io._store.public",
     "verify": "_inspection.verify",
     "OneClassSVM": "_estimators.one_class",
     "NuSVR": "_estimators.svr",

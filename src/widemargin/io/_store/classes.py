@@ -1,0 +1,88 @@
+"""The only classes that a model file can name, and the state by which each is stored."""
+
+import inspect
+from importlib import import_module
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from widemargin._estimators.base import STATE_VERSION, Estimator
+from widemargin._solvers.certificate import Certificate
+from widemargin.io._store.faults import Unreadable, need
+from widemargin.kernels import Kernel
+
+_PACKAGES = ("widemargin", "widemargin.io", "widemargin.kernels")
+_PIPELINE = "sklearn.pipeline.Pipeline"
+_META = "widemargin_meta_"
+
+# What scikit-learn attaches to steer a fit: callbacks, metadata requests and a search's scorer.
+_LEFT_OUT = ("_skl_callbacks", "_parent_callback_ctx", "_metadata_request", "scorer_")
+
+
+def class_at(path: str) -> type | None:
+    """Return the storable class with this public path. Nothing else is ever imported."""
+    if path == _PIPELINE:
+        return Pipeline  # type: ignore[no-any-return]
+    package, _, name = path.rpartition(".")
+    if package not in _PACKAGES or name not in import_module(package).__all__:
+        return None
+    kind = getattr(import_module(package), name)
+    storable = isinstance(kind, type) and issubclass(kind, Estimator | Kernel | Certificate)
+    return kind if storable and not inspect.isabstract(kind) else None
+
+
+def path_of(value: Any) -> str:
+    return f"{type(value).__module__}.{type(value).__qualname__}"
+
+
+def state_of(value: Any) -> dict[str, Any]:
+    if isinstance(value, Kernel):
+        return value.get_params(deep=False)
+    if isinstance(value, Certificate):
+        return dict(vars(value))
+    if isinstance(value, Pipeline):
+        meta = {_META: vars(value)[_META]} if _META in vars(value) else {}
+        return {"steps": list(map(tuple, value.steps)), "verbose": value.verbose, **meta}
+    state: dict[str, Any] = value.__getstate__()
+    for part in ("fitted", "other"):
+        state[part] = {name: item for name, item in state[part].items() if name not in _LEFT_OUT}
+    for name, plain in (("cv", int | str), ("scoring", str)):
+        if not isinstance(state["params"].get(name), plain | None):
+            state["params"][name] = inspect.signature(type(value)).parameters[name].default
+    return state
+
+
+def build(path: str, state: dict[str, Any]) -> Any:
+    """Undo `state_of`."""
+    kind = class_at(path)
+    if kind is None:
+        raise _newer(f"a {path[:80]!r}")
+    if kind is Pipeline:
+        pipeline = Pipeline(state["steps"], verbose=bool(state["verbose"]))
+        vars(pipeline).update({_META: state[_META]} if _META in state else {})
+        return pipeline
+    arguments = inspect.signature(kind).parameters
+    for name in state["params"] if issubclass(kind, Estimator) else state:
+        if name not in arguments:
+            raise _newer(f"a {kind.__name__} with the argument {name[:80]!r}")
+    if not issubclass(kind, Estimator):
+        return kind(**state)
+    if state["version"] > STATE_VERSION:
+        raise _newer(f"a {kind.__name__} in format {state['version']}")
+    estimator = kind.__new__(kind)
+    for name in state["other"]:
+        misplaced = estimator._is_fitted_name(name) or name in arguments
+        need(not misplaced, f"{name} is stored in the wrong place")
+    for name in (*state["fitted"], *state["other"]):
+        need(isinstance(name, str), f"{kind.__name__} has an attribute without a name")
+        need(not callable(getattr(kind, name, None)), f"{name} would replace a method")
+        need(name != "_rules", f"{name} is stored in the wrong place")
+    estimator.__setstate__(state)
+    return estimator
+
+
+def _newer(what: str) -> Unreadable:
+    return Unreadable(
+        f"holds {what}, which this widemargin does not know. If a newer one wrote the file, "
+        "upgrade widemargin; otherwise get a fresh copy."
+    )
