@@ -29,7 +29,8 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
         )
     elif reset:
         estimator.n_features_in_ = X.shape[1]
-    rows = SparseRows.from_scipy(X) if is_sparse(X) else DenseRows(X)
+    names = getattr(estimator, "feature_names_in_", None)
+    rows = SparseRows.from_scipy(X) if is_sparse(X) else DenseRows(X, names)
     require_finite(rows)
     return rows
 

@@ -40,6 +40,7 @@ def chosen_kernel(estimator: Any) -> Kernel:
                     f"{name}={getattr(estimator, name)!r} would have no effect beside the kernel "
                     f"{kernel!r}. Set it on the kernel; in a search, use kernel__{name}."
                 )
+        kernel._check()
         return kernel
     match kernel:
         case "rbf":

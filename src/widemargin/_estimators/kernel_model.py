@@ -21,7 +21,7 @@ from widemargin._machines.warm import guesses_from
 from widemargin._rows import NumericRows, Rows, SparseRows
 from widemargin._runtime import memory
 from widemargin._solvers.control import Control
-from widemargin.kernels import Linear
+from widemargin.kernels import Embedded, Linear
 from widemargin.kernels._custom import Precomputed
 
 # Attributes that are read off the machine, and so are not stored beside it.
@@ -143,16 +143,18 @@ class KernelModel(CallbackSupportMixin, Estimator):
 
     @property
     def coef_(self) -> Any:
-        """w, one row per binary problem. Only under a linear kernel, and read-only."""
+        """w, one row per binary problem. Only under `Linear` or `Embedded`, and read-only."""
         check_is_fitted(self)
         machine = self._machine
-        if not isinstance(machine.kernel, Linear):
+        if not isinstance(machine.kernel, Linear | Embedded):
             raise AttributeError("coef_ is only available when using a linear kernel")
-        weights = machine.weights
+        weights, vectors = machine.weights, machine.vectors
+        if isinstance(machine.kernel, Embedded):
+            vectors = machine.kernel._features(vectors)
         if weights is None:
-            weights = machine.expansion.data.T @ machine.vectors.data
+            weights = machine.expansion.data.T @ vectors.data
         coef = self._sign * weights
-        if isinstance(machine.vectors, SparseRows):
+        if isinstance(vectors, SparseRows):
             coef = _public_sparse(coef)
         values: Any = coef.data if sp.issparse(coef) else coef
         values.flags.writeable = False

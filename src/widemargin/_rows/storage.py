@@ -44,10 +44,11 @@ class NumericRows(Rows):
 
 
 class DenseRows(NumericRows):
-    """A C-ordered 2-D array."""
+    """A C-ordered 2-D array, with the `names` of its columns if it came from a data frame."""
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Any, names: Any = None) -> None:
         self.values = _as_floats(values)
+        self.names = None if names is None else tuple(names)
         self.width = self.values.shape[1]
 
     @property
@@ -62,7 +63,7 @@ class DenseRows(NumericRows):
         return len(self.values)
 
     def take(self, rows: Indices) -> Self:
-        return type(self)(self.values[rows])
+        return type(self)(self.values[rows], self.names)
 
     def dense(self) -> Array:
         return self.values
@@ -165,7 +166,7 @@ def as_rows(X: Any) -> Rows:
     if is_sparse(X):
         return SparseRows.from_scipy(X)
     table = _numeric_table(X)
-    return ObjectRows(X) if table is None else DenseRows(table)
+    return ObjectRows(X) if table is None else DenseRows(table, getattr(X, "columns", None))
 
 
 def _numeric_table(X: Any) -> Array | None:

@@ -1,7 +1,28 @@
 """Kernels: inner products k(x, z) = <psi(x), psi(z)> in some space of features."""
 
+from widemargin.kernels._algebra import Constant, Power, Product, Sum
+from widemargin.kernels._columns import OnColumns
 from widemargin.kernels._custom import Custom
+from widemargin.kernels._embedded import Embedded
 from widemargin.kernels._kernel import Kernel
+from widemargin.kernels._psd import check_psd
+from widemargin.kernels._spectrum import Spectrum
 from widemargin.kernels._standard import RBF, Laplacian, Linear, Polynomial, Sigmoid
 
-__all__ = ["RBF", "Custom", "Kernel", "Laplacian", "Linear", "Polynomial", "Sigmoid"]
+__all__ = [
+    "RBF",
+    "Constant",
+    "Custom",
+    "Embedded",
+    "Kernel",
+    "Laplacian",
+    "Linear",
+    "OnColumns",
+    "Polynomial",
+    "Power",
+    "Product",
+    "Sigmoid",
+    "Spectrum",
+    "Sum",
+    "check_psd",
+]

@@ -1,17 +1,18 @@
 """What a kernel is."""
 
+import copy
 import inspect
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from enum import IntEnum
 from functools import cache
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from widemargin._arguments import Rule, check_arguments
 from widemargin._lazy import public
-from widemargin._rows import Rows, as_rows
+from widemargin._rows import DenseRows, Rows, as_rows
 from widemargin._types import Floats
 from widemargin.kernels._operators.operator import Operator
 
@@ -25,26 +26,65 @@ class Definiteness(IntEnum):
 
 
 @public("widemargin.kernels")
-class Kernel(ABC):
-    """The base of all kernels. Call one on two batches of rows to get their matrix of values."""
+class Kernel:
+    """The base of all kernels. Call one on two batches of rows to get their matrix of values.
+
+    `+`, `*`, `**` and `on` give new kernels, and a number stands for a `Constant`. For a kernel of
+    your own, pass a function to `Custom` or a feature map to `Embedded`; do not subclass this.
+    """
 
     _rules: ClassVar[Mapping[str, Rule]] = {}
+
+    # How tightly the printed form holds together: a sum has 1, a product 2 and a power 3.
+    _binding: ClassVar[int] = 4
+
+    # Makes a NumPy number on the left leave the operation to the kernel.
+    __array_ufunc__ = None
 
     def __call__(self, A: Any, B: Any = None) -> Floats:
         """Return k(a, b) for the rows of A and B, of shape (len(A), len(B)). B defaults to A.
 
         A gamma of "scale" is worked out from B; a fitted model's `kernel_` holds the number.
         """
-        targets = as_rows(A)
-        sources = targets if B is None else as_rows(B)
+        targets = as_batch(A)
+        sources = targets if B is None else as_batch(B)
+        left, right = column_names(targets), column_names(sources)
+        if left and right and left != right:
+            raise ValueError(f"A has the columns {left} and B has {right}. Give both the same.")
         operator = self._resolved(sources, np.ones(len(sources)))._operator(sources)
         if B is not None:
             operator = operator.against(targets)
         return operator.block(np.arange(len(sources)), np.arange(len(targets))).T
 
+    def on(self, columns: Any) -> "Kernel":
+        """Return this kernel on some columns: positions, names, a slice or a mask."""
+        from widemargin.kernels._columns import OnColumns
+
+        return OnColumns(self, columns)
+
+    def __add__(self, other: "Kernel | float") -> "Kernel":
+        return _joined("Sum", self, other)
+
+    def __radd__(self, other: float) -> "Kernel":
+        return _joined("Sum", other, self)
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        return _joined("Product", self, other)
+
+    def __rmul__(self, other: float) -> "Kernel":
+        return _joined("Product", other, self)
+
+    def __pow__(self, exponent: int) -> "Kernel":
+        from widemargin.kernels._algebra import Power
+
+        power = Power(self, exponent)
+        check_arguments(power, power._rules)
+        return power
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the arguments; with `deep`, those of inner kernels too, as in ``k1__gamma``."""
-        params = {name: getattr(self, name) for name in _argument_names(type(self))}
+        kind: type = type(self)
+        params = {name: getattr(self, name) for name in _argument_names(kind)}
         for name, value in list(params.items()):
             if deep and isinstance(value, Kernel):
                 params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
@@ -60,13 +100,17 @@ class Kernel(ABC):
                 )
             name, _, rest = key.partition("__")
             if rest:
-                getattr(self, name).set_params(**{rest: params[key]})
+                # The inner kernel may also stand elsewhere, in this formula or in another.
+                setattr(
+                    self, name, copy.copy(getattr(self, name)).set_params(**{rest: params[key]})
+                )
             else:
                 setattr(self, name, params[key])
         return self
 
     def __repr__(self) -> str:
-        arguments = (f"{name}={value!r}" for name, value in self.get_params(deep=False).items())
+        params = self.get_params(deep=False)
+        arguments = (f"{name}={_shown(value)}" for name, value in params.items())
         return f"{type(self).__name__}({', '.join(arguments)})"
 
     def __eq__(self, other: object) -> bool:
@@ -80,12 +124,28 @@ class Kernel(ABC):
 
     def _resolved(self, rows: Rows, weights: Floats) -> "Kernel":
         """Check the arguments, and return a copy in which none depends on the data any more."""
-        check_arguments(self, self._rules)
-        return type(self)(**self.get_params(deep=False))
+        self._check()
+        return copy.copy(self)
 
-    @abstractmethod
+    def _check(self) -> None:
+        """Refuse illegal arguments, here or in an inner kernel."""
+        kind = type(self)
+        if kind._operator is Kernel._operator or kind.__call__ is not Kernel.__call__:
+            raise TypeError(
+                f"{kind.__name__} cannot be used: a subclass of Kernel cannot define its own "
+                "values. Pass a function of two batches to Custom, or a feature map to Embedded."
+            )
+        check_arguments(self, self._rules)
+        for inner in self._inner().values():
+            inner._check()
+
+    def _inner(self) -> dict[str, "Kernel"]:
+        """Return the arguments that are parts of this kernel."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Kernel)}
+
     def _operator(self, rows: Rows) -> Operator:
         """Return the operator of a resolved kernel over some rows."""
+        raise NotImplementedError
 
     @property
     def _definiteness(self) -> Definiteness:
@@ -95,6 +155,36 @@ class Kernel(ABC):
     def _takes_objects(self) -> bool:
         """Whether rows may be anything other than a table of numbers."""
         return False
+
+
+def as_batch(X: Any) -> Rows:
+    """Wrap a batch of rows, refusing one string, which would be read as a batch of letters."""
+    if isinstance(X, str | bytes):
+        raise ValueError(f"X must be a batch of rows, not one {type(X).__name__}. Pass [X].")
+    return as_rows(X)
+
+
+def column_names(rows: Rows) -> tuple[Any, ...] | None:
+    """Return the names of the columns, if the rows came from a data frame."""
+    if isinstance(rows, DenseRows):
+        return rows.names
+    return tuple(rows.data.columns) if hasattr(rows.data, "columns") else None
+
+
+def _joined(name: str, *operands: Any) -> Kernel:
+    from widemargin.kernels import _algebra
+
+    if not all(isinstance(operand, Kernel | Real) for operand in operands):
+        return NotImplemented  # type: ignore[no-any-return]
+    kernels = (k if isinstance(k, Kernel) else _algebra.Constant(k) for k in operands)
+    joined: Kernel = getattr(_algebra, name)(*kernels)
+    return joined
+
+
+def _shown(value: Any) -> str:
+    if inspect.isroutine(value) or isinstance(value, np.ufunc):
+        return str(getattr(value, "__name__", value))
+    return repr(value.item() if isinstance(value, np.generic) else value)
 
 
 @cache

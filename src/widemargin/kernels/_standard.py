@@ -1,8 +1,10 @@
 """The standard kernels on tables of numbers."""
 
 import math
-from collections.abc import Mapping
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
 
 from widemargin import _arguments as rules
 from widemargin._lazy import public
@@ -15,6 +17,7 @@ from widemargin.kernels._operators.distance import difference_operator, gaussian
 from widemargin.kernels._operators.layout import Layout
 from widemargin.kernels._operators.linear import LinearOperator
 from widemargin.kernels._operators.operator import Operator
+from widemargin.kernels._operators.stretched import stretched_operator
 from widemargin.kernels._operators.tiled import Formula, TiledOperator
 
 STANDARD_RULES: Mapping[str, rules.Rule] = {
@@ -22,6 +25,13 @@ STANDARD_RULES: Mapping[str, rules.Rule] = {
     "degree": rules.integer(0),
     "coef0": rules.FINITE,
 }
+
+_PER_COLUMN = rules.Rule(
+    "one such number per column",
+    lambda value: (
+        np.asarray(value, object).ndim == 1 and all(map(rules.NON_NEGATIVE.accepts, value))
+    ),
+)
 
 
 @public("widemargin.kernels")
@@ -36,7 +46,7 @@ class _Scaled(Kernel):
     """A kernel with a gamma, which may be "scale" or "auto" until the rows are known."""
 
     _rules: ClassVar[Mapping[str, rules.Rule]] = STANDARD_RULES
-    gamma: float | str
+    gamma: Any
 
     def _resolved(self, rows: Rows, weights: Floats) -> Kernel:
         kernel = super()._resolved(rows, weights)
@@ -94,14 +104,30 @@ class RBF(_Scaled):
 
     Parameters
     ----------
-    gamma : float, "scale" or "auto", default="scale"
+    gamma : float, array of shape (columns,), "scale" or "auto", default="scale"
         "scale" is 1 / (columns x the weighted variance of all entries); "auto" is 1 / columns.
+        With one per column, k(x, z) = exp(-sum_j gamma_j (x_j - z_j)^2).
     """
 
-    def __init__(self, gamma: float | str = "scale") -> None:
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {"gamma": STANDARD_RULES["gamma"] | _PER_COLUMN}
+
+    def __init__(self, gamma: float | str | Sequence[float] | Floats = "scale") -> None:
         self.gamma = gamma
 
+    def _resolved(self, rows: Rows, weights: Floats) -> Kernel:
+        kernel = super()._resolved(rows, weights)
+        if np.ndim(self.gamma) == 0:
+            return kernel
+        if len(self.gamma) != (width := _numbers(self, rows).width):
+            raise ValueError(
+                f"RBF has {len(self.gamma)} values of gamma, but X has {width} columns. "
+                "Give one per column, or one number for all."
+            )
+        return kernel.set_params(gamma=np.array(self.gamma, np.float64))
+
     def _operator(self, rows: Rows) -> Operator:
+        if np.ndim(self.gamma):
+            return stretched_operator(_numbers(self, rows), np.asarray(self.gamma, np.float64))
         return gaussian_operator(_numbers(self, rows), float(self.gamma))
 
 
@@ -158,6 +184,6 @@ def _numbers(kernel: Kernel, rows: Rows) -> NumericRows:
     if not isinstance(rows, NumericRows):
         raise ValueError(
             f"{kernel!r} needs a 2-D table of numbers. Encode other data as numbers, or use a "
-            "kernel that takes it."
+            "kernel that takes it. In a table with text, pick the numbers with .on(columns)."
         )
     return rows

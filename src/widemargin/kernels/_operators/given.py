@@ -108,6 +108,11 @@ class FunctionOperator(Operator):
     def diagonal(self) -> Floats:
         return self._diagonal
 
+    def target_rounding(self) -> Floats:
+        if self._targets is self._sources:
+            return super().target_rounding()
+        return FunctionOperator(self._function, self._targets).target_rounding()
+
     @cached_property
     def _diagonal(self) -> Floats:
         rows = np.arange(self.n_sources)

@@ -56,6 +56,10 @@ class Operator(ABC):
         """Return the v of `source_rounding`. By default, for a square operator's given values."""
         return 8 * self.source_rounding()
 
+    def target_magnitude(self) -> Floats:
+        """Return m such that abs(k(s, t)) <= u[s] x m[t], for the u of `source_rounding`."""
+        return self.target_rounding() / 8
+
     def block(self, sources: Indices, targets: Indices, dtype: Precision = np.float64) -> Array:
         """Return the matrix of k(sources[i], targets[j])."""
         out = np.empty((len(sources), len(targets)), dtype)

@@ -133,6 +133,11 @@ class TiledOperator(Operator):
             return 8 + summing + 2 * np.sqrt(reach)  # type: ignore[no-any-return]
         return 8 + summing - 2 * f.scale * np.sqrt(self._width * self._norms)
 
+    def target_magnitude(self) -> Floats:
+        if self.formula.link is Link.exp:
+            return np.ones(self.n_targets)
+        return self._magnitude(self._norms)
+
     def _magnitude(self, norms: Floats) -> Floats:
         """Return m with abs(k(x, z)) <= m(x) m(z), by Cauchy and Schwarz."""
         f = self.formula

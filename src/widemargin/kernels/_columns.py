@@ -1,0 +1,150 @@
+"""A kernel on some of the columns."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from widemargin import _arguments as rules
+from widemargin._lazy import public
+from widemargin._rows import DenseRows, NumericRows, ObjectRows, Rows, as_rows
+from widemargin._types import Floats
+from widemargin.kernels._algebra import A_KERNEL, Composite, operand
+from widemargin.kernels._kernel import Kernel, column_names
+from widemargin.kernels._operators.mapped import MappedOperator
+from widemargin.kernels._operators.operator import Operator
+
+_COLUMNS = rules.Rule(
+    "a position, a name, a list of either, a slice or a mask",
+    lambda value: (
+        not isinstance(value, bool)
+        and (isinstance(value, int | np.integer | str | slice) or np.ndim(value) == 1)
+    ),
+)
+
+
+@public("widemargin.kernels")
+class OnColumns(Composite):
+    """A kernel that sees only some columns. ``kernel.on(columns)`` is the short form.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        Its gamma of "scale" is worked out from these columns alone.
+    columns : int, str, list of either, slice or mask
+        Integers are positions, and strings are names in a data frame, which may mix text and
+        numbers. A slice of names includes its end. One column of objects, named without a list,
+        reaches the kernel as a 1-D batch. A fitted model's `kernel_` holds positions.
+    """
+
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {"kernel": A_KERNEL, "columns": _COLUMNS}
+
+    def __init__(self, kernel: Kernel, columns: Any) -> None:
+        self.kernel = kernel
+        self.columns = columns
+
+    def __repr__(self) -> str:
+        columns = self.columns.tolist() if hasattr(self.columns, "tolist") else self.columns
+        return f"{operand(self.kernel, self._binding)}.on({columns!r})"
+
+    def _resolved(self, rows: Rows, weights: Floats) -> Kernel:
+        self._check()
+        width = _width(rows)
+        kernel = OnColumns(self.kernel, _positions(self.columns, width, column_names(rows)))
+        kernel.kernel = self.kernel._resolved(kernel._select(width, rows), weights)
+        return kernel
+
+    def _operator(self, rows: Rows) -> Operator:
+        select = partial(self._select, _width(rows))
+        return MappedOperator(self.kernel._operator(select(rows)), select)
+
+    @property
+    def _takes_objects(self) -> bool:
+        return True
+
+    def _select(self, width: int, rows: Rows) -> Rows:
+        if _width(rows) != width:
+            raise ValueError(f"X has {_width(rows)} columns, but {self!r} expects {width}.")
+        positions = np.atleast_1d(self.columns).tolist()
+        table = rows.data
+        if isinstance(table, list):
+            table = np.array(table, object)
+        part = as_rows(getattr(table, "iloc", table)[:, positions])
+        if isinstance(part, ObjectRows):
+            part = self._from_objects(part)
+        if isinstance(part, DenseRows):
+            names = column_names(rows)
+            part.names = names and tuple(names[position] for position in positions)
+            _require_finite(part, part.names or positions)
+        return part
+
+    def _from_objects(self, part: ObjectRows) -> Rows:
+        """Return numbers as numbers, even if their table held other things too."""
+        cells = np.asarray(part.data, object)
+        numeric = all(isinstance(cell, int | float | np.number | np.bool_) for cell in cells.flat)
+        if self.kernel._takes_objects and not numeric:
+            return part if np.ndim(self.columns) else ObjectRows(cells[:, 0])
+        try:
+            return DenseRows(cells.astype(np.float64))
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"{self.kernel!r} needs numbers in the columns {column_names(part) or self.columns}"
+                f" ({error}). Fill in missing values, and encode text or give it to Spectrum."
+            ) from None
+
+
+def _width(rows: Rows) -> int:
+    if isinstance(rows, NumericRows):
+        return rows.width
+    table = rows.data
+    shape = np.array(table, object).shape if isinstance(table, list) else table.shape
+    if len(shape) != 2:
+        raise ValueError("A kernel on some columns needs a table: a data frame or a 2-D array.")
+    return int(shape[1])
+
+
+def _positions(columns: Any, width: int, names: tuple[Any, ...] | None) -> int | list[int]:
+    """Return what `columns` means, as positions from 0."""
+    if isinstance(columns, slice):
+        start, stop = columns.start, columns.stop
+        if isinstance(start, str):
+            start = _position(start, width, names)
+        if isinstance(stop, str):
+            stop = _position(stop, width, names) + 1
+        positions = list(range(width)[start : stop : columns.step])
+    elif np.ndim(columns) == 0:
+        return _position(columns, width, names)
+    elif len(columns) and all(isinstance(column, bool | np.bool_) for column in columns):
+        if len(columns) != width:
+            raise ValueError(f"The mask has {len(columns)} entries, but X has {width} columns.")
+        positions = np.flatnonzero(columns).tolist()
+    else:
+        positions = [_position(column, width, names) for column in columns]
+    if not positions or len(set(positions)) < len(positions):
+        raise ValueError(f"{columns!r} must pick at least one of the {width} columns, each once.")
+    return positions
+
+
+def _position(column: Any, width: int, names: tuple[Any, ...] | None) -> int:
+    if not isinstance(column, str):
+        if not isinstance(column, int | np.integer) or not -width <= column < width:
+            raise ValueError(f"X has no column {column!r}: its positions are 0 to {width - 1}.")
+        return int(column) % width
+    if names is None:
+        raise ValueError(
+            f"The kernel asks for the column {column!r}, but X has no column names. Pass a data "
+            'frame (in a pipeline, set_output(transform="pandas")), or use positions.'
+        )
+    if names.count(column) != 1:
+        raise ValueError(f"X needs exactly one column named {column!r}. It has {list(names)}.")
+    return names.index(column)
+
+
+def _require_finite(rows: DenseRows, labels: Any) -> None:
+    if not (finite := np.isfinite(rows.values)).all():
+        row, column = np.argwhere(~finite)[0]
+        raise ValueError(
+            f"Input X contains NaN or infinity, first at row {row}, column {labels[column]!r}. "
+            "Drop such rows, or fill them in with sklearn.impute.SimpleImputer."
+        )
