@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from widemargin._estimators.linear_costs import c_from_lambda, l1_min_c
     from widemargin._estimators.linear_svc import LinearSVC
     from widemargin._estimators.linear_svr import LinearSVR
+    from widemargin._estimators.mercer import MercerFeatures
     from widemargin._estimators.one_class import OneClassSVM
     from widemargin._estimators.polynomial import PolynomialRegressor
     from widemargin._estimators.svc import SVC, NuSVC
@@ -26,6 +27,7 @@ __all__ = [
     "Certificate",
     "LinearSVC",
     "LinearSVR",
+    "MercerFeatures",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
@@ -50,6 +52,7 @@ _HOMES = {
     "SVC": "_estimators.svc",
     "BasisRegressor": "_estimators.basis",
     "LinearSVC": "_estimators.linear_svc",
+    "MercerFeatures": "_estimators.mercer",
     "LinearSVR": "_estimators.linear_svr",
     "c_from_lambda": "_estimators.linear_costs",
     "l1_min_c": "_estimators.linear_costs",

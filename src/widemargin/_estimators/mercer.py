@@ -1,0 +1,104 @@
+"""A kernel's explicit features."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from widemargin import _arguments as rules
+from widemargin._estimators.base import COMMON_RULES
+from widemargin._estimators.kernel_choice import KernelArgument, chosen_kernel
+from widemargin._estimators.landmark_model import KERNEL_RULE, LandmarkModel
+from widemargin._lazy import public
+from widemargin._machines.mercer import eigenfunctions
+from widemargin._types import Floats
+
+
+class _Named:
+    """A kernel argument beside the defaults that `SVC` gives to a kernel's name."""
+
+    gamma, degree, coef0 = "scale", 3, 0.0
+
+    def __init__(self, kernel: KernelArgument) -> None:
+        self.kernel = kernel
+
+
+@public("widemargin")
+class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkModel):
+    """Explicit features h of a kernel, such that ``k(x, z) = sum(h(x) * h(z))``.
+
+    h_j is the kernel's j-th eigenfunction under the distribution of the training rows, scaled by
+    the root of its eigenvalue. A linear machine on all of them is the kernel machine.
+
+    They are exact up to 2,000 rows, or twice `n_components` if that is more. Beyond, they are
+    estimated from landmarks, at a cost that does not grow with the rows.
+
+    Parameters
+    ----------
+    kernel : Kernel, callable, "rbf", "linear" or "poly", default="rbf"
+        A name has the defaults of `SVC`. Rows may be any objects that the kernel takes. An
+        indefinite kernel has no such features, and is refused.
+    n_components : int or None, default=100
+        The most features to keep; there are fewer if the kernel's rank on X is lower. None keeps
+        all and is always exact, in time cubic in the rows.
+    random_state : int or RandomState, optional
+        Draws the landmarks.
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray of shape (n_features_out,)
+        Descending. Each is the mean square of its feature: an eigenvalue of the kernel matrix,
+        divided by the number of rows.
+    kernel_ : Kernel
+        The kernel, with its gamma as a number.
+    landmarks_ : batch of n_landmarks rows
+    landmark_indices_ : ndarray of shape (n_landmarks,)
+        Their rows in X.
+    landmark_coef_ : ndarray of shape (n_features_out, n_landmarks)
+        The features are ``kernel_(X, landmarks_) @ landmark_coef_.T``.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only when X has column names.
+
+    Examples
+    --------
+    >>> from widemargin import MercerFeatures
+    >>> MercerFeatures("linear").fit([[3.0, 0.0], [0.0, 1.0]]).eigenvalues_
+    array([4.5, 0.5])
+    """
+
+    _rules: ClassVar = {
+        **COMMON_RULES,
+        "kernel": KERNEL_RULE,
+        "n_components": rules.NONE | rules.integer(1),
+    }
+
+    def __init__(
+        self,
+        kernel: KernelArgument = "rbf",
+        n_components: int | None = 100,
+        *,
+        random_state: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.n_components = n_components
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the eigenfunctions on the rows of X. y is ignored."""
+        with self._fitting():
+            kernel = chosen_kernel(_Named(self.kernel))
+            rows = self._rows(X, kernel, reset=True)
+            kernel = kernel._resolved(rows, np.ones(len(rows)))
+            found = eigenfunctions(kernel, rows, self.n_components, self._generator())
+            self._keep(kernel, rows.take(found.indices), found.indices, found.coefficients)
+            self.eigenvalues_ = found.eigenvalues
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Return the features, of shape (n_samples, len(eigenvalues_))."""
+        return self._sums(X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.eigenvalues_)
