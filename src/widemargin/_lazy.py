@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_SUBPACKAGES = ("geometry", "io", "kernels", "plot")
+_SUBPACKAGES = ("dask", "geometry", "io", "kernels", "plot")
 
 
 def lazy_names(

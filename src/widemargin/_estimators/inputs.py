@@ -9,11 +9,19 @@ from sklearn.utils.validation import validate_data
 
 from widemargin._estimators.base import warn
 from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows, as_rows, is_sparse
+from widemargin._rows.remote import RemoteRows
 from widemargin._types import Array, Floats, Indices
 
 
 def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
     """Check a table of numbers; record (`reset`) or compare its width and column names."""
+    if isinstance(X, RemoteRows):
+        if reset:
+            estimator.n_features_in_ = X.width
+            vars(estimator).pop("feature_names_in_", None)
+            if X.names is not None:
+                estimator.feature_names_in_ = X.names
+        return X
     if not _is_ready(estimator, X, reset):
         if is_sparse(X) and X.ndim == 2 and X.format == "csr":
             X = SparseRows.from_scipy(X).data  # before SciPy's own loops trust its indices

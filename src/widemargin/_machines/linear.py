@@ -7,6 +7,7 @@ import numpy as np
 
 from widemargin._rows import NumericRows
 from widemargin._rows.design import Design, centred, compressed
+from widemargin._rows.remote import RemoteRows
 from widemargin._runtime import threads
 from widemargin._solvers.certificate import Certificate, combine
 from widemargin._solvers.control import Control
@@ -88,6 +89,8 @@ class LinearTrainer:
 
     def _design(self, rows: NumericRows) -> tuple[Design, Floats]:
         """A free intercept absorbs a shift of the rows, so it lets them be centred."""
+        if isinstance(rows, RemoteRows):
+            return rows.design(self.bias, centre=self.free_intercept)
         rows, centre = centred(rows) if self.free_intercept else (rows, np.zeros(rows.width))
         return Design(compressed(rows), self.bias), centre
 
@@ -142,7 +145,8 @@ class LinearTrainer:
 
 def linear_scores(rows: NumericRows, coef: Floats, intercept: Floats) -> Floats:
     """Return float64 scores of shape (rows, functions), without widening float32 rows."""
-    if len(coef) > 2 and rows.values.dtype == np.float64:
+    remote = rows.design(1.0)[0] if isinstance(rows, RemoteRows) else None
+    if remote is None and len(coef) > 2 and rows.values.dtype == np.float64:
         return np.asarray(rows.data @ coef.T + intercept)
-    design = Design(rows, 1.0)
+    design = remote or Design(rows, 1.0)
     return np.column_stack([design.times(w) for w in np.column_stack([coef, intercept])])

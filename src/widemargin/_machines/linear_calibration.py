@@ -28,7 +28,7 @@ def fit_sigmoids(
         rest[held] = 0
         if (machine := refit(rest)) is not None:
             coef, intercept = machine.weights[:, :-1], machine.weights[:, -1]
-            scores[folds == fold] = linear_scores(rows.take(held), coef, intercept)
+            scores[folds == fold] = linear_scores(rows, coef, intercept)[held]
     positives = codes[used] - (n_functions == 1)
     return np.array(
         [fit_sigmoid(scores[:, k], positives == k, weights[used]) for k in range(n_functions)]

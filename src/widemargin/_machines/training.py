@@ -14,6 +14,7 @@ from widemargin._machines.pairs import class_pairs
 from widemargin._machines.task import Formulation, Part, Settings, Task
 from widemargin._rows import DenseRows, Rows
 from widemargin._rows.moments import column_means
+from widemargin._rows.remote import RemoteRows
 from widemargin._runtime import threads
 from widemargin._solvers.certificate import combine
 from widemargin._solvers.decomposition import SMALL_ROWS
@@ -99,7 +100,7 @@ def train(
         formulation.check(task)
     kernel = kernel._resolved(examples.rows, examples.weights)
     rows, origin = _centred(formulation, kernel, examples)
-    operator = kernel._operator(rows)
+    operator = rows.operator(kernel) if isinstance(rows, RemoteRows) else kernel._operator(rows)
     settings = replace(settings, definiteness=kernel._definiteness)
     folds = None if rng is None else stratified_folds(examples.targets, calibration.N_FOLDS, rng)
 

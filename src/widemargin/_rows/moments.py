@@ -3,6 +3,7 @@
 import numpy as np
 
 from widemargin import _native
+from widemargin._rows.remote import RemoteRows
 from widemargin._rows.storage import NumericRows, SparseRows
 from widemargin._runtime import threads
 from widemargin._types import Floats
@@ -25,6 +26,8 @@ def column_means(rows: NumericRows, weights: Floats) -> Floats:
 
 def variance(rows: NumericRows, weights: Floats) -> float:
     """Return the variance of all the entries together, stored or not."""
+    if isinstance(rows, RemoteRows):
+        return rows.variance(weights)
     used, entries = weights > 0, weights.sum() * rows.width
     if not isinstance(rows, SparseRows):
         # Going through one entry makes the variance of a constant table exactly zero.

@@ -77,6 +77,8 @@ class Descent:
         self._target_rounding = operator.target_rounding()
         self._roughness = 0.0
         self._pivoting = False
+        self._block_size: int = operator.block_size or BLOCK_SIZE
+        self._whole_size: int = max(WHOLE_SIZE, self._block_size)
 
     def run(self, state: State, goal: float) -> Halt | None:
         """Descend until the violation is within `goal`. All the gradient is current after."""
@@ -88,10 +90,10 @@ class Descent:
                 return halt
             patience -= 1
             if violation < record:
-                record, patience = violation, PATIENCE + 2 * len(state) // BLOCK_SIZE
+                record, patience = violation, PATIENCE + 2 * len(state) // self._block_size
             if patience < 0 or not math.isfinite(violation):
                 return "stalled"
-            if self.shrinking and len(state) > WHOLE_SIZE and violation < next_look:
+            if self.shrinking and len(state) > self._whole_size and violation < next_look:
                 keep = self._near_violating(state)
                 if len(keep) <= NARROW_SHARE * len(state):
                     if halt := self._run_narrowed(state, keep, max(goal, RECHECK_GAIN * violation)):
@@ -126,7 +128,7 @@ class Descent:
         return halt
 
     def _choose(self, state: State, last: Indices) -> Indices:
-        if len(state) <= WHOLE_SIZE:
+        if len(state) <= self._whole_size:
             return np.arange(len(state))
         if self._pivoting:
             kept = np.flatnonzero(state.free)
@@ -134,10 +136,10 @@ class Descent:
                 return state.most_violating(len(kept) + BLOCK_SIZE, kept, 100 * state.violation)
         x = state.x[last]
         kept = last[(state.lower[last] < x) & (x < state.upper[last])]
-        room = int(BLOCK_SIZE * T("KEEP", 0.5))
+        room = int(self._block_size * T("KEEP", 0.5))
         if len(kept) > room:
             kept = kept[(np.arange(room) * len(kept) // room + self.iterations) % len(kept)]
-        return state.most_violating(BLOCK_SIZE, kept, T("REACH", 0.0) * state.violation)
+        return state.most_violating(self._block_size, kept, T("REACH", 0.0) * state.violation)
 
     def step(self, state: State, chosen: Indices, goal: float) -> bool:
         """Solve one block and update the state. Return whether anything moved."""

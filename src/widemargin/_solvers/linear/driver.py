@@ -9,6 +9,7 @@ import numpy as np
 
 from widemargin._rows import DenseRows
 from widemargin._rows.design import Design
+from widemargin._rows.remote import RemoteRows
 from widemargin._runtime import blas
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear.coordinate import coordinate_descent, until_stalled
@@ -62,7 +63,9 @@ def _solve(problem: LinearProblem, goal: Goal, control: Control, start: Point) -
 
 
 def _points(problem: LinearProblem, start: Point, rounds: Rounds) -> Iterator[Iterate]:
-    budget = 0 if is_small(problem.design) else _newton_passes(problem.design)
+    # Coordinate descent visits one row after another, which needs them all in this process.
+    newton_only = is_small(problem.design) or isinstance(problem.design.rows, RemoteRows)
+    budget = 0 if newton_only else _newton_passes(problem.design)
     if budget > _DESCENT_PASSES:
         start = yield from until_stalled(coordinate_descent(problem, start), start, rounds, budget)
     elif start.multipliers is None and not start.weights[:-1].any():

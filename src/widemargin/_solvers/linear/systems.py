@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def _solve_by_rows(design: Design, factors: Floats, ridge: Floats, right: Floats
     """Solve through Woodbury's identity, with a matrix of one row and column per curved row."""
     matrix = design.inner_products()
     matrix.flat[:: len(design) + 1] += 1 / factors
-    plain = Design(design.rows, 0.0, design.subset)
+    plain = replace(design, bias=0.0)
     sides = np.column_stack([plain.times(right), np.full(len(design), design.bias)])
     pulls, unit = solve_definite(matrix, sides).T
     # The intercept is eliminated by hand, since its ridge may be nearly zero.

@@ -26,6 +26,12 @@ class LinearOperator(TiledOperator):
         other._target_rows = rows
         return other
 
+    def from_sources(self, rows: Rows) -> Self:
+        other = super().from_sources(rows)
+        assert isinstance(rows, NumericRows)
+        other._source_rows = rows
+        return other
+
     def apply(
         self,
         targets: Indices,

@@ -27,12 +27,15 @@ class Operator(ABC):
         Roughly the multiply-adds that one value takes.
     fastest : type
         float32 if values in that type are cheaper and within its range, otherwise float64.
+    block_size : int, optional
+        Variables per block of the solver, where a call costs too much for the usual number.
     """
 
     n_sources: int
     n_targets: int
     cost: float
     fastest: Precision = np.float64
+    block_size: int | None = None
 
     @abstractmethod
     def fill(
@@ -47,6 +50,10 @@ class Operator(ABC):
     @abstractmethod
     def against(self, rows: Rows) -> "Operator":
         """Return the operator from the same sources to other rows."""
+
+    def from_sources(self, rows: Rows) -> "Operator | None":
+        """Return the operator from other rows to the same targets, if their rounding holds."""
+        return None
 
     def source_rounding(self) -> Floats:
         """Return u such that the error in k(s, t) is within epsilon x u[s] x v[t]."""

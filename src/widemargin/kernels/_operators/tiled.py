@@ -65,6 +65,18 @@ class TiledOperator(Operator):
         self._norms = self.source_norms if own else self._targets.squared_norms(f.shift)
         self.n_targets = len(rows)
         self._refuse_overflow()
+        self._bind()
+
+    def from_sources(self, rows: Rows) -> Self:
+        assert isinstance(rows, NumericRows)
+        other = copy.copy(self)
+        other._sources, other.n_sources = self._layout.arrange(rows), len(rows)
+        other.source_norms = other._sources.squared_norms(self.formula.shift)
+        other._bind()
+        return other
+
+    def _bind(self) -> None:
+        f = self.formula
         sides = (*self._sources.natives(), *self._targets.natives())
         self._tiles = _native.Tiles(f.measure, f.link, f.scale, f.offset, f.degree, f.shift, *sides)
 

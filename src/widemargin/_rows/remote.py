@@ -1,0 +1,50 @@
+"""Rows that are held by other processes."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from widemargin._rows.storage import NumericRows
+from widemargin._types import Array, Floats, Indices
+
+if TYPE_CHECKING:
+    from widemargin._rows.design import Design
+    from widemargin.kernels import Kernel
+    from widemargin.kernels._operators.operator import Operator
+
+
+class RemoteRows(NumericRows):
+    """A checked table of numbers. Work on all of it is done where it lies.
+
+    `names` holds the columns' names, if they have any.
+    """
+
+    names: Array | None = None
+
+    @abstractmethod
+    def take(self, rows: Indices) -> Any:
+        """Fetch some rows, as dense or sparse ones."""
+
+    @abstractmethod
+    def variance(self, weights: Floats) -> float:
+        """Return the weighted variance of all the entries together."""
+
+    @abstractmethod
+    def operator(self, kernel: "Kernel") -> "Operator":
+        """Return the square operator of a resolved kernel."""
+
+    @abstractmethod
+    def design(self, bias: float, *, centre: bool = False) -> "tuple[Design, Floats]":
+        """Return the rows as a linear machine sees them, and what was subtracted from them."""
+
+    @abstractmethod
+    def mapped(self, function: Callable[[NumericRows], NumericRows], width: int) -> "RemoteRows":
+        """Return the rows after a function that treats each of them alone."""
+
+    def dense(self) -> NoReturn:
+        raise NotImplementedError(
+            "These arguments need all the rows in one process, so they are not supported on a "
+            "cluster. Use a standard kernel, or compute X and call the estimator's own fit."
+        )
+
+    data = native = values = property(dense)
