@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from widemargin._estimators.polynomial import PolynomialRegressor
     from widemargin._estimators.svc import SVC, NuSVC
     from widemargin._estimators.svr import SVR, NuSVR
+    from widemargin._inspection.diagnosis import Diagnosis, diagnose
+    from widemargin._inspection.importance import feature_importance
     from widemargin._inspection.verify import verify
     from widemargin._solvers.certificate import Certificate
     from widemargin.io._store.public import load, save
@@ -25,6 +27,7 @@ __all__ = [
     "SVR",
     "BasisRegressor",
     "Certificate",
+    "Diagnosis",
     "LinearSVC",
     "LinearSVR",
     "MercerFeatures",
@@ -34,6 +37,8 @@ __all__ = [
     "PolynomialRegressor",
     "__version__",
     "c_from_lambda",
+    "diagnose",
+    "feature_importance",
     "l1_min_c",
     "load",
     "save",
@@ -45,6 +50,9 @@ _HOMES = {
     "load": "io._store.public",
     "save": "io._store.public",
     "verify": "_inspection.verify",
+    "Diagnosis": "_inspection.diagnosis",
+    "diagnose": "_inspection.diagnosis",
+    "feature_importance": "_inspection.importance",
     "OneClassSVM": "_estimators.one_class",
     "NuSVR": "_estimators.svr",
     "SVR": "_estimators.svr",

@@ -17,6 +17,10 @@ from widemargin.kernels import RBF, Custom, Kernel, Linear, Polynomial, Sigmoid
 _BLOCK = 1024
 
 
+class NotTrainingData(ValueError):
+    """The rows are not those to which a model's multipliers belong."""
+
+
 @dataclass(frozen=True)
 class BinaryProblem:
     """f = sums + intercept on `rows`, where sums = K @ coefficients.
@@ -49,7 +53,7 @@ class Fitted:
         self.weights = inputs.row_weights(sample_weight, len(self.rows))
         self.y = y
         self.kernel = _kernel_of(model, self.rows)
-        self.support = self._find_support()
+        self.support = find_support(model, self.rows, self.weights)
 
     def values(self, left: Indices, right: Indices) -> Floats:
         """Return the kernel values between some training rows."""
@@ -146,32 +150,32 @@ class Fitted:
             for i, j in combinations(range(len(members)), 2)
         ]
 
-    def _find_support(self) -> Indices:
-        """Return the support vectors' rows, having checked that X holds them."""
-        support, used = np.asarray(self.model.support_, np.intp), np.flatnonzero(self.weights)
-        n = getattr(self.model, "shape_fit_", (len(self.rows),))[0]
-        if not hasattr(self.model, "kernel_") and support.max(initial=0) < len(used):
-            support = used[support]  # scikit-learn counts only rows that have weight
-        if n != len(self.rows) or support.max(initial=0) >= n or not self._holds_vectors(support):
-            raise ValueError(
-                f"X ({len(self.rows)} rows) is not the model's training data ({n} rows): "
-                "it lacks the support vectors at support_. Pass the training rows, in order."
-            )
-        return support
 
-    def _holds_vectors(self, support: Indices) -> bool:
-        vectors = as_rows(self.model.support_vectors_)
-        if not (
-            isinstance(self.rows, NumericRows) and isinstance(vectors, NumericRows) and len(vectors)
-        ):
-            return True
-        if vectors.width != self.rows.width or len(vectors) != len(support):
-            return False
-        given, stored = self.rows.take(support).data, vectors.data
-        if sp.issparse(given) != sp.issparse(stored):
-            given, stored = sp.csr_matrix(given), sp.csr_matrix(stored)
-        # Loose enough for a library that keeps its vectors in float32.
-        return bool(abs(given - stored).max() <= 1e-6 * abs(given).max())
+def find_support(model: Any, rows: Rows, weights: Floats) -> Indices:
+    """Return the support vectors' rows, having checked that X holds them."""
+    support, used = np.asarray(model.support_, np.intp), np.flatnonzero(weights)
+    n = getattr(model, "shape_fit_", (len(rows),))[0]
+    if not hasattr(model, "kernel_") and support.max(initial=0) < len(used):
+        support = used[support]  # scikit-learn counts only rows that have weight
+    if n != len(rows) or support.max(initial=0) >= n or not _holds_vectors(model, rows, support):
+        raise NotTrainingData(
+            f"X ({len(rows)} rows) is not the model's training data ({n} rows): "
+            "it lacks the support vectors at support_. Pass the training rows, in order."
+        )
+    return support
+
+
+def _holds_vectors(model: Any, rows: Rows, support: Indices) -> bool:
+    vectors = as_rows(model.support_vectors_)
+    if not (isinstance(rows, NumericRows) and isinstance(vectors, NumericRows) and len(vectors)):
+        return True
+    if vectors.width != rows.width or len(vectors) != len(support):
+        return False
+    given, stored = rows.take(support).data, vectors.data
+    if sp.issparse(given) != sp.issparse(stored):
+        given, stored = sp.csr_matrix(given), sp.csr_matrix(stored)
+    # Loose enough for a library that keeps its vectors in float32.
+    return bool(abs(given - stored).max() <= 1e-6 * abs(given).max())
 
 
 def _as_float64(rows: Rows) -> Rows:

@@ -2,20 +2,56 @@
 
 from typing import Any
 
+import numpy as np
+from sklearn.feature_selection import RFE
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 
 def unwrap(model: Any, X: Any = None) -> tuple[Any, Any]:
     """Return the final estimator, and X as that estimator sees it."""
+    transformers, final = steps(model)
+    if X is not None:
+        for transformer in transformers:
+            X = transformer.transform(X)
+    return final, X
+
+
+def steps(model: Any) -> tuple[list[Any], Any]:
+    """Return the transformers that rows pass through, and the estimator that they reach."""
     check_is_fitted(model)
+    before: list[Any]
     if hasattr(model, "best_params_"):
         if not hasattr(model, "best_estimator_"):
             raise ValueError("This search kept no model. Fit it with refit=True.")
-        return unwrap(model.best_estimator_, X)
-    if isinstance(model, Pipeline):
-        for _, step in model.steps[:-1]:
-            if X is not None and step is not None and not isinstance(step, str):
-                X = step.transform(X)
-        return unwrap(model[-1], X)
-    return model, X
+        before, inner = [], model.best_estimator_
+    elif isinstance(model, Pipeline):
+        before = [s for _, s in model.steps[:-1] if s is not None and not isinstance(s, str)]
+        inner = model[-1]
+    elif isinstance(model, RFE):
+        before, inner = [model], model.estimator_
+    else:
+        return [], model
+    transformers, final = steps(inner)
+    return before + transformers, final
+
+
+def column_names(model: Any) -> list[str] | None:
+    """Return the names of the columns that the final estimator sees, if they can be traced."""
+    transformers, final = steps(model)
+    names = getattr(final, "feature_names_in_", None)
+    if names is None and transformers:
+        names = getattr(model, "feature_names_in_", None)
+        for transformer in transformers:
+            names = _names_after(transformer, names)
+    return None if names is None else [str(name) for name in names]
+
+
+def _names_after(transformer: Any, names: Any) -> Any:
+    names = getattr(transformer, "feature_names_in_", names)
+    try:
+        return transformer.get_feature_names_out(
+            None if names is None else np.asarray(names, object)
+        )
+    except AttributeError:
+        return None

@@ -1,0 +1,126 @@
+"""How much each column moves a model's score."""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin._inspection.display import Table
+from widemargin._inspection.gradients import gradient, no_columns
+from widemargin._inspection.plain_kernels import dense
+from widemargin._inspection.roles import is_pairwise
+from widemargin._inspection.unwrap import column_names, unwrap
+from widemargin._machines.machine import Machine
+from widemargin._rows import Rows, SparseRows
+from widemargin._runtime import threads
+from widemargin._types import Floats
+from widemargin.kernels import Kernel, Linear
+from widemargin.kernels._custom import Precomputed
+from widemargin.kernels._operators.operator import slices
+
+# Kernel values or derivatives held at a time.
+_BLOCK_VALUES = 1 << 21
+
+_COLUMNS_SHOWN = 20
+
+
+class NamedImportances(np.ndarray[Any, np.dtype[np.float64]]):
+    """An array with `names`, which prints as a ranking. What is derived from it has no names."""
+
+    names: list[str] | None = None
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array.view(np.ndarray)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self)) if self.names is None else self._ranking().text()
+
+    def __str__(self) -> str:
+        return str(np.asarray(self)) if self.names is None else repr(self)
+
+    def _repr_html_(self) -> str | None:
+        return None if self.names is None else self._ranking().html()
+
+    def _ranking(self) -> Table:
+        assert self.names is not None
+        order = np.argsort(-np.asarray(self), kind="stable")
+        lines = [(self.names[j], f"{self[j]:.4g}") for j in order[:_COLUMNS_SHOWN].tolist()]
+        if len(order) > len(lines):
+            lines.append((f"and {len(order) - len(lines):,} more", ""))
+        return Table("lr", lines, ("column", "importance"))
+
+
+def feature_importance(model: Any) -> Floats:
+    """Return the root mean square of df/dx_j over the support vectors, for each column j.
+
+    For a linear machine that is abs(w_j). With several binary problems, the mean is also over
+    those. The columns should be on one scale. It suits `sklearn.feature_selection.RFE`, as
+    ``importance_getter=feature_importance``.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        One of our machines, or a pipeline or search that ends in one.
+
+    Returns
+    -------
+    ndarray of shape (n_features,)
+        One value, never negative, per column that the final estimator sees. If those columns have
+        names, the array has them as ``names`` and prints as a ranking.
+    """
+    final, _ = unwrap(model)
+    with threads.limit(getattr(final, "n_threads", None)):
+        values = _importances(final)
+    if (names := column_names(model)) is None:
+        return values
+    named = values.view(NamedImportances)
+    named.names = names
+    return named
+
+
+def _importances(model: Any) -> Floats:
+    machine = getattr(model, "_machine", None)
+    if isinstance(machine, Machine) and not isinstance(machine.kernel, Linear):
+        if isinstance(machine.kernel, Precomputed):
+            raise no_columns('With kernel="precomputed" the model sees only kernel values')
+        if not hasattr(model, "n_features_in_"):
+            raise no_columns(f"The kernel {machine.kernel!r} works on objects")
+        return _of_machine(machine, model.n_features_in_)
+    if hasattr(model, "coef_") and (is_pairwise(model) or hasattr(model, "intercept_scaling")):
+        functions = np.atleast_2d(dense(model.coef_))
+        return np.sqrt((functions**2).mean(axis=0))  # type: ignore[no-any-return]
+    raise TypeError(
+        f"feature_importance cannot differentiate this {type(model).__name__}. Pass a support "
+        "vector machine of widemargin, or a pipeline or search that ends in one."
+    )
+
+
+def _of_machine(machine: Machine, width: int) -> Floats:
+    squares, by_problem = np.zeros(width), machine.expansion.data.tocsc()
+    for number in range(by_problem.shape[1]):
+        own = slice(by_problem.indptr[number], by_problem.indptr[number + 1])
+        if own.stop > own.start:
+            vectors = machine.vectors.take(by_problem.indices[own].astype(np.intp))
+            squares += _mean_squares(machine.kernel, vectors, by_problem.data[own], width)
+    return np.sqrt(squares / by_problem.shape[1])  # type: ignore[no-any-return]
+
+
+def _mean_squares(kernel: Kernel, vectors: Rows, coefficients: Floats, width: int) -> Floats:
+    terms, everything = gradient(kernel, vectors), np.arange(len(vectors))
+    held = min(width, len(vectors.columns)) if isinstance(vectors, SparseRows) else width
+    squares = np.zeros(width)
+    for block in slices(len(vectors), _BLOCK_VALUES // max(len(vectors), held)):
+        some = everything[block]
+        found = list(terms(some, np.broadcast_to(coefficients, (len(some), len(vectors)))))
+        if len(found) > 1:
+            found = [_added(found)]
+        for columns, slopes in found:
+            squares[columns] += np.einsum("aj,aj->j", slopes, slopes)
+    return squares / len(vectors)
+
+
+def _added(terms: list[tuple[Any, Floats]]) -> tuple[Any, Floats]:
+    columns = np.unique(np.concatenate([own for own, _ in terms]))
+    total = np.zeros((len(terms[0][1]), len(columns)))
+    for own, slopes in terms:
+        total[:, np.searchsorted(columns, own)] += slopes
+    return columns, total
