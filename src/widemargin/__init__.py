@@ -18,13 +18,18 @@ if TYPE_CHECKING:
     from widemargin._inspection.importance import feature_importance
     from widemargin._inspection.verify import verify
     from widemargin._solvers.certificate import Certificate
+    from widemargin._tuning.path import svm_path
+    from widemargin._tuning.svccv import SVCCV
+    from widemargin._tuning.svrcv import SVRCV
     from widemargin.io._store.public import load, save
 
 __version__ = "0.1.0"
 
 __all__ = [
     "SVC",
+    "SVCCV",
     "SVR",
+    "SVRCV",
     "BasisRegressor",
     "Certificate",
     "Diagnosis",
@@ -42,6 +47,7 @@ __all__ = [
     "l1_min_c",
     "load",
     "save",
+    "svm_path",
     "verify",
 ]
 
@@ -53,6 +59,9 @@ _HOMES = {
     "Diagnosis": "_inspection.diagnosis",
     "diagnose": "_inspection.diagnosis",
     "feature_importance": "_inspection.importance",
+    "SVCCV": "_tuning.svccv",
+    "SVRCV": "_tuning.svrcv",
+    "svm_path": "_tuning.path",
     "OneClassSVM": "_estimators.one_class",
     "NuSVR": "_estimators.svr",
     "SVR": "_estimators.svr",

@@ -44,6 +44,41 @@ break_ties : bool, default=False
     Break tied votes by the summed scores rather than by the order of the classes.
 random_state : int or RandomState, optional
     Draws the folds for `probability`.""",
+    "search": """\
+gammas : list of float or int, optional
+    By default 1/64 to 16 times the gamma of "scale" (1/16 to 1 for "poly" and "sigmoid"), and
+    further like `Cs`. A kernel object takes part if its gamma is "scale" or "auto".
+kernels : list, optional
+    Kernels to choose among, in place of `kernel`: names, objects or callables.
+cv : int, "loo", splitter or list of splits, default=5
+    A number means unshuffled folds, stratified for classes. "loo" is exact leave-one-out.
+scoring : str or callable, optional
+    Any one scikit-learn scorer. By default accuracy or R2; for regression under "loo", minus the
+    squared error.
+refit : bool, default=True
+    Whether to fit the best cell on all rows.
+transformer : transformer, optional
+    Preparation of X that is fitted anew on the training rows of each fold.
+cache_size : float, optional
+    A cap in MB on what the whole search stores.
+verbose : bool, default=False
+    Show progress and the best cell so far on stderr.
+max_time : float, optional
+    Seconds after which the best finished cell is chosen. One cell and the refit always finish.""",
+    "search_attributes": """\
+cv_results_ : dict
+    With the keys of `GridSearchCV`. "mean_fit_time" is a cell's even share of its kernel's time,
+    scoring included; the other times are zero.
+best_params_ : dict
+    The first of the cells with the highest mean score.
+best_score_ : float
+    Its score, which is optimistic because it was chosen for being high.
+best_index_ : int
+best_estimator_ : estimator
+    Only with `refit`. With a transformer, a pipeline of "transformer" and "model".
+n_splits_ : int
+n_features_in_ : int
+feature_names_in_ : ndarray of shape (n_features,)""",
     "attributes": """\
 certificate_ : Certificate
     How close the fit is to the optimum.

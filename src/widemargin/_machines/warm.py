@@ -1,6 +1,7 @@
 """Starting a fit from an earlier machine."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -28,12 +29,17 @@ def guesses_from(
     return guess
 
 
+def follows_the_bound(at_bound: Any, support: Any) -> Any:
+    """Tell from the counts of support vectors whether to scale a solution up with C."""
+    return at_bound >= _BOUND_SHARE * support
+
+
 def rescaled(coefficients: Floats, weights: Floats, old_c: float, new_c: float) -> Floats:
     """Return a start for a new C: rows at the old bound are likely to be at the new one."""
     if old_c == new_c or not np.isfinite([old_c, new_c]).all():
         return coefficients
     at_bound = (np.abs(coefficients) >= old_c * weights) & (coefficients != 0)
-    if new_c > old_c and at_bound.sum() < _BOUND_SHARE * np.count_nonzero(coefficients):
+    if new_c > old_c and not follows_the_bound(at_bound.sum(), np.count_nonzero(coefficients)):
         return coefficients
     return np.where(
         at_bound, np.sign(coefficients) * new_c * weights, coefficients * (new_c / old_c)

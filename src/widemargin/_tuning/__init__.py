@@ -1,0 +1,1 @@
+"""Searches over C, gamma, epsilon and kernels, and paths along C."""

@@ -1,0 +1,119 @@
+"""Working through a grid: which jobs come first, where they run, and when to stop."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from widemargin._runtime import threads
+from widemargin._tuning.grid import Family, describe
+from widemargin._tuning.job import Job, Outcome, run_job
+from widemargin._tuning.plan import Plan
+
+# Like the builtin `map`: it calls a function on each job, anywhere, and yields outcomes in order.
+Mapper: TypeAlias = Callable[[Callable[[Job], Outcome], Sequence[Job]], Iterable[Outcome]]
+
+# A family, the gamma of some of its cells, and their job.
+_Work: TypeAlias = tuple[Family, float | None, Job]
+
+
+class Exploration:
+    """Fills in the scores of some families. `show` is given the share done and a line of text."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        families: Sequence[Family],
+        *,
+        deadline: float | None,
+        mapper: Mapper | None,
+        show: Callable[[float, str], None] | None,
+    ) -> None:
+        self._plan, self._families, self._deadline = plan, families, deadline
+        self._mapper, self._show = mapper, show
+        self._lock = threading.Lock()
+        self.shortfalls: list[str] = []
+
+    def run(self) -> None:
+        self._report()
+        if self._deadline is not None:
+            self._run(self._first_cell())
+        while self._in_time():
+            self._run(self._missing())
+            if any(family.missing() for family in self._families):
+                return
+            if not self._best()[1].extend():
+                return
+
+    def counts(self) -> tuple[int, int]:
+        """Return how many cells are finished, and how many there are."""
+        families = self._families
+        return sum(len(f.scores) for f in families), sum(len(f.cells()) for f in families)
+
+    def _in_time(self) -> bool:
+        return self._deadline is None or time.time() < self._deadline
+
+    def _missing(self) -> list[_Work]:
+        """Return the work that is left, the most promising first."""
+        work = []
+        for family in self._families:
+            for (epsilon, gamma), Cs in family.missing().items():
+                job = Job(
+                    plan=self._plan,
+                    kernel=family.kernel_at(gamma),
+                    epsilon=epsilon,
+                    Cs=np.array(Cs),
+                    deadline=self._deadline,
+                )
+                work.append((family, gamma, job))
+        return sorted(work, key=lambda item: item[0].distance(item[1]))
+
+    def _first_cell(self) -> list[_Work]:
+        """Return one likely cell without a deadline, so that there is always an answer."""
+        family, gamma, job = self._missing()[0]
+        nearest = job.Cs[[np.abs(np.log(job.Cs)).argmin()]]
+        return [(family, gamma, replace(job, Cs=nearest, deadline=None))]
+
+    def _run(self, work: list[_Work]) -> None:
+        if self._mapper is not None:
+            outcomes = self._mapper(run_job, [job for _, _, job in work])
+            for item, outcome in zip(work, outcomes, strict=True):
+                self._record(item, outcome)
+            return
+        cancel, sharers = threading.Event(), min(threads.current(), len(work))
+
+        def run(item: _Work) -> None:
+            if item[2].deadline is None or self._in_time():
+                self._record(item, run_job(item[2], sharers=sharers, cancelled=cancel.is_set))
+
+        threads.map_jobs(run, work, cancel.set)
+
+    def _record(self, item: _Work, outcome: Outcome) -> None:
+        family, gamma, job = item
+        with self._lock:
+            for C, scores in zip(job.Cs.tolist(), outcome.scores, strict=False):
+                family.scores[C, job.epsilon, gamma] = scores
+                family.seconds[C, job.epsilon, gamma] = outcome.seconds / len(outcome.scores)
+            self.shortfalls += outcome.shortfalls
+            self._report()
+
+    def _best(self) -> tuple[float, Family, dict[str, Any]]:
+        scored = (
+            (float(family.scores[cell].mean()), family, family.params(cell))
+            for family in self._families
+            for cell in family.cells()
+            if cell in family.scores
+        )
+        return max(scored, key=lambda entry: -np.inf if np.isnan(entry[0]) else entry[0])
+
+    def _report(self) -> None:
+        if self._show is not None:
+            done, total = self.counts()
+            text = f"{done} of {total} cells"
+            if done:
+                score, _, params = self._best()
+                text += f"; best {score:.4g} at {describe(params)}"
+            self._show(done / total, text)

@@ -1,0 +1,144 @@
+"""One kernel on all folds and values of C: the unit of work that threads or workers share out."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from widemargin._estimators import kernel_choice
+from widemargin._machines.task import Settings
+from widemargin._runtime import blas, memory
+from widemargin._solvers.control import Control
+from widemargin._tuning import leave_one_out
+from widemargin._tuning.plan import Plan, take
+from widemargin._tuning.scoring import NeedsModel, score_model
+from widemargin._tuning.shared import shared_scores, stored
+from widemargin._tuning.walk import InterruptedWalk, Solver
+from widemargin._types import Floats
+from widemargin.kernels import Kernel, Linear
+from widemargin.kernels._custom import Precomputed
+from widemargin.kernels._kernel import Definiteness
+
+# Up to this many rows, the linear kernel too is fastest on its matrix.
+_FEW_ROWS = 768
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Picklable. `kernel` is resolved, `Cs` rise, and `deadline` is in seconds of `time.time`."""
+
+    plan: Plan
+    kernel: Kernel
+    epsilon: float | None
+    Cs: Floats
+    deadline: float | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The scores (values of C that were finished, folds), and the statuses of inexact fits."""
+
+    scores: Floats
+    seconds: float
+    shortfalls: list[str]
+
+
+def run_job(job: Job, *, sharers: int = 1, cancelled: Callable[[], bool] | None = None) -> Outcome:
+    """Score a job's cells. `sharers` is the number of jobs that divide a given `cache_size`."""
+    start, model = time.perf_counter(), job.plan.model
+    settings = Settings(
+        tol=float(model.tol),
+        budget=memory.budget(model.cache_size and model.cache_size / sharers),
+        control=Control(model.max_iter, _time_left(job), cancelled and (lambda _: cancelled())),
+        definiteness=job.kernel._definiteness,
+        shrinking=bool(model.shrinking),
+    )
+    solver = Solver(job.epsilon, bool(model.fit_intercept), settings)
+    scores = None
+    if _can_share(job):
+        with suppress(NeedsModel), blas.single_threaded():
+            scores = _by_sharing(job, solver)
+    if scores is None:
+        scores = _by_models(job, solver)
+    return Outcome(scores, time.perf_counter() - start, solver.shortfalls)
+
+
+def _time_left(job: Job) -> float | None:
+    return None if job.deadline is None else max(0.0, job.deadline - time.time())
+
+
+def _can_share(job: Job) -> bool:
+    """Not if the answer depends on the start, or the model has a solver of its own for it."""
+    linear = isinstance(job.kernel, Linear) and len(job.plan.targets) > _FEW_ROWS
+    return job.kernel._definiteness is not Definiteness.INDEFINITE and not linear
+
+
+def _by_sharing(job: Job, solver: Solver) -> Floats:
+    tables, Cs = [], job.Cs
+    for plan in job.plan.portions():
+        rows = kernel_choice.training_rows(clone(plan.model), plan.X, job.kernel)
+        # Half the budget is for kernel values, and half for coefficients and small matrices.
+        settings = replace(solver.settings, budget=solver.settings.budget // 2)
+        operator = stored(job.kernel._operator(rows), plan, settings.budget)
+        alone = leave_one_out.has_shortcuts(plan)
+        score = leave_one_out.left_out_scores if alone else shared_scores
+        tables.append(score(replace(solver, settings=settings), plan, operator, Cs))
+        if not len(Cs := Cs[: len(tables[-1])]):
+            return np.empty((0, len(job.plan.splits)))
+    return np.hstack([table[: len(Cs)] for table in tables])
+
+
+def _by_models(job: Job, solver: Solver) -> Floats:
+    """Fit an estimator per fold along C, and hand it to the scorer."""
+    table = np.empty((len(job.Cs), len(job.plan.splits)))
+    for fold in range(table.shape[1]):
+        done = 0
+        with suppress(InterruptedWalk):
+            for score in _fold_scores(job, solver, fold, job.Cs[: len(table)]):
+                table[done, fold] = score
+                done += 1
+        if not len(table := table[:done]):
+            break
+    return table
+
+
+def _fold_scores(job: Job, solver: Solver, fold: int, Cs: Floats) -> Iterator[float]:
+    plan, (train, test) = job.plan, job.plan.splits[fold]
+    plan.training_weights(fold)
+    scored = model = _model(job, solver)
+    X, held = take(plan.X, train), take(plan.X, test)
+    if plan.transformer is not None:
+        transformer, X, _ = plan.prepared(fold)
+        scored = Pipeline([("transformer", transformer), ("model", model)])
+    elif isinstance(job.kernel, Precomputed):
+        X, held = np.asarray(X)[:, train], np.asarray(held)[:, train]
+    for C in Cs.tolist():
+        solver.check_time()
+        model.set_params(C=C, max_time=_time_left(job))
+        model.fit(X, plan.y(train), plan.given_weights(train))
+        if model.certificate_.status == "max_time":
+            return
+        if not model.certificate_.converged:
+            solver.shortfalls.append(model.certificate_.status)
+        yield score_model(plan, scored, held, test)
+
+
+def _model(job: Job, solver: Solver) -> Any:
+    model = clone(job.plan.model).set_params(
+        kernel="precomputed" if isinstance(job.kernel, Precomputed) else job.kernel,
+        degree=3,
+        coef0=0.0,
+        cache_size=solver.settings.budget / 2**20,
+        n_threads=None,
+        warm_start=job.kernel._definiteness is not Definiteness.INDEFINITE,
+    )
+    if job.epsilon is not None:
+        model.set_params(epsilon=job.epsilon)
+    # The search sums up its shortfalls in one warning.
+    model._warn_about = lambda *_: None
+    return model
