@@ -142,7 +142,7 @@ class Batch:
         with np.errstate(divide="ignore", invalid="ignore"):
             goal = _AIM * np.fmin(allowed, np.where(gap > 0, violation * allowed_gap / gap, np.inf))
         self._level[some], self._goal[some] = level, np.fmax(goal, 1e-9 * tol)
-        return lines[missed]
+        return np.compress(missed, lines)
 
     def _hand_over(self, line: int, coefficients: Floats) -> float:
         """Finish a line's coefficients by the general solver, and return its intercept."""

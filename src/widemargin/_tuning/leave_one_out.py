@@ -63,7 +63,7 @@ def _scores(
 
 
 def _can_change(C: float, task: Task, whole: Part, scores: Floats, by_sign: bool) -> Mask:
-    support = whole.coefficients != 0
+    support: Mask = whole.coefficients != 0
     if not (support & (np.abs(whole.coefficients) < C * task.weights)).any():
         # Nothing pins the intercept, so a row without a multiplier may still bound it.
         return np.ones(len(support), bool)

@@ -230,7 +230,7 @@ class Search(Estimator):
         self.best_score_ = float(results["mean_test_score"][self.best_index_])
         if plan.classes is not None:
             self.classes_ = plan.classes
-        vars(self).pop("best_estimator_", None)
+        self.__dict__.pop("best_estimator_", None)
         if self.verbose:
             best = f"best {self.best_score_:.4g} at {describe(self.best_params_)}"
             print(f"{type(self).__name__}: {best}", file=sys.stderr)
