@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from widemargin._estimators.linear_svc import LinearSVC
     from widemargin._estimators.linear_svr import LinearSVR
     from widemargin._estimators.mercer import MercerFeatures
+    from widemargin._estimators.nystrom import NystromSVC, NystromSVR
     from widemargin._estimators.one_class import OneClassSVM
     from widemargin._estimators.polynomial import PolynomialRegressor
     from widemargin._estimators.svc import SVC, NuSVC
@@ -38,6 +39,8 @@ __all__ = [
     "MercerFeatures",
     "NuSVC",
     "NuSVR",
+    "NystromSVC",
+    "NystromSVR",
     "OneClassSVM",
     "PolynomialRegressor",
     "__version__",
@@ -70,6 +73,8 @@ _HOMES = {
     "BasisRegressor": "_estimators.basis",
     "LinearSVC": "_estimators.linear_svc",
     "MercerFeatures": "_estimators.mercer",
+    "NystromSVC": "_estimators.nystrom",
+    "NystromSVR": "_estimators.nystrom",
     "LinearSVR": "_estimators.linear_svr",
     "c_from_lambda": "_estimators.linear_costs",
     "l1_min_c": "_estimators.linear_costs",

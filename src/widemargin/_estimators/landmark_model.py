@@ -1,5 +1,6 @@
 """What the estimators that are sums over landmarks share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,10 @@ from widemargin._rows import Rows, as_rows
 from widemargin._runtime import threads
 from widemargin._types import Floats, Indices
 from widemargin.kernels import Kernel
+from widemargin.kernels._operators.operator import slices
+
+# Values held at a time, however many pairs of classes there are.
+_BATCH_VALUES = 1 << 21
 
 KERNEL_RULE = rules.one_of("linear", "poly", "rbf", "sigmoid") | rules.Rule(
     "a kernel from widemargin.kernels or a callable", callable
@@ -42,14 +47,19 @@ class LandmarkModel(Estimator):
         self.kernel_, self.landmarks_ = kernel, landmarks.data
         self.landmark_indices_, self.landmark_coef_ = indices, coef
 
-    def _sums(self, X: Any) -> Floats:
-        """Return the functions' values, of shape (rows, functions)."""
+    def _map_sums(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
+        """Join what `function` makes of each batch of values, of shape (rows, functions)."""
         check_is_fitted(self)
-        rows = self._rows(X, self.kernel_, reset=False)
+        rows, coef, results = self._rows(X, self.kernel_, reset=False), self.landmark_coef_, []
         with threads.limit(getattr(self, "n_threads", None)):
             operator = self.kernel_._operator(as_rows(self.landmarks_)).against(rows)
-            sums = expand(operator, np.arange(len(rows)), self.landmark_coef_)
-        if not np.isfinite(sums).all():
-            row = np.isfinite(sums).all(axis=1).argmin()
-            raise ValueError(f"The value of row {row} overflows. Scale X as it was for the fit.")
-        return sums
+            for part in slices(len(rows), max(256, _BATCH_VALUES // len(coef))):
+                batch = np.arange(*part.indices(len(rows)))
+                sums = expand(operator, batch, coef)
+                if not (finite := np.isfinite(sums).all(axis=1)).all():
+                    raise ValueError(
+                        f"The value of row {batch[finite.argmin()]} overflows. "
+                        "Scale X as it was for the fit."
+                    )
+                results.append(function(sums))
+        return np.concatenate(results)

@@ -97,7 +97,7 @@ class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Landmark
 
     def transform(self, X: Any) -> Floats:
         """Return the features, of shape (n_samples, len(eigenvalues_))."""
-        return self._sums(X)
+        return self._map_sums(X, lambda features: features)
 
     @property
     def _n_features_out(self) -> int:

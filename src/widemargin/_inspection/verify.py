@@ -9,6 +9,7 @@ from widemargin._inspection import conditions
 from widemargin._inspection.fitted import BinaryProblem, Fitted
 from widemargin._inspection.unwrap import unwrap
 from widemargin._inspection.verify_linear import verify_linear
+from widemargin._inspection.verify_nystrom import verify_nystrom
 from widemargin._machines.formulations import GAP_FACTOR
 from widemargin._machines.training import ASSUMPTION
 from widemargin._solvers.certificate import Certificate, Status, combine, relative_gap
@@ -39,6 +40,8 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Cert
         "optimal" if the model meets its own `tol`, and "stopped" if it does not.
     """
     model, X = unwrap(model, X)
+    if hasattr(model, "multipliers_"):
+        return verify_nystrom(model, X, y, sample_weight)
     if not hasattr(model, "dual_coef_"):
         raise TypeError(
             f"{type(model).__name__} has no dual_coef_, so there is nothing to verify it by. "

@@ -1,0 +1,283 @@
+"""Kernel machines of bounded size, for any number of rows."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.callback import with_callbacks
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
+
+from widemargin._estimators import inputs
+from widemargin._estimators.kernel_choice import KernelArgument
+from widemargin._estimators.kernel_classifier import class_examples
+from widemargin._estimators.monitor import monitored
+from widemargin._estimators.nystrom_base import NystromModel
+from widemargin._lazy import public
+from widemargin._machines import pairs
+from widemargin._machines.calibration import probabilities
+from widemargin._machines.nystrom import NystromMachine
+from widemargin._machines.training import Examples
+from widemargin._types import Array, Floats
+
+
+@public("widemargin")
+class NystromSVC(ClassifierMixin, NystromModel):
+    """`SVC` with its functions confined to the span of a fixed number of landmark rows.
+
+    The fit takes time linear in the rows, within a memory budget. With more than two classes there
+    is one function per pair, all on the same landmarks, and a vote.
+
+    Parameters
+    ----------
+    n_components : int, default=1000
+        The most landmarks. A prediction costs one kernel value for each.
+    C : float, default=1.0
+        As in `SVC`.
+    kernel : {"rbf", "linear", "poly"}, Kernel or callable, default="rbf"
+        Any positive semidefinite kernel, on any objects that it takes.
+    degree, gamma, coef0
+        As in `SVC`.
+    class_weight : dict or "balanced", optional
+        Multiplies the weights of each class's rows.
+    probability : bool, default=False
+        Also fit `predict_proba`, on up to five held-out folds.
+    tol : float, default=1e-3
+        The relative duality gap to reach, in the approximated problem.
+    cache_size : float, optional
+        A cap in MB on stored features; by default at most 2,048. It changes only the time.
+    verbose : bool, default=False
+        Show progress on stderr.
+    max_iter : int, default=1000
+        The most rounds of the solver for each problem; -1 for no cap.
+    max_time : float, optional
+        Seconds after which the search ends. The model is usable, and its certificate says how good.
+    random_state : int or RandomState, optional
+        Draws the landmarks, and so changes the model.
+    n_threads : int, optional
+        By default, the cores that the process may use.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+        How close the fit is to the best model on these landmarks, not to the exact machine.
+    kernel_ : Kernel
+        The kernel, with its gamma as a number.
+    landmarks_ : batch of n_landmarks rows
+        Fewer than `n_components` if they already span the kernel on X.
+    landmark_indices_ : ndarray of shape (n_landmarks,)
+        Their rows in X.
+    landmark_coef_ : ndarray of shape (n_pairs, n_landmarks)
+    intercept_ : ndarray of shape (n_pairs,)
+        The scores are ``kernel_(X, landmarks_) @ landmark_coef_.T + intercept_``. Each is
+        positive for the later class of its pair: (0, 1), (0, 2), ..., (1, 2), ...
+    multipliers_ : sparse matrix of shape (n_pairs, n_samples)
+        The training rows' signed multipliers. Only `verify` reads them.
+    n_iter_ : int
+        The most passes that any problem made over all its rows to move the band.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only when X has column names.
+    classes_, class_weight_, margin_, probA_, probB_
+        As in `SVC`.
+
+    Examples
+    --------
+    >>> from widemargin import NystromSVC
+    >>> NystromSVC().fit([[0.0], [1.0], [3.0], [4.0]], [0, 0, 1, 1]).predict([[3.5]])
+    array([1])
+    """
+
+    classes_: Array
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 1000,
+        C: float = 1.0,
+        kernel: KernelArgument = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        class_weight: dict[Any, float] | str | None = None,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float | None = None,
+        verbose: bool = False,
+        max_iter: int = 1000,
+        max_time: float | None = None,
+        random_state: Any = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.class_weight = class_weight
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    @with_callbacks
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to rows X and labels y. A row's weight multiplies its loss."""
+        with self._fitting(), monitored(self, X, y) as control:
+            self.classes_, examples = class_examples(self, self._training_rows(X), y, sample_weight)
+            self.class_weight_ = examples.class_factors
+            self._train(examples, control)
+        return self
+
+    def _adopt(self, machine: NystromMachine) -> None:
+        with np.errstate(divide="ignore"):
+            self.margin_ = 1 / np.sqrt(machine.squared_norms)
+        self.probA_, self.probB_ = -machine.sigmoids[:, 0], machine.sigmoids[:, 1].copy()
+        super()._adopt(machine)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the scores.
+
+        With two classes, of shape (n_samples,) and positive for ``classes_[1]``. With more, one
+        column per class: its votes plus a tie-breaker below 1/3.
+        """
+        if len(getattr(self, "classes_", ())) <= 2:
+            return self._map_scores(X, lambda scores: scores[0])
+        return self._map_scores(X, lambda s: pairs.ranked_votes(s, len(self.classes_)).T)
+
+    def predict(self, X: Any) -> Array:
+        """Return the class with the highest `decision_function`, of shape (n_samples,)."""
+        scores = self.decision_function(X)
+        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+
+    @available_if(lambda self: self.probability)
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities, of shape (n_samples, n_classes).
+
+        They are fitted to held-out scores, so the likeliest class can differ from `predict`.
+        """
+        if len(getattr(self, "probA_", ())) == 0:
+            raise NotFittedError("predict_proba needs a fit with probability=True. Fit again.")
+        sigmoids = np.column_stack([-self.probA_, self.probB_])
+        return self._map_scores(X, lambda s: probabilities(s, sigmoids, len(self.classes_)).T)
+
+    @available_if(lambda self: self.probability)
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.predict_proba(X)))
+
+
+@public("widemargin")
+class NystromSVR(RegressorMixin, NystromModel):
+    """`SVR` with its function confined to the span of a fixed number of landmark rows.
+
+    The fit takes time linear in the rows, within a memory budget.
+
+    Parameters
+    ----------
+    n_components : int, default=1000
+        The most landmarks. A prediction costs one kernel value for each.
+    C : float, default=1.0
+        As in `SVR`.
+    kernel : {"rbf", "linear", "poly"}, Kernel or callable, default="rbf"
+        Any positive semidefinite kernel, on any objects that it takes.
+    degree, gamma, coef0
+        As in `SVR`.
+    epsilon : float, default=0.1
+        Residuals up to this size cost nothing.
+    tol : float, default=1e-3
+        The relative duality gap to reach, in the approximated problem.
+    cache_size : float, optional
+        A cap in MB on stored features; by default at most 2,048. It changes only the time.
+    verbose : bool, default=False
+        Show progress on stderr.
+    max_iter : int, default=1000
+        The most rounds of the solver for each problem; -1 for no cap.
+    max_time : float, optional
+        Seconds after which the search ends. The model is usable, and its certificate says how good.
+    random_state : int or RandomState, optional
+        Draws the landmarks, and so changes the model.
+    n_threads : int, optional
+        By default, the cores that the process may use.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+        How close the fit is to the best model on these landmarks, not to the exact machine.
+    kernel_ : Kernel
+        The kernel, with its gamma as a number.
+    landmarks_ : batch of n_landmarks rows
+        Fewer than `n_components` if they already span the kernel on X.
+    landmark_indices_ : ndarray of shape (n_landmarks,)
+        Their rows in X.
+    landmark_coef_ : ndarray of shape (1, n_landmarks)
+    intercept_ : ndarray of shape (1,)
+        The scores are ``kernel_(X, landmarks_) @ landmark_coef_.T + intercept_``.
+    multipliers_ : sparse matrix of shape (1, n_samples)
+        The training rows' signed multipliers. Only `verify` reads them.
+    n_iter_ : int
+        The most passes that any problem made over all its rows to move the band.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only when X has column names.
+
+    Examples
+    --------
+    >>> from widemargin import NystromSVR
+    >>> model = NystromSVR(kernel="linear", C=10, epsilon=0)
+    >>> model.fit([[0.0], [1.0], [2.0]], [1.0, 3.0, 5.0]).predict([[3.0]]).round(6)
+    array([7.])
+    """
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 1000,
+        C: float = 1.0,
+        kernel: KernelArgument = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        epsilon: float = 0.1,
+        tol: float = 1e-3,
+        cache_size: float | None = None,
+        verbose: bool = False,
+        max_iter: int = 1000,
+        max_time: float | None = None,
+        random_state: Any = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.epsilon = epsilon
+        self.tol = tol
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    @with_callbacks
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to rows X and targets y. A row's weight multiplies its loss."""
+        with self._fitting(), monitored(self, X, y) as control:
+            rows = self._training_rows(X)
+            targets = inputs.targets(self, y, len(rows))
+            weights = inputs.row_weights(sample_weight, len(rows))
+            self._train(Examples(rows=rows, targets=targets, weights=weights), control)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return the fitted value of each row."""
+        return self._map_scores(X, lambda scores: scores[0])

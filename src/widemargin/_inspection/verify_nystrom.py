@@ -1,0 +1,99 @@
+"""Rechecks a Nystrom model from its public attributes, sharing no arithmetic with the solvers.
+
+With K the landmarks' kernel matrix, the primal of coefficients c has the norm c' K c. The dual of
+multipliers beta has the norm p' K^-1 p, where p = k(landmarks, X) beta. The multipliers are forced
+to be feasible first, so the dual is a true lower bound whatever was stored.
+"""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from widemargin._inspection.plain_kernels import plain_values
+from widemargin._inspection.verify_linear import _class_factors
+from widemargin._machines.nystrom import caveat
+from widemargin._rows import NumericRows, Rows, as_rows
+from widemargin._solvers.certificate import Certificate, combine, relative_gap
+from widemargin._types import Floats, Indices
+
+_BLOCK_VALUES = 1 << 21
+# The two objectives are long sums, so their difference is known no better than this.
+_ROUNDING = 1e-10
+
+
+def verify_nystrom(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Certificate:
+    """Return the certificate of a `NystromSVC` or `NystromSVR` on its training data."""
+    rows, y = as_rows(X), np.asarray(y).ravel()
+    if not len(rows) == len(y) == model.multipliers_.shape[1]:
+        raise ValueError(
+            f"The model was fitted to {model.multipliers_.shape[1]} rows, but X has {len(rows)} "
+            f"and y has {len(y)}. Pass the rows that it was trained on, in the same order."
+        )
+    weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
+    weights = np.maximum(np.broadcast_to(weights, y.shape), 0)
+    audit = _Audit(model, rows)
+    if not hasattr(model, "classes_"):
+        parts = [audit.check(0, y.astype(float), model.C * weights, model.epsilon)]
+    else:
+        own = model.classes_[:, None] == y
+        costs = model.C * weights * (_class_factors(model, own @ weights) @ own)
+        parts = [
+            audit.check(k, np.where(own[j], 1.0, -1.0), costs * (own[i] | own[j]), None)
+            for k, (i, j) in enumerate(combinations(range(len(own)), 2))
+        ]
+    return combine(parts, caveat(model.kernel_, len(audit.gram)))
+
+
+class _Audit:
+    def __init__(self, model: Any, rows: Rows) -> None:
+        self.model, self.rows = model, rows
+        self.landmarks = _plain(as_rows(model.landmarks_))
+        self.gram = plain_values(model.kernel_, self.landmarks, self.landmarks)
+        # Only a kernel that is zero on X has a singular matrix here, and then every pull is zero.
+        self.factor = linalg.cholesky(self.gram if self.gram.any() else [[1.0]], lower=True)
+
+    def check(self, k: int, targets: Floats, costs: Floats, epsilon: float | None) -> Certificate:
+        used = np.flatnonzero(costs)
+        stored = sparse.csr_array(self.model.multipliers_)[[k]].toarray()[0, used]
+        targets, lower, upper, tube = targets[used], -costs[used], costs[used], epsilon or 0.0
+        if epsilon is None:
+            lower, upper = lower * (targets < 0), upper * (targets > 0)
+        beta = stored = np.clip(stored, lower, upper)
+        up, down = beta[beta > 0].sum(), -beta[beta < 0].sum()
+        beta = beta * min(up, down) / np.where(beta > 0, up or 1, down or 1)
+        sums, pull = self._pass(used, self.model.landmark_coef_[k], beta)
+        w, centred = self.model.landmark_coef_[k] @ self.factor, targets - self.model.intercept_[k]
+        residuals = centred - sums
+        excess = targets * residuals if epsilon is None else np.abs(residuals) - tube
+        primal = float(w @ w / 2 + costs[used] @ np.maximum(excess, 0))
+        dual = float(beta @ centred - tube * np.abs(beta).sum() - pull @ pull / 2)
+        rise = residuals - np.where(stored >= 0, tube, -tube)
+        fall = np.where(stored > 0, tube, -tube) - residuals
+        spread = rise[stored < upper].max(initial=-np.inf) + fall[stored > lower].max(
+            initial=-np.inf
+        )
+        gap = relative_gap(max(primal - dual, 0.0), dual)
+        return Certificate(
+            status="optimal" if gap <= self.model.tol + _ROUNDING else "stopped",
+            primal=primal,
+            dual=dual,
+            relative_gap=gap,
+            kkt_violation=float(max(spread, np.abs(w - pull).max())),
+        )
+
+    def _pass(self, used: Indices, coef: Floats, beta: Floats) -> tuple[Floats, Floats]:
+        """Return the rows' sums over the landmarks, and the weights that `beta` stands for."""
+        sums, pull = np.empty(len(used)), np.zeros(len(coef))
+        step = 1 + _BLOCK_VALUES // len(coef)
+        for first in range(0, len(used), step):
+            part = slice(first, first + step)
+            batch = _plain(self.rows.take(used[part]))
+            values = plain_values(self.model.kernel_, batch, self.landmarks)
+            sums[part], pull = values @ coef, pull + beta[part] @ values
+        return sums, linalg.solve_triangular(self.factor, pull, lower=True)
+
+
+def _plain(rows: Rows) -> Any:
+    return rows.data.astype(np.float64, copy=False) if isinstance(rows, NumericRows) else rows.data
