@@ -7,6 +7,7 @@ from widemargin._rows import Rows
 from widemargin._runtime import threads
 from widemargin._runtime.memory import aligned_rows
 from widemargin._types import Array, Floats, Indices, Precision
+from widemargin.kernels._operators.combined import Combined
 from widemargin.kernels._operators.given import combine_rows
 from widemargin.kernels._operators.operator import Operator, slices
 
@@ -19,6 +20,10 @@ _FEWEST_ROWS = 64
 
 def with_cache(operator: Operator, rows: Indices, budget: int) -> Operator:
     """Return an operator that is as fast as `budget` bytes allow among some distinct rows."""
+    if isinstance(operator, Combined) and (
+        partly := operator.storing(lambda part: with_cache(part, rows, budget))
+    ):
+        return partly
     capacity = min(len(rows), budget // (len(rows) * np.dtype(operator.fastest).itemsize + 128))
     if operator.cost < _WORTH_STORING or capacity < min(len(rows), _FEWEST_ROWS):
         return operator

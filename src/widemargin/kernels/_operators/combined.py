@@ -8,7 +8,8 @@ within epsilon u[s] v[t], for u, m and v from `source_rounding`, `target_magnitu
 import copy
 import math
 from abc import abstractmethod
-from typing import Self
+from collections.abc import Callable
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -34,7 +35,11 @@ class Combined(Operator):
     ----------
     fits_single : bool
         Whether float32 can hold the values of this and every part, be it faster or not.
+    sums_by_parts : bool
+        Whether `apply` needs only the sums of the parts, and not their single values.
     """
+
+    sums_by_parts: ClassVar[bool] = False
 
     def __init__(self, *parts: Operator) -> None:
         self.parts = parts
@@ -68,6 +73,15 @@ class Combined(Operator):
     def diagonal(self) -> Floats:
         return self._combine(*(part.diagonal().copy() for part in self.parts))
 
+    def storing(self, store: Callable[[Operator], Operator]) -> Self | None:
+        """Return a copy that stores at most one part, if the sums of all others collapse."""
+        costly = _costly_parts(self)
+        if not self.sums_by_parts or [part.fastest for part in costly] not in ([], [self.fastest]):
+            return None
+        other = copy.copy(self)
+        other.parts = tuple(store(part) if _costly_parts(part) else part for part in self.parts)
+        return other
+
     @abstractmethod
     def _combine(self, *values: Array) -> Array:
         """Return the values from those of the parts, which may be overwritten."""
@@ -85,6 +99,8 @@ class Combined(Operator):
 
 
 class ConstantOperator(Combined):
+    sums_by_parts = True
+
     def __init__(self, value: float, n_rows: int) -> None:
         self._value = value
         self.n_sources = self.n_targets = n_rows
@@ -125,6 +141,8 @@ class ConstantOperator(Combined):
 
 class SumOperator(Combined):
     """`factor` times the sum of the parts. Each part sums over sources in its own fastest way."""
+
+    sums_by_parts = True
 
     def __init__(self, *parts: Operator, factor: float = 1.0) -> None:
         self._factor, self._root = factor, math.sqrt(abs(factor))
@@ -212,6 +230,13 @@ class PowerOperator(Combined):
     def target_rounding(self) -> Floats:
         m, v = self.parts[0].target_magnitude(), self.parts[0].target_rounding()
         return self._exponent * m ** (self._exponent - 1) * (v + m)
+
+
+def _costly_parts(operator: Operator) -> list[Operator]:
+    """Return the parts whose sums take every value, as opposed to going through a weight vector."""
+    if isinstance(operator, Combined) and operator.sums_by_parts:
+        return [costly for part in operator.parts for costly in _costly_parts(part)]
+    return [] if isinstance(operator, LinearOperator) else [operator]
 
 
 def _fits_single(operator: Operator) -> bool:

@@ -14,6 +14,8 @@ from widemargin.kernels._operators.operator import Operator
 class MappedOperator(Combined):
     """`inner` is over the mapped sources, and `mapping` takes other rows to the same space."""
 
+    sums_by_parts = True
+
     def __init__(self, inner: Operator, mapping: Callable[[Rows], Rows]) -> None:
         super().__init__(inner)
         self._mapping, self.cost = mapping, inner.cost

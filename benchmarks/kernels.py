@@ -1,0 +1,120 @@
+"""Spectrum on DNA sequences beside a callable in scikit-learn, and the cost of a sum of kernels."""
+
+import csv
+from functools import partial
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.preprocessing import OneHotEncoder, normalize
+
+from benchmarks._harness import OURS, SKLEARN
+from benchmarks._harness.libraries import build
+from benchmarks._harness.tables import number, ratio, seconds, table
+from widemargin._rows import as_rows
+from widemargin.kernels import RBF, Linear, Spectrum
+from widemargin.kernels._operators.cached import with_cache
+
+TITLE = "String kernels and sums of kernels"
+LIMIT = 60
+
+# The name of the file, k, whether positions count, and the least accuracy that passes.
+SEQUENCES = (
+    ("splice", 3, True, 0.95),
+    ("splice", 5, False, 0),
+    ("promoters", 3, True, 0),
+    ("promoters", 5, False, 0),
+)
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+
+# One update of a gradient, from a block of sources to all rows.
+ROWS, SOURCES, WIDTHS = 20_000, 1024, (8, 54, 300)
+SUM_ALLOWED = 1.5
+
+
+def run(bench):
+    rows = [sequences(bench, *case) for case in SEQUENCES if bench.wants(case[0])]
+    header = [
+        "Five folds",
+        "Accuracy",
+        "scikit-learn's",
+        "Seconds",
+        "scikit-learn's",
+        "Times faster",
+    ]
+    parts = [table(header, rows)]
+    if bench.wants("sum") and OURS in bench.libraries:
+        header = ["Columns", "RBF (ns a value)", "RBF + Linear (ns a value)", "Ratio"]
+        parts.append(table(header, [sum_against_rbf(bench, width) for width in WIDTHS]))
+    return "\n\n".join(parts)
+
+
+def sequences(bench, name, k, positional, least):
+    label = f"{name}, k={k}{', positional' if positional else ''}"
+    path = bench.folder / f"data/text/{name}.csv"
+    ours, theirs = (
+        bench.run(label, library, cross_validate, library, path, k, positional)
+        if library in bench.libraries
+        else {}
+        for library in (OURS, SKLEARN)
+    )
+    bench.require(ours.get("score", 1) >= least, f"{label}: the accuracy is below {least}.")
+    scores = (number(figures, "score", ".4f") for figures in (ours, theirs))
+    times = seconds(ours), seconds(theirs)
+    return [label, *scores, *times, ratio(times[1], times[0])]
+
+
+def cross_validate(recorder, library, path, k, positional):
+    with path.open(newline="") as file:
+        labels, texts = np.array(list(csv.reader(file))[1:]).T
+    kernel = Spectrum(k, positional) if library == OURS else partial(spectrum, k, positional)
+    model = build(library, "SVC", {"kernel": kernel})
+    scores = recorder.time("fit", lambda: cross_val_score(model, texts.tolist(), labels, cv=FOLDS))
+    recorder.note(score=float(scores.mean()))
+
+
+def spectrum(k, positional, A, B):
+    """The same kernel as a careful user would write it: count once, then one matrix product."""
+    texts = list(A) if A is B else [*A, *B]
+    if positional:
+        counts = aligned_counts(texts, k)
+    else:
+        counts = CountVectorizer(analyzer="char", ngram_range=(k, k), lowercase=False)
+        counts = counts.fit_transform(texts)
+    # With four letters there are so few columns that a dense product is the faster one.
+    features = normalize(counts).toarray()
+    return features[: len(A)] @ features[-len(B) :].T
+
+
+def aligned_counts(texts, k):
+    """Mark the substring of each length at each place of equally long strings."""
+    letters = np.array(texts).view(np.uint32).reshape(len(texts), -1).astype(np.int64)
+    codes, columns = np.zeros_like(letters), []
+    for last in range(k):
+        codes = 128 * codes[:, : letters.shape[1] - last] + letters[:, last:]
+        columns.append(codes)
+    return OneHotEncoder().fit_transform(np.hstack(columns))
+
+
+def sum_against_rbf(bench, width):
+    figures = bench.run(f"sum, {width} columns", OURS, update_gradients, width)
+    if "error" in figures:
+        return [width, "failed", None, None]
+    alone, both = (1e9 * figures[stage] / (ROWS * SOURCES) for stage in ("rbf", "sum"))
+    cheap = both <= SUM_ALLOWED * alone
+    bench.require(cheap, f"RBF + Linear costs {both / alone:.2f} times RBF at {width} columns.")
+    return [width, f"{alone:.3f}", f"{both:.3f}", f"{both / alone:.2f}"]
+
+
+def update_gradients(recorder, width):
+    rng = np.random.default_rng(0)
+    rows, targets = as_rows(rng.normal(size=(ROWS, width))), np.arange(ROWS)
+    sources, moves = rng.permutation(ROWS)[:SOURCES], rng.normal(size=SOURCES)
+
+    def update(operator):
+        # A fresh cache, as a fit would set it up, so that every value is computed.
+        cached = with_cache(operator, targets, 8 * ROWS * SOURCES)
+        return cached.apply(targets, sources, moves, operator.fastest)
+
+    for stage, kernel in (("rbf", RBF(1 / width)), ("sum", RBF(1 / width) + Linear())):
+        recorder.time(stage, update, kernel._operator(rows), repeats=10)
