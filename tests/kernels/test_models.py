@@ -24,7 +24,7 @@ KERNELS = {
     "custom": RBF() + Custom(lambda A, B: A @ B.T).on([0, 1]),
     "indefinite": RBF() + 0.01 * Sigmoid(),
 }
-MODELS = [SVC(), NuSVC(nu=0.3), SVR(epsilon=0.3), NuSVR(nu=0.2), OneClassSVM(nu=0.2)]
+MODELS = [SVC(), NuSVC(nu=0.3), SVR(epsilon=0.3), NuSVR(nu=0.2, C=0.02), OneClassSVM(nu=0.2)]
 
 
 def data(n):
