@@ -1,0 +1,92 @@
+"""A worker's side of the kernel: from rows that it is sent to the rows that it keeps."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from distributed import get_worker
+
+from widemargin._rows import NumericRows, Rows
+from widemargin._runtime import memory
+from widemargin._types import Array, Floats, Indices, Precision
+from widemargin.dask._pieces import as_numbers
+from widemargin.kernels import Kernel
+from widemargin.kernels._operators.cached import with_cache
+from widemargin.kernels._operators.operator import Operator
+
+# The share of a worker's memory limit that its cache may fill; Dask starts to spill at 0.6.
+_CACHE_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What the solver needs to know of a shard's operator."""
+
+    diagonal: Floats
+    source_rounding: Floats
+    target_rounding: Floats
+    fastest: Precision
+    cost: float
+
+
+class Evaluator:
+    """A kernel whose targets are a shard's rows. `n_rows` counts those of all shards."""
+
+    def __init__(
+        self, rows: NumericRows, kernel: Kernel, n_rows: int, cache_size: float | None
+    ) -> None:
+        self._rows, self._kernel, self._own = rows, kernel, kernel._operator(rows)
+        # Only an operator that can change its sources keeps to the rounding that it has stated.
+        steady = self._own.from_sources(rows.take(np.arange(1))) is not None
+        self._fastest = self._own.fastest if steady else np.float64
+        self._visitors = _Visitors(self._own, n_rows, self._fastest)
+        self._cached = with_cache(self._visitors, np.arange(len(rows)), _budget(cache_size))
+
+    def profile(self) -> Profile:
+        own = self._own
+        roundings = own.source_rounding(), own.target_rounding()
+        return Profile(own.diagonal(), *roundings, self._fastest, own.cost)
+
+    def apply(
+        self, targets: Indices, sources: Indices, table: Any, coefficients: Floats, dtype: Precision
+    ) -> Floats:
+        """Apply the kernel from `table`, which holds the rows `sources` of X, in rising order."""
+        sent = as_numbers(table)
+        operator = self._own.from_sources(sent) or self._kernel._operator(sent).against(self._rows)
+        self._visitors.operator, self._visitors.sources = operator, sources
+        return self._cached.apply(targets, sources, coefficients, dtype)
+
+
+class _Visitors(Operator):
+    """Calls the sources of the moment by their rows in X, so that a cache can know them again."""
+
+    def __init__(self, operator: Operator, n_rows: int, fastest: Precision) -> None:
+        self.operator, self.sources = operator, np.empty(0, np.intp)
+        self.n_sources, self.n_targets = n_rows, operator.n_targets
+        self.cost, self.fastest = operator.cost, fastest
+
+    def fill(
+        self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
+    ) -> None:
+        self.operator.fill(np.searchsorted(self.sources, sources), targets, out, places)
+
+    def apply(
+        self,
+        targets: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Precision = np.float64,
+    ) -> Floats:
+        own = np.searchsorted(self.sources, sources)
+        return self.operator.apply(targets, own, coefficients, dtype)
+
+    def diagonal(self) -> Floats:
+        raise TypeError("A shard does not know the diagonal of other shards' rows.")
+
+    def against(self, rows: Rows) -> Operator:
+        raise TypeError("A shard's targets are its own rows.")
+
+
+def _budget(cache_size: float | None) -> int:
+    budget, limit = memory.budget(cache_size), get_worker().memory_manager.memory_limit
+    return min(budget, int(_CACHE_SHARE * limit)) if limit and cache_size is None else budget

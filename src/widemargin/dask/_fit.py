@@ -1,0 +1,105 @@
+"""Fitting on a cluster: the estimator's own `fit`, given rows that lie on the workers."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from distributed import get_client
+
+import widemargin
+from widemargin._runtime import threads
+from widemargin.dask._cluster import Cluster, Counters
+from widemargin.dask._partitions import Partitions, require_table
+from widemargin.dask._rows import ShardedRows
+
+Model = TypeVar("Model")
+
+_SHARDED = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR")
+
+# Arguments whose solvers need every row in one process, and what to use in their place.
+_REFUSED = {
+    ("kernel", "precomputed"): "Pass the rows themselves, with a kernel function.",
+    ("penalty", "l1"): "Use penalty='l2'.",
+    ("multi_class", "crammer_singer"): "Use multi_class='ovr'.",
+}
+
+
+def fit(
+    estimator: Model, X: Any, y: Any = None, *, sample_weight: Any = None, client: Any = None
+) -> Model:
+    """Fit an estimator to rows that stay on the workers of a Dask cluster.
+
+    The solver, the optimum and the certificate are those of ``estimator.fit``. If a worker is
+    lost, its rows are computed again and the fit goes on.
+
+    Parameters
+    ----------
+    estimator : estimator
+        `SVC`, `NuSVC`, `SVR`, `NuSVR`, `OneClassSVM`, `LinearSVC` or `LinearSVR`. Its
+        `cache_size` applies to each worker, and its `n_threads` to the client.
+    X : Dask array or data frame of shape (n_samples, n_features)
+        Of numbers. Blocks may be sparse, empty or of unknown size.
+    y : array or series of shape (n_samples,), from Dask or in memory
+        Matched to the rows of X by position.
+    sample_weight : array or series of shape (n_samples,), optional
+        Like `y`.
+    client : distributed.Client, optional
+        By default, the current one.
+
+    Returns
+    -------
+    estimator
+        The one that was passed, fitted. It holds nothing of the cluster.
+    """
+    fit_counted(estimator, X, y, sample_weight, client)
+    return estimator
+
+
+def fit_counted(
+    estimator: Any, X: Any, y: Any, sample_weight: Any = None, client: Any = None
+) -> Counters:
+    """Fit an estimator, and return what that cost."""
+    _refuse_unsupported(estimator)
+    require_table(X)
+    with sharded(_usable(client), X, y, sample_weight) as (cluster, (y, sample_weight)):
+        table = cluster.partitions
+        cache_size = getattr(estimator, "cache_size", None)
+        rows = ShardedRows(cluster, table.width, table.names, cache_size)
+        # Problems solved side by side would only take turns at the same shards.
+        with threads.limit(1):
+            estimator.fit(rows, y, sample_weight=sample_weight)
+        return cluster.counters
+
+
+@contextmanager
+def sharded(client: Any, X: Any, *vectors: Any) -> Iterator[tuple[Cluster, list[Any]]]:
+    """Spread X over the workers and fetch some vectors. However it ends, nothing is left there."""
+    with ExitStack() as cleanup:
+        partitions = Partitions(client, X, vectors, cleanup)
+        yield Cluster(client, partitions, cleanup), partitions.vectors
+
+
+def _refuse_unsupported(estimator: Any) -> None:
+    if not any(isinstance(estimator, getattr(widemargin, name)) for name in _SHARDED):
+        kind = type(estimator)
+        raise TypeError(
+            f"widemargin.dask.fit does not support {kind.__module__}.{kind.__name__}. It takes an "
+            f"instance of widemargin's {', '.join(_SHARDED)}. Scale or encode X with Dask first."
+        )
+    for (name, value), remedy in _REFUSED.items():
+        if isinstance(given := getattr(estimator, name, None), str) and given == value:
+            raise ValueError(f"{name}={value!r} is not supported on a cluster. {remedy}")
+    with estimator._fitting():
+        pass  # Checks the arguments before any data is read.
+
+
+def _usable(client: Any) -> Any:
+    try:
+        client = client or get_client()
+    except ValueError:
+        raise ValueError(
+            "There is no Dask client. Start one with distributed.Client(), or pass client=."
+        ) from None
+    if client.asynchronous:
+        raise ValueError("An asynchronous client is not supported. Pass a blocking one.")
+    return client

@@ -1,0 +1,90 @@
+"""The rows of a cluster's shards, as the estimators see them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from widemargin._rows import DenseRows, NumericRows
+from widemargin._rows.design import Design, centred
+from widemargin._rows.moments import variance
+from widemargin._rows.remote import RemoteRows
+from widemargin._types import Floats, Indices
+from widemargin.dask._cluster import Cluster
+from widemargin.dask._design import ShardedDesign
+from widemargin.dask._operator import ShardedOperator
+from widemargin.dask._pieces import joined
+from widemargin.dask._shard import ROWS, Call, Kept
+from widemargin.kernels import Kernel
+
+# Rows that are enough to tell whether a column is far from zero.
+_SAMPLE = 256
+
+
+@dataclass(frozen=True, eq=False)
+class ShardedRows(RemoteRows):
+    """`view` gives each shard's part of the rows, which are `depth` functions away from X.
+
+    `cache_size` is in megabytes for each worker.
+    """
+
+    cluster: Cluster
+    width: int
+    names: Any = None
+    cache_size: float | None = None
+    view: Call | Kept = ROWS
+    depth: int = 0
+
+    def __len__(self) -> int:
+        return len(self.cluster.partitions)
+
+    def take(self, rows: Indices) -> NumericRows:  # type: ignore[override]
+        parts = self.cluster.split(rows) or {0: (slice(0), rows)}
+        calls = {shard: Call(_take, self.view, own) for shard, (_, own) in parts.items()}
+        self.cluster.counters.rows_fetched += len(rows)
+        taken = joined(list(self.cluster.run(calls).values()))
+        if (rows[1:] >= rows[:-1]).all():
+            return taken
+        return taken.take(np.argsort(np.argsort(rows, kind="stable")))
+
+    def variance(self, weights: Floats) -> float:
+        shares = enumerate(np.split(weights, self.cluster.starts[1:-1]))
+        calls = {shard: Call(_moments, self.view, own) for shard, own in shares if own.any()}
+        totals, means, variances = np.array(list(self.cluster.run(calls).values())).T
+        with np.errstate(over="ignore", invalid="ignore"):
+            offsets = means - means[0]
+            offsets -= np.average(offsets, weights=totals)
+            return float(np.average(variances + offsets**2, weights=totals))
+
+    def operator(self, kernel: Kernel) -> ShardedOperator:
+        return ShardedOperator(self, kernel)
+
+    def design(self, bias: float, *, centre: bool = False) -> tuple[Design, Floats]:
+        rows, shift = self, np.zeros(self.width)
+        if centre:
+            shift = centred(self.take(np.arange(0, len(self), 1 + len(self) // _SAMPLE)))[1]
+        if shift.any():
+            rows = self.mapped(partial(_shifted, shift), self.width)
+        return ShardedDesign.of(rows, bias), shift
+
+    def mapped(self, function: Callable[[NumericRows], NumericRows], width: int) -> Self:
+        view = Call(function, self.view, name=f"view {self.depth}")
+        return replace(self, width=width, names=None, view=view, depth=self.depth + 1)
+
+
+def _take(rows: NumericRows, own: Indices) -> Any:
+    return rows.take(own).data
+
+
+def _moments(rows: NumericRows, weights: Floats) -> tuple[float, float, float]:
+    """Return the total weight, and the mean and variance of the entries."""
+    total, spread = float(weights.sum()), variance(rows, weights)
+    if spread == 0:  # An entry, unlike a sum, is exactly the same on every shard.
+        return total, float(rows.take(np.flatnonzero(weights)[:1]).data[0, 0]), 0.0
+    return total, float(Design(rows).sum(weights / total)[:-1].mean()), spread
+
+
+def _shifted(shift: Floats, rows: NumericRows) -> NumericRows:
+    return DenseRows(rows.values - shift.astype(rows.values.dtype))

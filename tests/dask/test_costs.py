@@ -1,0 +1,81 @@
+"""The cost model of docs/cluster.md, against what goes over the wire."""
+
+from dataclasses import asdict
+
+import dask.array as da
+import numpy as np
+import pytest
+from sklearn.metrics.pairwise import rbf_kernel
+
+from widemargin.dask._fit import sharded
+from widemargin.dask._rows import ShardedRows
+from widemargin.kernels import RBF
+
+N, D, WORKERS = 40_000, 20, 2
+X = np.random.default_rng(0).normal(size=(N, D))
+EVERY = np.arange(N)
+
+# Bytes of a message that are not data.
+ENVELOPE = 1000
+
+
+@pytest.fixture
+def rows(client):
+    with sharded(client, da.random.default_rng(0).normal(size=(N, D), chunks=(7000, -1))) as made:
+        yield ShardedRows(made[0], D)
+
+
+def cost_of(rows, action):
+    before = asdict(rows.cluster.counters)
+    action()
+    return {name: count - before[name] for name, count in asdict(rows.cluster.counters).items()}
+
+
+def assert_traffic(cost, trips, sent, received):
+    assert cost["round_trips"] == trips
+    assert 0 <= cost["bytes_sent"] - sent <= ENVELOPE * WORKERS * trips
+    assert 0 <= cost["bytes_received"] - received <= ENVELOPE * WORKERS * trips
+
+
+def solver_round(operator, targets, block, moved):
+    operator.block(block, block, np.float32)
+    operator.apply(targets, block[:moved], np.ones(moved), np.float32)
+
+
+def test_a_round_of_the_kernel_solver(rows):
+    operator, b, m = rows.operator(RBF(0.05)), 2048, 1000
+    first = EVERY[::19][:b]
+    second = np.union1d(first[::2], first[1::2] + 1)
+    for block, fetched, new_targets in ((first, b, N), (second, b // 2, 0)):
+        cost = cost_of(rows, lambda block=block: solver_round(operator, EVERY, block, m))
+        sent = 8 * fetched + WORKERS * m * (8 * D + 16) + 4 * new_targets
+        assert_traffic(cost, 2, sent, 8 * D * fetched + 8 * N)
+        assert (cost["worker_values"], cost["client_values"]) == (m * N, b * b)
+
+
+def test_light_rounds_on_a_narrowed_set_stay_on_the_client(rows):
+    operator, targets = rows.operator(RBF(0.05)), EVERY[::10]
+    for _ in range(2):
+        solver_round(operator, targets, targets[:2048], 300)
+    cost = cost_of(rows, lambda: solver_round(operator, targets, targets[-2048:], 300))
+    assert_traffic(cost, 0, 0, 0)
+
+
+def test_the_products_of_the_linear_solver(rows):
+    design, p = rows.design(1.0)[0], D + 1
+    assert_traffic(cost_of(rows, lambda: design.times(np.ones(p))), 1, 8 * p * WORKERS, 8 * N)
+    assert_traffic(cost_of(rows, lambda: design.sum(np.ones(N))), 1, 8 * N, 8 * p * WORKERS)
+    curved = design.take(EVERY[::8])
+    cost = cost_of(rows, lambda: curved.gram(np.ones(len(curved))))
+    assert_traffic(cost, 1, 16 * len(curved), 8 * p * p * WORKERS)
+
+
+def test_rows_may_be_asked_for_in_any_order(client):
+    rng = np.random.default_rng(1)
+    targets, sources, factors = rng.integers(N, size=900), rng.permutation(N)[:70], rng.random(70)
+    with sharded(client, da.from_array(X[:, :2], (9000, -1))) as (cluster, _):
+        rows = ShardedRows(cluster, 2)
+        np.testing.assert_array_equal(rows.take(targets).values, X[targets, :2])
+        found = rows.operator(RBF(0.5)).apply(targets, sources, factors)
+    expected = rbf_kernel(X[targets, :2], X[sources, :2], gamma=0.5) @ factors
+    np.testing.assert_allclose(found, expected, atol=1e-12)
