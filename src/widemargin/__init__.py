@@ -6,6 +6,7 @@ from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
     from widemargin._estimators.basis import BasisRegressor
+    from widemargin._estimators.hard_margin import HardMarginSVC
     from widemargin._estimators.linear_costs import c_from_lambda, l1_min_c
     from widemargin._estimators.linear_svc import LinearSVC
     from widemargin._estimators.linear_svr import LinearSVR
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from widemargin._inspection.diagnosis import Diagnosis, diagnose
     from widemargin._inspection.importance import feature_importance
     from widemargin._inspection.verify import verify
+    from widemargin._machines.hard_margin import NotSeparableError
     from widemargin._solvers.certificate import Certificate
     from widemargin._tuning.path import svm_path
     from widemargin._tuning.svccv import SVCCV
@@ -34,9 +36,11 @@ __all__ = [
     "BasisRegressor",
     "Certificate",
     "Diagnosis",
+    "HardMarginSVC",
     "LinearSVC",
     "LinearSVR",
     "MercerFeatures",
+    "NotSeparableError",
     "NuSVC",
     "NuSVR",
     "NystromSVC",
@@ -71,6 +75,8 @@ _HOMES = {
     "NuSVC": "_estimators.svc",
     "SVC": "_estimators.svc",
     "BasisRegressor": "_estimators.basis",
+    "HardMarginSVC": "_estimators.hard_margin",
+    "NotSeparableError": "_machines.hard_margin",
     "LinearSVC": "_estimators.linear_svc",
     "MercerFeatures": "_estimators.mercer",
     "NystromSVC": "_estimators.nystrom",

@@ -1,18 +1,21 @@
 """The soft-margin kernel classifiers."""
 
+import math
 from typing import Any
 
 from widemargin._estimators.docs import documented
+from widemargin._estimators.hard_margin import SeparatingClassifier
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_classifier import KernelClassifier
 from widemargin._lazy import public
 from widemargin._machines.formulations import NuMargin, SoftMargin
+from widemargin._machines.hard_margin import HardMargin
 from widemargin._machines.task import Formulation
 
 
 @public("widemargin")
 @documented
-class SVC(KernelClassifier):
+class SVC(SeparatingClassifier):
     """Support vector classifier: min |w|^2 / 2 + sum_i C_i max(0, 1 - y_i f(x_i)).
 
     C_i is C times the row's weight and its class's. More than two classes are fitted in pairs.
@@ -20,7 +23,7 @@ class SVC(KernelClassifier):
     Parameters
     ----------
     C : float, default=1.0
-        The price of a margin violation.
+        The price of a margin violation. Infinity gives the model of `HardMarginSVC`.
     fit_intercept : bool, default=True
         Whether f has a free intercept.
     {kernel}
@@ -77,6 +80,8 @@ class SVC(KernelClassifier):
         self.n_threads = n_threads
 
     def _formulation(self) -> Formulation:
+        if math.isinf(self.C):
+            return HardMargin(bool(self.fit_intercept))
         return SoftMargin(float(self.C), bool(self.fit_intercept))
 
 

@@ -33,6 +33,23 @@ def soft_margin(p: BinaryProblem, C: float, fit_intercept: bool) -> Measures:
     )
 
 
+def hard_margin(
+    p: BinaryProblem, fit_intercept: bool, primal: tuple[Floats, float] | None, norm: float
+) -> Measures:
+    """`norm` is |w|^2 by the multipliers; `primal` has the scores and |w|^2 by coef_."""
+    scores, own_norm = primal or (p.sums + p.intercept, norm)
+    alpha, least = p.coefficients * p.targets, float((p.targets * scores).min())
+    costs = np.full(len(alpha), math.inf)
+    return Measures(
+        primal=own_norm / 2 / least**2 if least > 0 else math.inf,
+        dual=alpha.sum() - norm / 2,
+        violation=_violation(
+            [_extremes(scores - p.targets, p.coefficients, p.targets * costs)], fit_intercept
+        ),
+        infeasibility=_infeasibility(p, alpha, costs, p.coefficients.sum() * fit_intercept),
+    )
+
+
 def nu_margin(p: BinaryProblem, nu: float) -> Measures:
     total = nu * p.weights.sum()
     size = np.abs(p.coefficients).sum()

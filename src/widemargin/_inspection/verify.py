@@ -7,12 +7,14 @@ import numpy as np
 
 from widemargin._inspection import conditions
 from widemargin._inspection.fitted import BinaryProblem, Fitted
+from widemargin._inspection.plain_kernels import dense
 from widemargin._inspection.unwrap import unwrap
 from widemargin._inspection.verify_linear import verify_linear
 from widemargin._inspection.verify_nystrom import verify_nystrom
 from widemargin._machines.formulations import GAP_FACTOR
 from widemargin._machines.training import ASSUMPTION
 from widemargin._solvers.certificate import Certificate, Status, combine, relative_gap
+from widemargin.kernels import Linear
 from widemargin.kernels._kernel import Definiteness
 
 # Multipliers may miss their constraints by this share, from rounding in float64 or float32.
@@ -51,12 +53,16 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Cert
         return verify_linear(model, X, y, sample_weight)
     fitted = Fitted(model, X, y, sample_weight)
     definiteness = _definiteness(fitted)
-    parts = [_certify(model, problem, definiteness) for problem in fitted.problems()]
+    parts = [
+        _certify(model, problem, _measure(fitted, number, problem), definiteness)
+        for number, problem in enumerate(fitted.problems())
+    ]
     return combine(parts, ASSUMPTION if definiteness is Definiteness.ASSUMED else "")
 
 
-def _certify(model: Any, problem: BinaryProblem, definiteness: Definiteness) -> Certificate:
-    found = _measure(model, problem)
+def _certify(
+    model: Any, problem: BinaryProblem, found: conditions.Measures, definiteness: Definiteness
+) -> Certificate:
     single = conditions.is_single(problem.coefficients)
     feasible = found.infeasibility <= (_FEASIBLE_SINGLE if single else _FEASIBLE)
     # Infeasible multipliers bound nothing.
@@ -78,7 +84,8 @@ def _certify(model: Any, problem: BinaryProblem, definiteness: Definiteness) -> 
     )
 
 
-def _measure(model: Any, problem: BinaryProblem) -> conditions.Measures:
+def _measure(fitted: Fitted, number: int, problem: BinaryProblem) -> conditions.Measures:
+    model = fitted.model
     # scikit-learn gives every model both a C and a nu, so only its arguments tell them apart.
     params = model.get_params(deep=False)
     intercept = bool(params.get("fit_intercept", True))
@@ -87,10 +94,29 @@ def _measure(model: Any, problem: BinaryProblem) -> conditions.Measures:
     if hasattr(model, "classes_"):
         if "nu" in params:
             return conditions.nu_margin(problem, model.nu)
+        if math.isinf(params.get("C", math.inf)):
+            return _hard_margin(fitted, number, problem, intercept)
         return conditions.soft_margin(problem, model.C, intercept)
     if "nu" in params:
         return conditions.nu_tube(problem, model.C, model.nu)
     return conditions.tube(problem, model.C, model.epsilon, intercept)
+
+
+def _hard_margin(
+    fitted: Fitted, number: int, problem: BinaryProblem, intercept: bool
+) -> conditions.Measures:
+    """Under the linear kernel, judge coef_ itself: a thin band's multipliers cancel too much."""
+    if not isinstance(fitted.kernel, Linear):
+        norm = float(problem.coefficients @ problem.sums)
+        return conditions.hard_margin(problem, intercept, None, norm)
+    model, rows = fitted.model, fitted.rows.take(problem.rows).data
+    sign = -1.0 if len(model.classes_) > 2 else 1.0
+    w = sign * dense(model.coef_[[number]])[0]
+    scores = rows @ w + sign * model.intercept_[number]
+    if intercept and isinstance(rows, np.ndarray):
+        rows = rows - rows.mean(axis=0)
+    pull = rows.T @ problem.coefficients
+    return conditions.hard_margin(problem, intercept, (scores, float(w @ w)), float(pull @ pull))
 
 
 def _definiteness(fitted: Fitted) -> Definiteness:

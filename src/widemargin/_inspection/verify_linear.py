@@ -95,7 +95,7 @@ class _Audit:
         gain = residuals - ridge * stored
         rise = (gain - np.where(stored >= 0, tube, -tube))[stored < upper].max(initial=-np.inf)
         fall = (np.where(stored > 0, tube, -tube) - gain)[stored > lower].max(initial=-np.inf)
-        violation = max(rise + fall if self.free else max(rise, fall), np.abs(w - pull).max())
+        violation = max(rise + fall, rise, fall, np.abs(w - pull).max())
         return self._verdict(w @ w / 2 + loss, dual, violation)
 
     def joint(self, own: Any, costs: Floats) -> Certificate:

@@ -41,7 +41,7 @@ class LinearTrainer:
     def regress(
         self, rows: NumericRows, targets: Floats, costs: Floats, epsilon: float
     ) -> LinearMachine:
-        design, centre = self._design(rows)
+        design, centre = self._design(rows, costs)
         problem = LinearProblem(design, targets, costs, epsilon, self.squared, self.free_intercept)
         return self._solve_each(1, lambda _: problem, centre)
 
@@ -49,7 +49,7 @@ class LinearTrainer:
         self, rows: NumericRows, codes: Indices, costs: Floats, class_factors: Floats, l1: bool
     ) -> LinearMachine:
         """With more than two classes, a class's factor applies only where it is the "one"."""
-        design, centre = self._design(rows)
+        design, centre = self._design(rows, costs)
         binary = len(class_factors) == 2
 
         def pose(index: int) -> LinearProblem:
@@ -67,7 +67,7 @@ class LinearTrainer:
         self, rows: NumericRows, codes: Indices, costs: Floats, class_factors: Floats
     ) -> LinearMachine:
         """With two classes, the result is the second function less the first."""
-        design, centre = self._design(rows)
+        design, centre = self._design(rows, costs)
         binary = len(class_factors) == 2
         costs = costs * class_factors[codes]
         problem = LinearProblem(
@@ -87,11 +87,11 @@ class LinearTrainer:
             weights, multipliers = np.diff(weights, axis=0), np.diff(multipliers, axis=0)
         return self._machine(weights, multipliers, [found], centre)
 
-    def _design(self, rows: NumericRows) -> tuple[Design, Floats]:
+    def _design(self, rows: NumericRows, costs: Floats) -> tuple[Design, Floats]:
         """A free intercept absorbs a shift of the rows, so it lets them be centred."""
         if isinstance(rows, RemoteRows):
             return rows.design(self.bias, centre=self.free_intercept)
-        rows, centre = centred(rows) if self.free_intercept else (rows, np.zeros(rows.width))
+        rows, centre = centred(rows, costs) if self.free_intercept else (rows, np.zeros(rows.width))
         return Design(compressed(rows), self.bias), centre
 
     def _solve_each(

@@ -45,6 +45,8 @@ class Part:
         f on the task's rows, with the rounding of the search.
     squared_norm : float
         Of w, in the kernel's space.
+    weights : (columns,) float, optional
+        w itself, if it was solved for.
     vanished : bool
         Whether a nu formulation had w = 0 as its solution, which gives it no boundary.
     """
@@ -56,6 +58,7 @@ class Part:
     certificate: Certificate
     iterations: int
     solution: Solution | None = None
+    weights: Floats | None = None
     vanished: bool = False
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from widemargin._machines import calibration
 from widemargin._machines.folds import stratified_folds
 from widemargin._machines.held_out import held_out_scores
+from widemargin._machines.linear_route import routed
 from widemargin._machines.machine import Machine
 from widemargin._machines.pairs import class_pairs
 from widemargin._machines.task import Formulation, Part, Settings, Task
-from widemargin._rows import DenseRows, Rows
-from widemargin._rows.moments import column_means
+from widemargin._rows import DenseRows, NumericRows, Rows
+from widemargin._rows.design import Design, centred
 from widemargin._rows.remote import RemoteRows
 from widemargin._runtime import threads
 from widemargin._solvers.certificate import combine
@@ -28,6 +29,12 @@ Result = TypeVar("Result")
 
 # Folds for probabilities are solved to this tolerance: a sigmoid cannot tell a finer one from it.
 _FOLD_TOL = 0.02
+
+# Kernel values square a column's distance from zero, so a few half-ranges already cost digits.
+_FAR = 4.0
+
+# Sparse rows keep their w while all of them together have at most this many entries.
+_SPARSE_WEIGHTS = 1 << 22
 
 ASSUMPTION = "assuming that the kernel is positive semidefinite"
 
@@ -96,10 +103,11 @@ def train(
         If given, draws the folds on which sigmoids are fitted.
     """
     tasks = examples.tasks()
+    rows, origin = _centred(formulation, kernel, examples)
+    formulation = routed(formulation, kernel, rows)
     for task in tasks:
         formulation.check(task)
     kernel = kernel._resolved(examples.rows, examples.weights)
-    rows, origin = _centred(formulation, kernel, examples)
     operator = rows.operator(kernel) if isinstance(rows, RemoteRows) else kernel._operator(rows)
     settings = replace(settings, definiteness=kernel._definiteness)
     folds = None if rng is None else stratified_folds(examples.targets, calibration.N_FOLDS, rng)
@@ -118,9 +126,7 @@ def train(
     parts = [part for part, _ in results]
     machine = assemble(kernel, examples, tasks, parts)
     if origin is not None:
-        weights = np.array(
-            [p.coefficients @ rows.data[t.rows] for t, p in zip(tasks, parts, strict=True)]
-        )
+        weights = np.array([_weights(rows, *pair) for pair in zip(tasks, parts, strict=True)])
         machine = replace(
             machine, weights=weights, intercepts=machine.intercepts - weights @ origin
         )
@@ -191,11 +197,19 @@ def assemble(
 def _centred(
     formulation: Formulation, kernel: Kernel, examples: Examples
 ) -> tuple[Rows, Floats | None]:
-    """Under the linear kernel, return dense rows moved to their mean if that is allowed, and it."""
+    """Return the rows to solve on and, if the machine is to keep its w, their origin."""
     rows = examples.rows
-    if not (isinstance(kernel, Linear) and isinstance(rows, DenseRows)):
+    if not (isinstance(kernel, Linear) and isinstance(rows, NumericRows)):
+        return rows, None
+    if not isinstance(rows, DenseRows) and rows.width * examples.n_classes**2 > 2 * _SPARSE_WEIGHTS:
         return rows, None
     if not formulation.moves_with_the_origin:
         return rows, np.zeros(rows.width)
-    origin = column_means(rows, examples.weights)
-    return DenseRows(rows.values - origin), origin
+    return centred(rows, examples.weights, _FAR)
+
+
+def _weights(rows: Rows, task: Task, part: Part) -> Floats:
+    assert isinstance(rows, NumericRows)
+    if part.weights is not None:
+        return part.weights
+    return Design(rows, 0.0, task.rows).sum(np.ascontiguousarray(part.coefficients))[:-1]

@@ -12,6 +12,8 @@ from widemargin._types import Array, Floats, Indices
 
 # Multiplications in one native call: about a tenth of a second, so that Ctrl-C is heard.
 _CALL_WORK = 2**30
+# Columns that are widened to float64 and multiplied at a time: enough for BLAS to run at speed.
+_STRIP = 1024
 # With at most this share of entries in use, sparse loops win and their copy is the smaller one.
 _SPARSE_SHARE = 0.25
 # Fewer entries than this stay in the cache, where dense loops are fast anyway.
@@ -81,24 +83,48 @@ class Design:
     def inner_products(self) -> Floats:
         """Return X X', without the constant column."""
         rows = self.rows if self.subset is None else self.rows.take(self.subset)
-        table = rows.data.astype(np.float64, copy=False)
-        products = table @ table.T
-        return np.asarray(products.toarray() if isinstance(rows, SparseRows) else products)
+        if isinstance(rows, SparseRows):
+            table = rows.data.astype(np.float64, copy=False)
+            return np.asarray((table @ table.T).toarray())
+        products = np.zeros((len(rows), len(rows)))
+        for first in range(0, rows.width, _STRIP):
+            table = rows.values[:, first : first + _STRIP].astype(np.float64, copy=False)
+            products += table @ table.T
+        return products
+
+    @cached_property
+    def shared_products(self) -> Floats:
+        """`inner_products`, kept for all the problems on these rows. Not to be written to."""
+        return self.inner_products()
 
 
-def _sample(rows: DenseRows) -> Array:
-    return rows.values[:: 1 + len(rows) // 256]
+def _sample(rows: DenseRows, used: Indices | None = None) -> Array:
+    if used is None:
+        return rows.values[:: 1 + len(rows) // 256]
+    return rows.values[used[:: 1 + len(used) // 256]]
 
 
-def centred(rows: NumericRows) -> tuple[NumericRows, Floats]:
-    """Return the rows less a centre, and that centre: zero unless a column is far from zero."""
-    if isinstance(rows, DenseRows):
-        sample = _sample(rows).astype(float)
-        low, high = sample.min(0), sample.max(0)
-        if (far := np.abs(low) / _FAR > np.maximum(high / 2 - low / 2, 1 / _FAR)).any():
-            centre = np.where(far, low, 0)
-            return DenseRows(rows.values - centre.astype(rows.values.dtype)), centre
-    return rows, np.zeros(rows.width)
+def centred(rows: NumericRows, weights: Floats, far: float = _FAR) -> tuple[NumericRows, Floats]:
+    """Return the rows less a centre, and that centre.
+
+    It is zero except in dense columns that lie `far` half-ranges from zero, among the rows that
+    have weight. float32 rows stay so unless that would round them.
+    """
+    centre = np.zeros(rows.width)
+    if not isinstance(rows, DenseRows):
+        return rows, centre
+    sample = _sample(rows, np.flatnonzero(weights)).astype(float)
+    low, high = sample.min(0), sample.max(0)
+    nearest = np.clip(0, low, high)
+    moved = np.abs(nearest) / far > np.where(high > low, high / 2 - low / 2, 1 / far)
+    if not moved.any():
+        return rows, centre
+    centre[moved] = np.sort(sample[:, moved], axis=0)[len(sample) // 2]
+    columns = rows.values[:, moved] - centre[moved]
+    exact = np.array_equal(columns.astype(rows.values.dtype), columns)
+    values = rows.values.astype(rows.values.dtype if exact else np.float64)
+    values[:, moved] = columns
+    return DenseRows(values), centre
 
 
 def compressed(rows: NumericRows) -> NumericRows:

@@ -48,6 +48,10 @@ class Control:
     def observed(self) -> bool:
         return self._observer is not None
 
+    def after(self, iterations: int) -> "Control":
+        """Return this control for a later stage of a problem that has taken some steps."""
+        return _Stage(self, iterations)
+
     def expect(self, problems: int) -> None:
         """Announce more problems, for the observer's count."""
         with self._lock:
@@ -72,3 +76,12 @@ class Control:
         if iterations >= self.max_iter:
             return "max_iter"
         return "max_time" if time.monotonic() >= self._deadline else None
+
+
+class _Stage(Control):
+    def __init__(self, whole: Control, spent: int) -> None:
+        super().__init__(max(0, whole.max_iter - spent))
+        self._whole, self._spent = whole, spent
+
+    def check(self, iterations: int, error: float, goal: float) -> Status | None:
+        return self._whole.check(self._spent + iterations, error, goal)

@@ -13,6 +13,7 @@ from widemargin._rows.remote import RemoteRows
 from widemargin._runtime import blas
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear.coordinate import coordinate_descent, until_stalled
+from widemargin._solvers.linear.gram import suits_gram, through_gram
 from widemargin._solvers.linear.lasso import measure_l1, proximal_newton
 from widemargin._solvers.linear.newton import newton
 from widemargin._solvers.linear.problem import (
@@ -66,7 +67,9 @@ def _points(problem: LinearProblem, start: Point, rounds: Rounds) -> Iterator[It
     # Coordinate descent visits one row after another, which needs them all in this process.
     newton_only = is_small(problem.design) or isinstance(problem.design.rows, RemoteRows)
     budget = 0 if newton_only else _newton_passes(problem.design)
-    if budget > _DESCENT_PASSES:
+    if budget and suits_gram(problem):
+        start = yield from through_gram(problem, start, rounds.interrupted)
+    elif budget > _DESCENT_PASSES:
         start = yield from until_stalled(coordinate_descent(problem, start), start, rounds, budget)
     elif start.multipliers is None and not start.weights[:-1].any():
         start = _from_sample(problem, start, rounds.interrupted)

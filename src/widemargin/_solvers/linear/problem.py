@@ -134,8 +134,7 @@ def measure(
         pull, multipliers = pull + problem.design.sum(feasible - multipliers), feasible
     loss, gap, rise, fall = _native.row_gaps(problem.loss(), scores, multipliers)
     seen, mismatch = problem.penalised(weights), problem.penalised(weights - pull)
-    violation = rise + fall if problem.free_intercept else max(rise, fall)
-    violation = max(violation, np.abs(mismatch).max())
+    violation = max(rise + fall, rise, fall, np.abs(mismatch).max())
     found = evidence(float(seen @ seen) / 2 + loss, gap + float(mismatch @ mismatch) / 2, violation)
     return Iterate(weights, multipliers, found)
 

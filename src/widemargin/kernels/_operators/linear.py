@@ -6,6 +6,7 @@ import numpy as np
 
 from widemargin._native import Link, Measure
 from widemargin._rows import NumericRows, Rows, SparseRows, is_sparse
+from widemargin._rows.design import Design
 from widemargin._types import Floats, Indices, Precision
 from widemargin.kernels._operators.layout import Layout
 from widemargin.kernels._operators.tiled import Formula, TiledOperator
@@ -41,10 +42,10 @@ class LinearOperator(TiledOperator):
     ) -> Floats:
         if len(sources) < _FEW_SOURCES:
             return super().apply(targets, sources, coefficients)
-        weights = self._source_rows.data[sources].T @ coefficients
-        if 4 * len(targets) < self.n_targets:
-            return np.asarray(self._target_rows.data[targets] @ weights)
-        return np.asarray(self._target_rows.data @ weights)[targets]
+        weights = Design(self._source_rows, 0.0, np.ascontiguousarray(sources)).sum(
+            np.ascontiguousarray(coefficients)
+        )
+        return Design(self._target_rows, 0.0, np.ascontiguousarray(targets)).times(weights)
 
     def apply_many(
         self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64

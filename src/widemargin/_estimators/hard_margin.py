@@ -1,0 +1,88 @@
+"""The hard-margin classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin._estimators.docs import documented
+from widemargin._estimators.kernel_choice import KernelArgument
+from widemargin._estimators.kernel_classifier import KernelClassifier
+from widemargin._lazy import public
+from widemargin._machines.hard_margin import HardMargin, NotSeparableError
+from widemargin._machines.task import Formulation
+from widemargin._machines.training import Examples
+from widemargin._solvers.control import Control
+
+
+class SeparatingClassifier(KernelClassifier):
+    """A classifier that may find two classes inseparable, and then says which."""
+
+    def _train(
+        self,
+        examples: Examples,
+        control: Control,
+        *,
+        warm: bool = True,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        try:
+            super()._train(examples, control, warm=warm, rng=rng)
+        except NotSeparableError as error:
+            raise error._named(self.classes_.tolist(), examples.targets) from None
+
+
+@public("widemargin")
+@documented
+class HardMarginSVC(SeparatingClassifier):
+    """The widest band between classes: min |w|^2 / 2 with y_i f(x_i) >= 1 on every row.
+
+    The same model as ``SVC(C=inf)``. More than two classes are fitted in pairs. A row of weight
+    zero is left out; other weights have no say in the band. If a pair cannot be separated, `fit`
+    raises `NotSeparableError`.
+
+    Parameters
+    ----------
+    fit_intercept : bool, default=True
+        Whether f has a free intercept.
+    {kernel}
+    probability, decision_function_shape, break_ties, random_state
+        As in `SVC`.
+    {solver}
+
+    Attributes
+    ----------
+    {class_attributes}
+    {attributes}
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelArgument = "linear",
+        fit_intercept: bool = True,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        probability: bool | str = False,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        shrinking: bool = True,
+        cache_size: float | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_threads: int | None = None,
+    ) -> None:
+        self.kernel, self.fit_intercept = kernel, fit_intercept
+        self.degree, self.gamma, self.coef0 = degree, gamma, coef0
+        self.probability, self.random_state = probability, random_state
+        self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
+        self.tol, self.max_iter, self.max_time = tol, max_iter, max_time
+        self.shrinking, self.cache_size, self.n_threads = shrinking, cache_size, n_threads
+        self.verbose, self.warm_start = verbose, warm_start
+
+    def _formulation(self) -> Formulation:
+        return HardMargin(bool(self.fit_intercept))

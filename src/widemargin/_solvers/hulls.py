@@ -1,0 +1,202 @@
+"""The widest band between two classes, from the nearest points of their convex hulls.
+
+Signed weights x that sum to +1 and -1 over the classes give the difference of two such points, of
+squared length x'Kx. Without an intercept the one hull is that of y_i psi(x_i), and the other point
+is the origin.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from widemargin._rows import Rows
+from widemargin._solvers.certificate import Certificate, Status, relative_gap
+from widemargin._solvers.control import Control
+from widemargin._solvers.decomposition import solve
+from widemargin._solvers.problem import Problem, Solution
+from widemargin._types import Array, Floats, Indices, Mask, Precision
+from widemargin.kernels._kernel import Definiteness
+from widemargin.kernels._operators.operator import Operator
+
+# The distance that sets the tolerance is known only at the end, so each stage asks this much more.
+_STAGE_GAIN = 0.02
+
+
+@dataclass(frozen=True)
+class Band:
+    """f = K coefficients + intercept, which is `scores` on the rows; `weights` is w, if known."""
+
+    coefficients: Floats
+    intercept: float
+    scores: Floats
+    squared_norm: float
+    certificate: Certificate
+    iterations: int
+    weights: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Convex weights on the rows, which show that any margin is below `bound`.
+
+    The bound is NaN when they show instead that the kernel is indefinite.
+    """
+
+    weights: Floats
+    bound: float
+
+
+def convex(sizes: Floats, labels: Floats, fit_intercept: bool) -> Floats:
+    """Scale non-negative numbers to sum to 1: within each class if there is an intercept."""
+    hull = (labels > 0).astype(np.intp) * fit_intercept
+    return np.asarray(sizes / np.bincount(hull, sizes)[hull])
+
+
+def band_certificate(
+    labels: Floats, coefficients: Floats, scores: Floats, squared_norm: float, dual: float
+) -> Certificate:
+    """Measure a band, as "stopped". Dividing f by its least margin makes it feasible."""
+    least = float((labels * scores).min())
+    primal = squared_norm / 2 / least**2 if least > 0 else math.inf
+    residuals, held = scores - labels, coefficients != 0
+    high = residuals[held | (labels < 0)].max(initial=0)
+    low = residuals[held | (labels > 0)].min(initial=0)
+    return Certificate(
+        status="stopped",
+        primal=primal,
+        dual=dual,
+        relative_gap=relative_gap(max(primal - dual, 0.0), dual),
+        kkt_violation=float(high - low),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hulls:
+    """The classes `labels` of an operator's `rows`. Rows that are not `used` are only scored."""
+
+    rows: Indices
+    labels: Floats
+    used: Mask
+    fit_intercept: bool
+    tol: float
+    definiteness: Definiteness
+
+    def separate(
+        self, operator: Operator, control: Control, guess: Floats | None, *, shrinking: bool
+    ) -> Band | Overlap:
+        """Return the widest band, or the evidence that none can be found."""
+        problem = self._problem(operator, guess)
+        if not self.fit_intercept:
+            operator = _Reflected(operator, self.rows, self.labels)
+        found, steps = None, 0
+        while True:
+            left = control.after(steps)
+            found = solve(problem, operator, left, resume=found, shrinking=shrinking)
+            steps += found.iterations
+            if found.curvature <= 4 * found.rounding:
+                return self._overlap(found)
+            band, status = self._band(found, steps), found.certificate.status
+            if band.certificate.kkt_violation <= self.tol / 2 or not found.certificate.converged:
+                break
+            reached = min(problem.tol, found.certificate.kkt_violation)
+            tol = min(reached / 2, max(_STAGE_GAIN * reached, self.tol * found.curvature / 8))
+            if not tol > 0:
+                break
+            problem = replace(problem, start=found.x.copy(), tol=tol)
+        # What rounding may have done to a margin.
+        blur = found.rounding * float(np.abs(band.coefficients).sum()) / problem.constraints
+        if status == "precision" and (self.labels * band.scores)[self.used].min() <= blur:
+            return self._overlap(found)
+        return replace(band, certificate=self._verdict(band.certificate, found.certificate, blur))
+
+    def _problem(self, operator: Operator, guess: Floats | None) -> Problem:
+        signs = self.labels if self.fit_intercept else np.ones(len(self.labels))
+        sizes = np.zeros(len(signs)) if guess is None else np.maximum(guess * self.labels, 0)
+        sizes *= self.used
+        for side in np.unique(signs):
+            if not sizes[signs == side].any():
+                sizes[np.argmax(self.used & (signs == side))] = 1
+        # No weight can pass 1, so this bound never binds.
+        bound = 2 * signs * self.used
+        return Problem(
+            rows=self.rows,
+            linear=np.zeros(len(signs)),
+            lower=np.minimum(bound, 0),
+            upper=np.maximum(bound, 0),
+            start=signs * convex(sizes, self.labels, self.fit_intercept),
+            constraints=1 + self.fit_intercept,
+            group=(signs < 0).view(np.uint8) if self.fit_intercept else None,
+            tol=_STAGE_GAIN * (float(np.abs(operator.diagonal()[self.rows]).mean()) or 1.0),
+            gap_tol=math.inf,
+            definiteness=self.definiteness,
+        )
+
+    def _band(self, found: Solution, steps: int) -> Band:
+        """Scale the difference of the two points, so that they have margins of 1."""
+        x, sums, middle = found.x, found.gradient, 0.0
+        if self.fit_intercept:
+            middle = float(np.abs(x) @ sums) / 2
+        else:
+            x, sums = x * self.labels, sums * self.labels
+        scale = (1 + self.fit_intercept) / found.curvature
+        coefficients, scores = scale * x + 0.0, scale * (sums - middle)
+        norm, used = scale * (1 + self.fit_intercept), self.used
+        certificate = band_certificate(
+            self.labels[used], coefficients[used], scores[used], norm, norm / 2
+        )
+        return Band(coefficients, 0.0 - scale * middle, scores, norm, certificate, steps)
+
+    def _verdict(self, band: Certificate, search: Certificate, blur: float) -> Certificate:
+        indefinite = math.isnan(search.relative_gap)
+        status: Status = "precision" if search.converged else search.status
+        if band.kkt_violation <= self.tol and (search.converged or blur <= self.tol):
+            status = "indefinite" if indefinite else "optimal"
+        gap = math.nan if indefinite else band.relative_gap
+        return replace(band, status=status, relative_gap=gap)
+
+    def _overlap(self, found: Solution) -> Overlap:
+        weights = convex(np.abs(found.x), self.labels, self.fit_intercept)
+        if math.isnan(found.certificate.relative_gap) and found.curvature < -4 * found.rounding:
+            return Overlap(weights, math.nan)
+        distance = math.sqrt(max(found.curvature, 0) + 4 * found.rounding)
+        return Overlap(weights, distance / (1 + self.fit_intercept))
+
+
+class _Reflected(Operator):
+    """The kernel between the points y_i psi(x_i)."""
+
+    def __init__(self, inner: Operator, rows: Indices, labels: Floats) -> None:
+        self._inner, self._signs = inner, np.ones(inner.n_sources)
+        self._signs[rows] = labels
+        self.n_sources, self.n_targets = inner.n_sources, inner.n_targets
+        self.cost, self.fastest = inner.cost, inner.fastest
+
+    def fill(
+        self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
+    ) -> None:
+        self._inner.fill(sources, targets, out, places)
+        filled = slice(len(sources)) if places is None else places
+        out[filled, : len(targets)] *= np.outer(self._signs[sources], self._signs[targets])
+
+    def apply(
+        self,
+        targets: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Precision = np.float64,
+    ) -> Floats:
+        sums = self._inner.apply(targets, sources, coefficients * self._signs[sources], dtype)
+        return sums * self._signs[targets]
+
+    def diagonal(self) -> Floats:
+        return self._inner.diagonal()
+
+    def source_rounding(self) -> Floats:
+        return self._inner.source_rounding()
+
+    def target_rounding(self) -> Floats:
+        return self._inner.target_rounding()
+
+    def against(self, rows: Rows) -> Operator:
+        raise TypeError("Other rows have no labels to be reflected by.")
