@@ -7,7 +7,7 @@ import numpy as np
 from widemargin._machines.formulations import GAP_FACTOR, SoftMargin, Tube, target_unit
 from widemargin._machines.hard_margin import HardMargin
 from widemargin._machines.task import Formulation, Part, Settings, Task
-from widemargin._rows import DenseRows, NumericRows, Rows
+from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows
 from widemargin._rows.design import Design, compressed
 from widemargin._solvers.decomposition import SMALL_ROWS
 from widemargin._solvers.linear import Goal, LinearProblem, LinearSolution, Point, solve_linear
@@ -21,7 +21,7 @@ _ROUGH_GAP = 0.05
 
 def routed(formulation: Formulation, kernel: Kernel, rows: Rows) -> Formulation:
     """Return the same objective, solved with whatever help the rows behind its operator give."""
-    if not isinstance(rows, NumericRows):
+    if not isinstance(rows, DenseRows | SparseRows):
         return formulation
     linear = isinstance(kernel, Linear)
     if isinstance(formulation, HardMargin):

@@ -13,7 +13,7 @@ from widemargin._machines.linear_route import routed
 from widemargin._machines.machine import Machine
 from widemargin._machines.pairs import class_pairs
 from widemargin._machines.task import Formulation, Part, Settings, Task
-from widemargin._rows import DenseRows, NumericRows, Rows
+from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows
 from widemargin._rows.design import Design, centred
 from widemargin._rows.remote import RemoteRows
 from widemargin._runtime import threads
@@ -199,9 +199,9 @@ def _centred(
 ) -> tuple[Rows, Floats | None]:
     """Return the rows to solve on and, if the machine is to keep its w, their origin."""
     rows = examples.rows
-    if not (isinstance(kernel, Linear) and isinstance(rows, NumericRows)):
+    if not (isinstance(kernel, Linear) and isinstance(rows, DenseRows | SparseRows)):
         return rows, None
-    if not isinstance(rows, DenseRows) and rows.width * examples.n_classes**2 > 2 * _SPARSE_WEIGHTS:
+    if isinstance(rows, SparseRows) and rows.width * examples.n_classes**2 > 2 * _SPARSE_WEIGHTS:
         return rows, None
     if not formulation.moves_with_the_origin:
         return rows, np.zeros(rows.width)
