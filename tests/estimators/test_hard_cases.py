@@ -49,6 +49,13 @@ def test_rows_of_zeros():
     assert wm.SVC(kernel="poly").fit(X, y).certificate_.primal == 40
 
 
+@pytest.mark.parametrize("C", [1e10, 1e15, 1e30])
+def test_any_huge_c_on_separable_rows(C):
+    X, y = data_for("SVC", 300, width=20)
+    model = wm.SVC(C=C).fit(X, y)
+    assert model.certificate_.status == wm.verify(model, X, y).status == "optimal"
+
+
 def test_huge_c_on_overlapping_points():
     X = np.arange(4.0)[:, None]
     model = wm.SVC(kernel="linear", C=1e10).fit(X, [0, 1, 0, 1])

@@ -10,9 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widemargin._machines.task import Part, Settings, Task
+from widemargin._solvers.certificate import Certificate, relative_gap
 from widemargin._solvers.decomposition import solve
 from widemargin._solvers.problem import Problem, Solution, fill_in_order
 from widemargin._types import Floats
+from widemargin.kernels._kernel import Definiteness
 from widemargin.kernels._operators.operator import Operator
 
 # A fit goes on until its relative gap is within this many times `tol`.
@@ -89,6 +91,12 @@ class SoftMargin(Quadratic):
             constraints=int(self.fit_intercept),
         )
 
+    def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
+        part = super().read(task, problem, solution)
+        return (
+            _without_slack(task, problem, part) if part.certificate.status == "precision" else part
+        )
+
 
 @dataclass(frozen=True)
 class NuMargin(Quadratic):
@@ -135,14 +143,7 @@ class NuMargin(Quadratic):
         if not solution.certificate.converged:
             # Far from the optimum rho may have any sign, unlike the support vectors' mean margin.
             rho = max(rho, solution.curvature / np.abs(solution.x).sum())
-        rho = abs(rho) or 1.0  # An indefinite kernel can make it negative.
-        return replace(
-            part,
-            coefficients=part.coefficients / rho,
-            intercept=part.intercept / rho,
-            scores=part.scores / rho,
-            squared_norm=part.squared_norm / rho**2,
-        )
+        return _divided(part, abs(rho) or 1.0)  # An indefinite kernel can make it negative.
 
 
 @dataclass(frozen=True)
@@ -222,7 +223,10 @@ class OneClass(Quadratic):
 
     def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
         # Less a rounding bound, so that rows on the boundary come out as inliers.
-        part = _part(task, problem, solution, 2 * solution.rounding - solution.levels[0])
+        leeway = 2 * solution.rounding if (solution.x < problem.upper).any() else 0.0
+        part = _part(task, problem, solution, leeway - solution.levels[0])
+        if leeway > problem.tol and part.certificate.converged:
+            part = replace(part, certificate=replace(part.certificate, status="precision"))
         return _constant(part, 0.0) if _vanished(solution) else part
 
 
@@ -306,6 +310,40 @@ def _rough_scores(task: Task, operator: Operator, coefficients: Floats) -> Float
     some = slice(None, None, max(1, len(task.rows) // _SCOUTS))
     sources = np.ascontiguousarray(task.rows[some])
     return operator.apply(task.rows, sources, coefficients[some].copy(), operator.fastest)
+
+
+def _without_slack(task: Task, problem: Problem, part: Part) -> Part:
+    """Stretch f until no margin is short of 1, if that shows it optimal.
+
+    At a huge C, the price of rounding errors in the margins can outweigh a separating solution.
+    """
+    assert part.solution is not None
+    margins, alpha = task.targets * part.scores, np.abs(part.coefficients)
+    least = float(margins[task.weights > 0].min()) - part.solution.rounding
+    if not least > 0 or (alpha > least * (problem.upper - problem.lower)).any():
+        return part
+    primal = part.squared_norm / least**2 / 2
+    dual = float(alpha.sum()) / least - primal
+    violation = float(margins[alpha > 0].max()) / least - 1
+    gap = relative_gap(primal - dual, dual)
+    if not (violation <= problem.tol and gap <= problem.gap_tol):
+        return part
+    if problem.definiteness is Definiteness.INDEFINITE:
+        return part
+    certificate = Certificate(
+        status="optimal", primal=primal, dual=dual, relative_gap=gap, kkt_violation=violation
+    )
+    return replace(_divided(part, least), certificate=certificate)
+
+
+def _divided(part: Part, divisor: float) -> Part:
+    return replace(
+        part,
+        coefficients=part.coefficients / divisor,
+        intercept=part.intercept / divisor,
+        scores=part.scores / divisor,
+        squared_norm=part.squared_norm / divisor**2,
+    )
 
 
 def _vanished(solution: Solution) -> bool:

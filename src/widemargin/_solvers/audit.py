@@ -12,9 +12,8 @@ from widemargin.kernels._operators.operator import Operator
 
 EPSILON = {np.float32: 2.0**-23, np.float64: 2.0**-52}
 
-# A kernel value's error cancels when a move is undone; only that of summing the moves does not,
-# and it is at most this share of the allowance for a value.
-_SUMMING_SHARE = 1 / 8
+# A kernel value's error is typically below this share of its allowance.
+_TYPICAL_SHARE = 1 / 16
 
 # x'Kx may keep float32 rounding up to this share of itself.
 _CURVATURE_ERROR = 1e-4
@@ -89,8 +88,10 @@ class Corrector:
 
     def noise(self) -> float:
         """Return the rounding to be expected there: errors of many terms partly cancel."""
-        size = length(self._u * self._state.x)
-        return EPSILON[np.float64] * self._support_factor() * size * _SUMMING_SHARE / 2
+        x = self._state.x
+        terms = self._support_factor() * length(self._u * x) * _TYPICAL_SHARE
+        constant = float(np.abs(self._state.problem.linear[x != 0]).max(initial=0))
+        return EPSILON[np.float64] * (terms + constant)
 
     def correct_all(self) -> None:
         state = self._state
@@ -98,14 +99,22 @@ class Corrector:
         state.touch()
 
     def correct_doubtful(self, travel: float) -> float:
-        """Correct a float32 gradient. Return the largest error found, as measured."""
+        """Correct a float32 gradient, and return the largest error found.
+
+        The rounding bound covers both ways in which the terms' errors can add up: all of one sign
+        at twice their typical size, or independent at four times their allowance. A value's error
+        cancels when a move is undone, but that of summing the moves does not: hence `travel`.
+        """
         state = self._state
-        bound = EPSILON[np.float32] * self._v * (self._mass() + _SUMMING_SHARE * travel)
+        terms = np.abs(self._u * state.x)
+        aligned = 2 * _TYPICAL_SHARE * (terms.sum() + travel / 2)
+        bound = EPSILON[np.float32] * self._v * max(aligned, min(terms.sum(), 4 * length(terms)))
         searched, done = state.gradient.copy(), np.zeros(len(state), bool)
         movable = state.lower < state.upper
         slack = 1.0
         while True:
-            doubtful = ~(state.clearance() > slack * bound) & movable
+            low, high = (state.per_variable(side) for side in zip(*state.extremes, strict=True))
+            doubtful = ~(state.clearance(low, high) > slack * bound) & movable
             if done.any() and self._curvature_is_blurred(searched, done):
                 doubtful |= state.x != 0
             if not (fresh := np.flatnonzero(doubtful & ~done)).size:

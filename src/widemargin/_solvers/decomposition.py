@@ -1,6 +1,7 @@
 """The kernel solver: search in float32, certify in float64, and go on until that holds."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from widemargin._solvers.control import Control
 from widemargin._solvers.descent import Descent, Halt
 from widemargin._solvers.problem import Problem, Solution
 from widemargin._solvers.state import State, distinct
+from widemargin._solvers.stepper import Stepper
 from widemargin._types import Precision
 from widemargin.kernels._kernel import Definiteness
 from widemargin.kernels._operators.operator import Operator
@@ -25,6 +27,9 @@ SINGLE_RANGE = 1e10
 
 # float32 is given up when its error reaches this share of the violation that it was to remove.
 TOO_ROUGH = 0.25
+
+# The violation is the spread of many gradients, so it sees several times the noise of one.
+NOISE_SPREAD = 6
 
 # Rounds in float64 that may fail to improve anything before rounding is blamed.
 STRIKES = 3
@@ -59,19 +64,20 @@ class _Solver:
         self.small = len(distinct(problem.rows)[0]) <= SMALL_ROWS
         ids = np.arange(len(problem.rows))
         self.state = State(problem, ids, problem.start.copy(), problem.linear.copy())
-        self.descent = Descent(operator, control, shrinking=shrinking)
+        self.stepper = Stepper(operator, control.max_iter)
+        self.descent = Descent(self.stepper, control, shrinking=shrinking)
         self.corrector = Corrector(operator, self.state)
 
     def solve(self, resume: Solution | None, certify: bool) -> Solution:
-        state, descent = self.state, self.descent
+        state, stepper = self.state, self.stepper
         self._begin(resume)
         goal, strikes = AIM * self.problem.tol, 0
         best_violation, best_dual = state.violation, -math.inf
         while True:
-            halt = descent.run(state, goal)
+            halt = self.descent.run(state, goal)
             if self.small and halt is None:
-                descent.pivot(state, state.ids, self.corrector.noise())
-            if descent.dtype is np.float32 and halt is None:
+                stepper.pivot(state, state.ids, self.corrector.noise())
+            if stepper.dtype is np.float32 and halt is None:
                 # The gap is judged on the searched gradient first: float64 values are dear.
                 rough = audit(state)
                 if self._meets(rough) and not certify:
@@ -79,7 +85,7 @@ class _Solver:
                 if not self._meets(rough) and rough.violation > 1e-3 * AIM * self.problem.tol:
                     goal = self._next_goal(rough)
                     continue
-            if descent.dtype is np.float32 and halt == "rough":
+            if stepper.dtype is np.float32 and halt == "rough":
                 self._use_double()
                 continue
             self._correct(max(best_violation, self.problem.tol))
@@ -88,23 +94,26 @@ class _Solver:
                 return self._solution(found, status)
             noise = self.corrector.noise() * float(np.abs(state.x).sum())
             if not (found.violation < best_violation / 2 or found.dual > best_dual + noise):
-                strikes += descent.dtype is np.float64
+                strikes += stepper.dtype is np.float64
                 if strikes == STRIKES:
                     return self._solution(found, "precision")
                 self._use_double()
             best_violation = min(best_violation, found.violation)
             best_dual = max(best_dual, found.dual)
-            goal = max(min(goal, self._next_goal(found)), self.corrector.noise() / 4)
+            goal = min(
+                goal, self._next_goal(found), found.violation / 2 if self._meets(found) else goal
+            )
+            goal = max(goal, self.corrector.noise() / 4)
 
     def _begin(self, resume: Solution | None) -> None:
-        state, descent = self.state, self.descent
-        descent.dtype = self._first_precision()
+        state, stepper = self.state, self.stepper
+        stepper.dtype = self._first_precision()
         moves = state.x
-        if resume is not None and (resume.precision is np.float64 or descent.dtype is np.float32):
-            descent.dtype, descent.travel = resume.precision, resume.travel
+        if resume is not None and (resume.precision is np.float64 or stepper.dtype is np.float32):
+            stepper.dtype, stepper.travel = resume.precision, resume.travel
             state.gradient[:], moves = resume.gradient, state.x - resume.x
         moved = np.flatnonzero(moves)
-        descent.account(state, moved, moves[moved])
+        stepper.account(state, moved, moves[moved])
 
     def _first_precision(self) -> Precision:
         if self.small:
@@ -115,11 +124,11 @@ class _Solver:
         return self.operator.fastest if in_range else np.float64
 
     def _correct(self, scale: float) -> None:
-        if self.descent.dtype is np.float64:
+        if self.stepper.dtype is np.float64:
             self.corrector.correct_all()
         elif not (
             math.isfinite(self.state.violation)
-            and self.corrector.correct_doubtful(self.descent.travel) < TOO_ROUGH * scale
+            and self.corrector.correct_doubtful(self.stepper.travel) < TOO_ROUGH * scale
         ):
             self._use_double()
         if not math.isfinite(self.state.violation):
@@ -129,8 +138,8 @@ class _Solver:
             )
 
     def _use_double(self) -> None:
-        if self.descent.dtype is np.float32:
-            self.descent.dtype = np.float64
+        if self.stepper.dtype is np.float32:
+            self.stepper.dtype = np.float64
             self.corrector.correct_all()
 
     def _meets(self, found: Audit) -> bool:
@@ -143,14 +152,21 @@ class _Solver:
             return self.problem.definiteness is Definiteness.INDEFINITE
         # Given values may carry float32 rounding, which alone can make x'Kx slightly negative.
         doubt = self.corrector.rounding() * 2**29 * float(np.abs(self.state.x).sum())
-        return self.descent.negative_curvature or found.curvature < -doubt
+        return self.stepper.negative_curvature or found.curvature < -doubt
 
     def _verdict(self, found: Audit, halt: Halt | None) -> Status | None:
         if self._meets(found):
-            if self.corrector.noise() > self.problem.tol:
+            if self._meets(self._blurred(found)):
+                return "indefinite" if self._indefinite(found) else "optimal"
+            if not self._meets(self._blurred(replace(found, violation=0.0, gap=0.0))):
                 return "precision"
-            return "indefinite" if self._indefinite(found) else "optimal"
         return None if halt is None or halt == "stalled" or halt == "rough" else halt
+
+    def _blurred(self, found: Audit) -> Audit:
+        """Return the audit as another float64 evaluation of the same point might have it."""
+        state, noise = self.state, self.corrector.noise()
+        gap = found.gap + noise * float((state.upper - state.lower)[state.free].sum())
+        return replace(found, violation=found.violation + NOISE_SPREAD * noise, gap=gap)
 
     def _next_goal(self, found: Audit) -> float:
         """Return the violation at which the gap, which falls in step with it, should be met."""
@@ -174,7 +190,7 @@ class _Solver:
             curvature=found.curvature,
             rounding=self.corrector.rounding(),
             certificate=certificate,
-            iterations=self.descent.iterations,
-            precision=self.descent.dtype,
-            travel=self.descent.travel,
+            iterations=self.stepper.steps,
+            precision=self.stepper.dtype,
+            travel=self.stepper.travel,
         )

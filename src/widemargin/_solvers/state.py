@@ -71,9 +71,10 @@ class State:
             return [0.0]
         return [_middle(low, high) for low, high in self.extremes[: self.problem.constraints]]
 
-    def clearance(self) -> Floats:
-        """Return how far each gradient is from taking part in a violation; at most 0 if it does."""
-        low, high = (self.per_variable(side) for side in zip(*self.extremes, strict=True))
+    def clearance(self, low: Floats | float, high: Floats | float) -> Floats:
+        """Return by how much a gradient that can rise exceeds `high`, or one that can fall is
+        below `low`. It is at most 0 for a free variable.
+        """
         rising = np.where(self.x < self.upper, self.gradient - high, math.inf)
         return np.minimum(rising, np.where(self.x > self.lower, low - self.gradient, math.inf))
 

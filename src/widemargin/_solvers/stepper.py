@@ -1,0 +1,140 @@
+"""One round of the search: choose a block, solve it, and update the gradient from what moved."""
+
+import numpy as np
+
+from widemargin._solvers.audit import EPSILON, length
+from widemargin._solvers.block import Block, Outcome
+from widemargin._solvers.state import State
+from widemargin._types import Floats, Indices, Precision
+from widemargin.kernels._operators.operator import Operator
+
+# Variables per block: its float32 matrix then fits the second-level cache.
+BLOCK_SIZE = 512
+
+# A problem up to this size is one block.
+WHOLE_SIZE = 768
+
+# The share of a block that may go to the last block's free variables.
+KEPT_SHARE = 0.5
+
+# Pair steps per variable of a block after which pivoting is the faster way.
+PILE_UP = 40
+
+# The largest block that is pivoted on, and the multiply-adds of one native call: well under a second.
+PIVOT_SIZE = 2048
+PIVOT_WORK = 1e9
+
+# The multiply-adds of pivoting that take as long as one variable's share of a pair step.
+PIVOT_THRIFT = 5.0
+
+AD = 0
+AX = 0.3
+CR = 0.7
+
+
+class Stepper:
+    """Moves the variables of a problem, and keeps account of the moves.
+
+    Attributes
+    ----------
+    dtype : type
+        The precision of the kernel values behind the gradient.
+    pivoting : bool
+        Whether blocks are solved by pivoting rather than by pair steps.
+    travel : float
+        The sum of all moves, each times its row's rounding factor.
+    roughness : float
+        The rounding bound of the last update, with the errors of its terms taken as independent.
+    """
+
+    def __init__(self, operator: Operator, max_steps: int) -> None:
+        self.operator, self._max_steps = operator, max_steps
+        self.block_size = operator.block_size or BLOCK_SIZE
+        self.whole_size = max(WHOLE_SIZE, self.block_size)
+        self.dtype: Precision = np.float64
+        self.steps = 0
+        self.pivoting = self.negative_curvature = self._crawling = False
+        self.travel = self.roughness = 0.0
+        self._source_rounding = operator.source_rounding()
+        self._target_rounding = operator.target_rounding()
+
+    def choose(self, state: State, last: Indices) -> Indices:
+        """Return the worst violators and their runners-up, with free variables to trade against."""
+        if len(state) <= self.whole_size:
+            return np.arange(len(state))
+        if self.pivoting:
+            kept = np.flatnonzero(state.free)
+            if len(kept) + BLOCK_SIZE <= PIVOT_SIZE:
+                return state.most_violating(len(kept) + BLOCK_SIZE, kept, 100 * state.violation)
+        if AD and self._crawling:
+            kept = np.flatnonzero(state.free)
+            if BLOCK_SIZE / 2 < len(kept) < AD:
+                count = len(kept) + max(256, int(len(kept) * AX))
+                return state.most_violating(count, kept, state.violation)
+        x = state.x[last]
+        kept = last[(state.lower[last] < x) & (x < state.upper[last])]
+        room = int(self.block_size * KEPT_SHARE)
+        if len(kept) > room:
+            kept = kept[(np.arange(room) * len(kept) // room + self.steps) % len(kept)]
+        return state.most_violating(self.block_size, kept, state.violation)
+
+    def step(self, state: State, chosen: Indices, goal: float) -> bool:
+        """Solve one block until its violation is within `goal`. Return whether anything moved."""
+        if self.pivoting:
+            return self.pivot(state, chosen, goal)
+        block = Block(state, chosen, self.operator, self.dtype)
+        outcome = self._count(block.pair_steps(goal, self._allowance(PILE_UP * block.size + 1000)))
+        self.pivoting = not outcome.reached
+        self._crawling = outcome.steps > CR * block.size
+        moved = self._adopt(state, chosen, block)
+        return (self.pivoting and self.pivot(state, chosen, goal)) or moved
+
+    def pivot(self, state: State, chosen: Indices, goal: float) -> bool:
+        """Like `step`, by the method that is exact and indifferent to conditioning."""
+        block = Block(state, chosen, self.operator, np.float64)
+        free = int(np.count_nonzero(state.free[chosen]))
+        steps = min(10 * block.size + 100, int(PIVOT_WORK / (block.size * (3 * free + 100))))
+        outcome = self._count(block.pivot_steps(goal, self._allowance(steps)))
+        moved = self._adopt(state, chosen, block)
+        # Pair steps get another chance when their whole allowance would have cost less than this.
+        work = outcome.steps * free * (block.size + 3 * free) + free**3 / 3
+        self.pivoting = moved and work < PIVOT_THRIFT * PILE_UP * block.size**2
+        return moved
+
+    def account(self, state: State, moved: Indices, moves: Floats) -> None:
+        """Update the gradient for moves that have been made."""
+        if len(moved):
+            self.note_moves(state, moved, moves)
+            state.gradient += self.response(state, moved, moves)
+        state.touch()
+
+    def response(
+        self, state: State, moved: Indices, moves: Floats, where: Indices | None = None
+    ) -> Floats:
+        return state.response(self.operator, moved, moves, self.dtype, where)
+
+    def note_moves(self, state: State, moved: Indices, moves: Floats) -> None:
+        rows = state.rows[moved]
+        sizes = np.abs(moves) * self._source_rounding[rows]
+        self.travel += float(sizes.sum())
+        self.roughness = EPSILON[self.dtype] * length(sizes * self._target_rounding[rows])
+
+    def _allowance(self, steps: int) -> int:
+        return min(steps, self._max_steps - self.steps)
+
+    def _count(self, outcome: Outcome) -> Outcome:
+        self.steps += outcome.steps
+        self.negative_curvature |= outcome.negative_curvature and self.dtype is np.float64
+        return outcome
+
+    def _adopt(self, state: State, chosen: Indices, block: Block) -> bool:
+        moves = block.x - state.x[chosen]
+        moved = np.flatnonzero(moves)
+        state.x[chosen] = block.x
+        if block.size == len(state) and block.dtype is self.dtype:
+            self.note_moves(state, moved, moves[moved])
+            state.gradient += block.response(moved, moves[moved])
+            state.touch()
+        else:
+            self.account(state, chosen[moved], moves[moved])
+        return len(moved) > 0
