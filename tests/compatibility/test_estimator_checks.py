@@ -57,7 +57,11 @@ def test_weights_are_routed():
     weights = 1.0 + 9 * y
     with sklearn.config_context(enable_metadata_routing=True):
         model = wm.SVC().set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
-        params = dict(params={"sample_weight": weights}, return_estimator=True, return_indices=True)
+        params = {
+            "params": {"sample_weight": weights},
+            "return_estimator": True,
+            "return_indices": True,
+        }
         result = cross_validate(model, X, y, **params)
     rows = result["indices"]["train"][0]
     expected = wm.SVC().fit(X[rows], y[rows], sample_weight=weights[rows])

@@ -11,7 +11,7 @@ from tests.kernel_oracle import MODELS, data_for, scores_of
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("limit", [dict(max_iter=0), dict(max_iter=40), dict(max_time=0)], ids=str)
+@pytest.mark.parametrize("limit", [{"max_iter": 0}, {"max_iter": 40}, {"max_time": 0}], ids=str)
 def test_a_limited_fit_is_usable_and_honest(name, limit):
     X, y = data_for(name, 1500)
     with pytest.warns(ConvergenceWarning, match=next(iter(limit))):

@@ -14,12 +14,12 @@ from tests.kernel_oracle import data_for, gram, overlapping
 @pytest.mark.parametrize(
     "params",
     [
-        dict(C=1e6),
-        dict(C=1e9),
-        dict(kernel="linear", C=1e3),
-        dict(kernel="poly", C=1e5),
-        dict(kernel="poly", degree=2, gamma=1e-2),
-        dict(gamma=1.0, C=10),
+        {"C": 1e6},
+        {"C": 1e9},
+        {"kernel": "linear", "C": 1e3},
+        {"kernel": "poly", "C": 1e5},
+        {"kernel": "poly", "degree": 2, "gamma": 1e-2},
+        {"gamma": 1.0, "C": 10},
     ],
     ids=str,
 )
@@ -70,7 +70,7 @@ def test_a_linear_machine_far_from_the_origin():
 
 @pytest.mark.parametrize("n", [80, 900])
 @pytest.mark.parametrize(
-    "params", [dict(tol=1e-20), dict(kernel="poly", gamma=1e4, C=1e9)], ids=str
+    "params", [{"tol": 1e-20}, {"kernel": "poly", "gamma": 1e4, "C": 1e9}], ids=str
 )
 def test_what_float64_cannot_resolve_is_reported(n, params):
     X, y = data_for("SVC", n)

@@ -21,6 +21,8 @@ def seeded(test):
 
 
 def scores(name, X, y, at, weights=None, **params):
+    # Below the classes' overlap the margin of NuSVC all but vanishes, and its scores with it.
+    params |= {"nu": 0.85} if name == "NuSVC" else {}
     model = getattr(wm, name)(tol=1e-8, **params).fit(X, y, sample_weight=weights)
     return scores_of(model, at)
 
@@ -57,7 +59,8 @@ def test_dense_against_sparse(name, n, seed):
 @seeded
 def test_thread_count_changes_no_bit(name, n, seed):
     X, y = data_for(name, 3 * n, seed=seed, classes=4)
-    one, three = (getattr(wm, name)(n_threads=count).fit(X, y) for count in (1, 3))
+    params = {"nu": 0.85} if name == "NuSVC" else {}
+    one, three = (getattr(wm, name)(n_threads=count, **params).fit(X, y) for count in (1, 3))
     assert_array_equal(one.dual_coef_, three.dual_coef_)
     assert_array_equal(scores_of(one, X), scores_of(three, X))
 
@@ -67,7 +70,7 @@ def test_weight_k_is_k_copies_and_zero_is_none(name, n, seed):
     X, y = data_for(name, n, seed=seed)
     weights = np.r_[1, 1, np.random.default_rng(seed).integers(0, 4, n - 2)]
     X[weights == 0] *= 1e3
-    params = dict(class_weight="balanced") if name.endswith("SVC") else {}
+    params = {"class_weight": "balanced"} if name.endswith("SVC") else {}
     copies = scores(name, X.repeat(weights, axis=0), y.repeat(weights), X, **params)
     assert_allclose(scores(name, X, y, X, weights, **params), copies, atol=1e-5)
 
@@ -76,7 +79,7 @@ def test_weight_k_is_k_copies_and_zero_is_none(name, n, seed):
 @pytest.mark.parametrize("n", [60, 900])
 def test_named_callable_and_precomputed_kernels_agree(name, n):
     X, y = data_for(name, n, classes=3, gap=3)
-    weights = 1.0 * (np.arange(n) >= 7)
+    weights = 1.0 * (np.arange(n) >= 6)
     K, expected = gram(X, X, gamma=0.5), scores(name, X, y, X, weights, gamma=0.5)
     assert_allclose(scores(name, K, y, K, weights, kernel="precomputed"), expected, atol=1e-5)
     assert_allclose(
@@ -97,7 +100,7 @@ def test_any_numeric_type_and_layout(dtype):
 @pytest.mark.parametrize(("unit", "offset"), [(1e-12, 0), (1e-5, 0), (1e5, 0), (1, 1e9)])
 def test_units_and_offset_of_the_targets(name, unit, offset):
     X, y = data_for(name, 400)
-    width = dict(epsilon=0.1 * unit) if name == "SVR" else {}
+    width = {"epsilon": 0.1 * unit} if name == "SVR" else {}
     model = getattr(wm, name)(C=unit, **width).fit(X, unit * y + offset)
     assert_allclose((model.predict(X) - offset) / unit, scores(name, X, y, X), atol=0.02)
 
@@ -113,5 +116,5 @@ def test_a_class_without_weight_is_absent():
 @pytest.mark.parametrize("name", ["SVC", "NuSVC"])
 def test_class_weights_are_row_weights(name):
     X, y = data_for(name, 60)
-    by_class = scores(name, X, y, X, gamma=0.5, class_weight={1: 2})
-    assert_allclose(by_class, scores(name, X, y, X, 1.0 + y, gamma=0.5), atol=1e-9)
+    by_class = scores(name, X, y, X, gamma=0.5, class_weight={1: 1.25})
+    assert_allclose(by_class, scores(name, X, y, X, 1 + y / 4, gamma=0.5), atol=1e-9)

@@ -29,7 +29,7 @@ def test_objective_multipliers_and_intercept_match_clarabel(name, n):
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_the_certificate_brackets_the_optimum(instruction_set, name, kernel, fit_intercept):
     X, y = data_for(name, 70)
-    params = dict(kernel=kernel, gamma=0.3, coef0=1.0)
+    params = {"kernel": kernel, "gamma": 0.3, "coef0": 1.0}
     model = getattr(wm, name)(C=3, fit_intercept=fit_intercept, **params).fit(X, y)
     best = optimum(name, gram(X, X, **params), y, np.ones(70), C=3, fit_intercept=fit_intercept)
     assert model.certificate_.dual <= best.objective * (1 + 1e-9)
@@ -53,7 +53,7 @@ def test_large_fits_are_confirmed_by_verify(instruction_set, name, shape):
 
 @pytest.mark.parametrize(
     "params",
-    [dict(fit_intercept=False), dict(shrinking=False), dict(cache_size=0.6), dict(tol=1e-9)],
+    [{"fit_intercept": False}, {"shrinking": False}, {"cache_size": 0.6}, {"tol": 1e-9}],
     ids=str,
 )
 def test_every_route_through_the_solver_reaches_the_optimum(params):
@@ -68,7 +68,7 @@ def test_attributes_and_scores_match_scikit_learn(name, kernel, sparse):
     X, y = data_for(name, 90, classes=3, width=5, gap=3)
     X = X + 2 * (name == "OneClassSVM")
     X = sp.csr_matrix(X) if sparse else X
-    params = dict(kernel=kernel, coef0=0.5, tol=1e-7)
+    params = {"kernel": kernel, "coef0": 0.5, "tol": 1e-7}
     ours, theirs = (getattr(library, name)(**params).fit(X, y) for library in (wm, svm))
     size = max(1, np.abs(theirs.intercept_).max())
     assert_allclose(scores_of(ours, X), scores_of(theirs, X), atol=1e-3 * size)
@@ -103,7 +103,9 @@ def test_a_textbook_example_gets_its_exact_answer():
     assert_allclose(model.margin_, [2**0.5], rtol=1e-15)
 
 
-@pytest.mark.parametrize("params", [dict(kernel="sigmoid"), dict(kernel="poly", coef0=-1)], ids=str)
+@pytest.mark.parametrize(
+    "params", [{"kernel": "sigmoid"}, {"kernel": "poly", "coef0": -1}], ids=str
+)
 def test_an_indefinite_kernel_claims_only_stationarity(params):
     X, y = data_for("SVC", 900)
     model = wm.SVC(**params).fit(X, y)

@@ -12,11 +12,11 @@ from widemargin._runtime import threads
 from widemargin.kernels._operators.cached import CachedOperator, with_cache
 
 KERNELS = {
-    "rbf": (kernels.RBF(0.07), dict(gamma=0.07)),
-    "laplacian": (kernels.Laplacian(0.07), dict(gamma=0.07)),
+    "rbf": (kernels.RBF(0.07), {"gamma": 0.07}),
+    "laplacian": (kernels.Laplacian(0.07), {"gamma": 0.07}),
     "linear": (kernels.Linear(), {}),
-    "poly": (kernels.Polynomial(5, 0.07, 0.5), dict(degree=5, gamma=0.07, coef0=0.5)),
-    "sigmoid": (kernels.Sigmoid(0.07, -0.2), dict(gamma=0.07, coef0=-0.2)),
+    "poly": (kernels.Polynomial(5, 0.07, 0.5), {"degree": 5, "gamma": 0.07, "coef0": 0.5}),
+    "sigmoid": (kernels.Sigmoid(0.07, -0.2), {"gamma": 0.07, "coef0": -0.2}),
 }
 
 

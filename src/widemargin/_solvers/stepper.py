@@ -20,7 +20,7 @@ KEPT_SHARE = 0.5
 # Pair steps per variable of a block after which pivoting is the faster way.
 PILE_UP = 40
 
-# The largest block that is pivoted on, and the multiply-adds of one native call: well under a second.
+# The largest block that is pivoted on, and the multiply-adds of a native call: under a second.
 PIVOT_SIZE = 2048
 PIVOT_WORK = 1e9
 
