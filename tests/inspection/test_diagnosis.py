@@ -62,6 +62,8 @@ def test_roles_agree_with_multipliers_and_the_objective_with_the_certificate(mod
     assert found.objective == pytest.approx(model.certificate_.primal, rel=1e-3)
     assert np.array_equal(np.flatnonzero(found.support), np.sort(model.support_))
     assert sum(found.counts.values()) == len(found.row) == 90
+    if "misclassified" in found.counts:
+        assert np.array_equal(found.role == "misclassified", model.predict(data[0]) != data[1])
     for part in (found, *found.parts):
         safe, on, *violating = part.counts
         assert not part.alpha[part.role == safe].any()

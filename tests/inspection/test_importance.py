@@ -11,7 +11,16 @@ from sklearn.preprocessing import StandardScaler
 
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM, diagnose, feature_importance
 from widemargin._inspection import importance
-from widemargin.kernels import RBF, Custom, Laplacian, Linear, Polynomial, Sigmoid
+from widemargin.kernels import (
+    RBF,
+    Custom,
+    Embedded,
+    Laplacian,
+    Linear,
+    Polynomial,
+    Sigmoid,
+    Spectrum,
+)
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(50, 5)) * (RNG.random((50, 5)) < 0.7) * [1, 1, 0, 1, 1]
@@ -24,6 +33,10 @@ KERNELS = [
     Polynomial(3, 0.2),
     Sigmoid(0.1),
     Custom(lambda A, B: rbf_kernel(A, B, gamma=0.3)),
+    RBF([0.1, 0.5, 1, 0, 0.2]),
+    (1 + Linear()) ** 2,
+    RBF().on([3, 0]) * (Linear().on([0, 1]) + 2) + 0.5 * Laplacian().on(slice(1, 5)).on([2, 3]),
+    Embedded(lambda A: np.sin(A @ np.ones((2, 3)))).on([0, 3]) + RBF() ** 2,
 ]
 
 
@@ -33,7 +46,7 @@ def slopes(score, points, step=1e-6):
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
-@pytest.mark.parametrize("kernel", KERNELS, ids=repr)
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: type(kernel).__name__)
 def test_it_is_the_size_of_the_slope_at_the_support_vectors(kernel, storage, monkeypatch):
     monkeypatch.setattr(importance, "_BLOCK_VALUES", 800)
     model = SVR(kernel=kernel).fit(storage(X), Y)
@@ -94,3 +107,10 @@ def test_what_has_no_columns_is_refused_by_name():
     by_length = Custom(lambda A, B: np.outer([*map(len, A)], [*map(len, B)]))
     with pytest.raises(ValueError, match=r"Custom.* works on objects"):
         feature_importance(SVC(kernel=by_length).fit(["a", "bb", "cccc"], [0, 0, 1]))
+    frame = pd.DataFrame({"size": [1.0, 2, 4], "code": ["ACG", "ACC", "TTG"]})
+    with pytest.raises(ValueError, match=r"Spectrum.* works on objects"):
+        feature_importance(
+            SVC(kernel=RBF().on("size") + Spectrum(2).on("code")).fit(frame, [0, 0, 1])
+        )
+    unused = feature_importance(SVC(kernel=RBF().on("size")).fit(frame, [0, 0, 1]))
+    assert unused.names == ["size", "code"] and unused[0] > unused[1] == 0

@@ -8,8 +8,19 @@ import numpy as np
 
 from widemargin._estimators import inputs
 from widemargin._inspection import display, multipliers
+from widemargin._inspection.fitted import NotTrainingData
 from widemargin._inspection.multipliers import Solved
-from widemargin._inspection.roles import LEFT_OUT, Kind, count_rows, gather, place, tightest
+from widemargin._inspection.roles import (
+    LEFT_OUT,
+    Kind,
+    Placed,
+    count_rows,
+    gather,
+    has_nu,
+    overall_roles,
+    place,
+    tightest,
+)
 from widemargin._inspection.unwrap import unwrap
 from widemargin._lazy import public
 from widemargin._types import Array, Floats, Indices, Mask
@@ -23,7 +34,8 @@ class Diagnosis:
     """The role of each training row in a fit, as `diagnose` returns it.
 
     Each array has one entry per row. With several binary problems, that is the row's entry in the
-    problem where its margin is least, and `parts` holds them all.
+    problem where its margin is least, and `parts` holds them all. A row that loses such a problem
+    but is still predicted rightly counts as "inside".
 
     Attributes
     ----------
@@ -145,15 +157,17 @@ def diagnose(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Di
     weights = inputs.row_weights(sample_weight, count_rows(X))
     problems = place(model, X, y, weights)
     solved = multipliers.solve(model, X, y, weights, problems)
-    kind, converged = problems[0].kind, has_converged(model)
+    kind, roles = problems[0].kind, [part.roles(_has_converged(model)) for part in solved]
     target = None if kind is Kind.ONE_CLASS else np.array(y).ravel()
-    parts = tuple(_part(part, target, weights, converged) for part in solved)
+    parts = tuple(_part(*each, target, weights) for each in zip(solved, roles, strict=True))
     chosen = tightest(problems, len(weights))
-    blanks = dict.fromkeys(_NUMBERS, np.nan) | {"alpha": 0, "cost": 0}
+    blanks = dict.fromkeys(_NUMBERS, np.nan) | {"alpha": 0, "cost": 0, "problem": ""}
     columns: dict[str, Any] = {
         field: gather(problems, chosen, [getattr(part, field) for part in parts], blank)
-        for field, blank in (blanks | {"role": LEFT_OUT, "problem": ""}).items()
+        for field, blank in blanks.items()
     }
+    overall = overall_roles(model, X, y, gather(problems, chosen, roles, -1))
+    columns["role"] = np.array([*kind.value, LEFT_OUT], object)[overall]
     support = np.zeros(len(weights), bool)
     for part in parts:
         support[part.row] |= part.support
@@ -172,15 +186,32 @@ def diagnose(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Di
     )
 
 
-def has_converged(model: Any) -> bool:
+def roles_of(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Placed, Floats, Indices]:
+    """Return the first problem, and each row's least margin and role. The rows may be unseen."""
+    weights = inputs.row_weights(sample_weight, count_rows(X))
+    problems = place(model, X, y, weights)
+    try:
+        solved = multipliers.solve(model, X, y, weights, problems)
+        roles = [part.roles(_has_converged(model)) for part in solved]
+    except NotTrainingData as error:
+        if problems[0].kind is Kind.TUBE and has_nu(model):
+            error.add_note("The tube of a nu model can be found only from its training data.")
+            raise
+        roles = [problem.roles() for problem in problems]
+    chosen = tightest(problems, len(weights))
+    margins = gather(problems, chosen, [problem.margins for problem in problems], np.nan)
+    return problems[0], margins, overall_roles(model, X, y, gather(problems, chosen, roles, -1))
+
+
+def _has_converged(model: Any) -> bool:
     return not getattr(model, "fit_status_", 0) and getattr(
         getattr(model, "certificate_", None), "converged", True
     )
 
 
-def _part(solved: Solved, target: Array | None, weights: Floats, converged: bool) -> Diagnosis:
+def _part(solved: Solved, roles: Indices, target: Array | None, weights: Floats) -> Diagnosis:
     p, alpha = solved.placed, np.abs(solved.coefficients)
-    role = np.array(p.kind.value, object)[solved.roles(converged)]
+    role = np.array(p.kind.value, object)[roles]
     with np.errstate(divide="ignore", invalid="ignore"):
         distance = np.abs(
             p.targets - p.scores if p.kind is Kind.TUBE else p.scores / solved.lengths

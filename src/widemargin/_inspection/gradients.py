@@ -7,6 +7,7 @@ A composition hands its own derivative on through F, which is the chain rule run
 
 from collections.abc import Callable, Iterator
 from functools import singledispatch
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +15,20 @@ import numpy as np
 from widemargin._inspection.plain_kernels import dense
 from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows
 from widemargin._types import Floats, Indices
-from widemargin.kernels import RBF, Kernel, Laplacian, Linear, Polynomial, Sigmoid
+from widemargin.kernels import (
+    RBF,
+    Constant,
+    Kernel,
+    Laplacian,
+    Linear,
+    OnColumns,
+    Polynomial,
+    Power,
+    Product,
+    Sigmoid,
+    Sum,
+)
+from widemargin.kernels._columns import _width
 
 Terms: TypeAlias = Iterator[tuple[Indices, Floats]]
 Gradient: TypeAlias = Callable[[Indices, Floats], Terms]
@@ -105,6 +119,41 @@ def _laplacian(kernel: Laplacian, vectors: Rows) -> Gradient:
         return _chain(dense_terms, _values(kernel, vectors))
     by_column = table.tocsc()
     return _chain(sparse_terms, _values(kernel, vectors))
+
+
+@gradient.register
+def _constant(kernel: Constant, vectors: Rows) -> Gradient:
+    return lambda some, factors: iter(())
+
+
+@gradient.register
+def _sum(kernel: Sum, vectors: Rows) -> Gradient:
+    return _both(gradient(kernel.k1, vectors), gradient(kernel.k2, vectors))
+
+
+@gradient.register
+def _product(kernel: Product, vectors: Rows) -> Gradient:
+    return _both(
+        _chain(gradient(kernel.k1, vectors), _values(kernel.k2, vectors)),
+        _chain(gradient(kernel.k2, vectors), _values(kernel.k1, vectors)),
+    )
+
+
+@gradient.register
+def _power(kernel: Power, vectors: Rows) -> Gradient:
+    values = _values(Power(kernel.kernel, max(kernel.exponent - 1, 0)), vectors)
+    return _chain(gradient(kernel.kernel, vectors), lambda some: kernel.exponent * values(some))
+
+
+@gradient.register
+def _on_columns(kernel: OnColumns, vectors: Rows) -> Gradient:
+    inner = gradient(kernel.kernel, kernel._select(_width(vectors), vectors))
+    positions = np.atleast_1d(kernel.columns)
+    return lambda some, factors: ((positions[own], slopes) for own, slopes in inner(some, factors))
+
+
+def _both(first: Gradient, second: Gradient) -> Gradient:
+    return lambda some, factors: chain(first(some, factors), second(some, factors))
 
 
 def _chain(inner: Gradient, outer: Callable[[Indices], Floats]) -> Gradient:

@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from widemargin._inspection.display import Table
 from widemargin._inspection.gradients import gradient, no_columns
 from widemargin._inspection.plain_kernels import dense
-from widemargin._inspection.roles import is_pairwise
+from widemargin._inspection.roles import is_pairwise, on_landmarks
 from widemargin._inspection.unwrap import column_names, unwrap
 from widemargin._machines.machine import Machine
-from widemargin._rows import Rows, SparseRows
+from widemargin._rows import Rows, SparseRows, as_rows
 from widemargin._runtime import threads
 from widemargin._types import Floats
 from widemargin.kernels import Kernel, Linear
@@ -53,8 +54,8 @@ def feature_importance(model: Any) -> Floats:
     """Return the root mean square of df/dx_j over the support vectors, for each column j.
 
     For a linear machine that is abs(w_j). With several binary problems, the mean is also over
-    those. The columns should be on one scale. It suits `sklearn.feature_selection.RFE`, as
-    ``importance_getter=feature_importance``.
+    those, and for a Nystrom model it is over the landmarks. The columns should be on one scale.
+    It suits `sklearn.feature_selection.RFE`, as ``importance_getter=feature_importance``.
 
     Parameters
     ----------
@@ -82,9 +83,9 @@ def _importances(model: Any) -> Floats:
     if isinstance(machine, Machine) and not isinstance(machine.kernel, Linear):
         if isinstance(machine.kernel, Precomputed):
             raise no_columns('With kernel="precomputed" the model sees only kernel values')
-        if not hasattr(model, "n_features_in_"):
-            raise no_columns(f"The kernel {machine.kernel!r} works on objects")
-        return _of_machine(machine, model.n_features_in_)
+        return _of_sums(model, machine.kernel, machine.vectors, machine.expansion.data)
+    if on_landmarks(model):
+        return _of_sums(model, model.kernel_, as_rows(model.landmarks_), model.landmark_coef_.T)
     if hasattr(model, "coef_") and (is_pairwise(model) or hasattr(model, "intercept_scaling")):
         functions = np.atleast_2d(dense(model.coef_))
         return np.sqrt((functions**2).mean(axis=0))  # type: ignore[no-any-return]
@@ -94,13 +95,16 @@ def _importances(model: Any) -> Floats:
     )
 
 
-def _of_machine(machine: Machine, width: int) -> Floats:
-    squares, by_problem = np.zeros(width), machine.expansion.data.tocsc()
+def _of_sums(model: Any, kernel: Kernel, vectors: Rows, coefficients: Any) -> Floats:
+    """`coefficients` has one row per vector and one column per problem."""
+    if (width := getattr(model, "n_features_in_", None)) is None:
+        raise no_columns(f"The kernel {kernel!r} works on objects")
+    squares, by_problem = np.zeros(width), sp.csc_array(coefficients)
     for number in range(by_problem.shape[1]):
         own = slice(by_problem.indptr[number], by_problem.indptr[number + 1])
         if own.stop > own.start:
-            vectors = machine.vectors.take(by_problem.indices[own].astype(np.intp))
-            squares += _mean_squares(machine.kernel, vectors, by_problem.data[own], width)
+            used = vectors.take(by_problem.indices[own].astype(np.intp))
+            squares += _mean_squares(kernel, used, by_problem.data[own], width)
     return np.sqrt(squares / by_problem.shape[1])  # type: ignore[no-any-return]
 
 

@@ -10,7 +10,15 @@ import numpy as np
 from widemargin._estimators import inputs
 from widemargin._inspection.fitted import NotTrainingData, find_support
 from widemargin._inspection.plain_kernels import dense
-from widemargin._inspection.roles import Kind, Placed, class_codes, has_nu, is_joint, is_pairwise
+from widemargin._inspection.roles import (
+    Kind,
+    Placed,
+    class_codes,
+    has_nu,
+    is_joint,
+    is_pairwise,
+    on_landmarks,
+)
 from widemargin._machines.pairs import class_pairs
 from widemargin._rows import as_rows
 from widemargin._types import Floats, Indices
@@ -73,12 +81,10 @@ class Solved:
 
 def solve(model: Any, X: Any, y: Any, weights: Floats, problems: list[Placed]) -> list[Solved]:
     """Attach the model's solution to its problems, having checked that the rows are its own."""
-    if not hasattr(model, "dual_coef_"):
-        raise NotTrainingData(
-            f"This {type(model).__name__} keeps no multipliers. Fit the one from widemargin."
-        )
     codes = class_codes(model, y, weights) if hasattr(model, "classes_") else None
-    if is_pairwise(model):
+    if on_landmarks(model):
+        solved = list(_landmarks(model, codes, weights, problems))
+    elif is_pairwise(model):
         solved = list(_kernel(model, X, codes, weights, problems))
     else:
         solved = list(_linear(model, codes, weights, problems))
@@ -138,9 +144,37 @@ def _linear_norms(model: Any) -> Floats | None:
     return np.linalg.norm(dense(model.coef_), axis=1)  # type: ignore[no-any-return]
 
 
+def _landmarks(
+    model: Any, codes: Indices | None, weights: Floats, problems: list[Placed]
+) -> Iterator[Solved]:
+    if (n := model.multipliers_.shape[1]) != len(weights):
+        raise NotTrainingData(
+            f"X has {len(weights)} rows, but the model was fitted to {n}. "
+            "Pass the training rows, in order."
+        )
+    costs = model.C * weights * (1 if codes is None else model.class_weight_[codes])
+    coef = model.landmark_coef_
+    squared_norms = np.maximum(np.vecdot(coef @ model.kernel_(model.landmarks_), coef), 0)
+    for number, p in enumerate(problems):
+        norm = math.sqrt(squared_norms[number])
+        yield Solved(
+            placed=p,
+            coefficients=dense(model.multipliers_[[number]])[0, p.rows],
+            costs=costs[p.rows],
+            squared=False,
+            norm=norm,
+            lengths=norm,
+            penalty=norm**2 / 2,
+        )
+
+
 def _linear(
     model: Any, codes: Indices | None, weights: Floats, problems: list[Placed]
 ) -> Iterator[Solved]:
+    if not hasattr(model, "dual_coef_"):
+        raise NotTrainingData(
+            f"This {type(model).__name__} keeps no multipliers. Fit the one from widemargin."
+        )
     if model.support_.max(initial=0) >= len(weights):
         raise NotTrainingData(
             f"X has {len(weights)} rows, but row {model.support_.max()} is a support vector. "

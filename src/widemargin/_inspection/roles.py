@@ -76,7 +76,7 @@ class Placed:
 
 def kind_of(model: Any) -> Kind:
     """Tell what a support vector machine learns, and refuse any other estimator."""
-    if not (hasattr(model, "dual_coef_") or hasattr(model, "intercept_scaling")):
+    if not (is_pairwise(model) or hasattr(model, "intercept_scaling")):
         raise TypeError(
             f"{type(model).__name__} is not a support vector machine, so it has no margin. "
             "Pass one, or a pipeline or search that ends in one."
@@ -87,7 +87,11 @@ def kind_of(model: Any) -> Kind:
 
 
 def is_pairwise(model: Any) -> bool:
-    return hasattr(model, "n_support_")
+    return hasattr(model, "n_support_") or on_landmarks(model)
+
+
+def on_landmarks(model: Any) -> bool:
+    return hasattr(model, "multipliers_")
 
 
 def is_joint(model: Any) -> bool:
@@ -148,7 +152,11 @@ def pair_scores(model: Any, X: Any) -> Iterator[Floats]:
     X, size = X.tocsr() if sp.issparse(X) else X, max(64, _BATCH_SCORES // len(model.intercept_))
     for start in range(0, count_rows(X), size):
         batch = X if count_rows(X) <= size else _safe_indexing(X, slice(start, start + size))
-        yield -by_pair.decision_function(batch)
+        yield (
+            model._map_scores(batch, np.transpose)
+            if on_landmarks(model)
+            else -by_pair.decision_function(batch)
+        )
 
 
 def tightest(problems: list[Placed], n_rows: int) -> Indices:
@@ -168,6 +176,15 @@ def gather(problems: list[Placed], chosen: Indices, columns: list[Array], blank:
         own = chosen[problem.rows] == number
         values[problem.rows[own]] = column[own]
     return values
+
+
+def overall_roles(model: Any, X: Any, y: Any, roles: Indices) -> Indices:
+    """Count a row as inside if it lost one of several problems but is still predicted rightly."""
+    overall = roles.copy()
+    if len(getattr(model, "classes_", ())) > 2 and len(lost := np.flatnonzero(overall == 3)):
+        rows = _safe_indexing(X.tocsr() if sp.issparse(X) else X, lost)
+        overall[lost[model.predict(rows) == column_or_1d(y)[lost]]] = 2
+    return overall
 
 
 def _epsilon(model: Any, errors: Floats, weights: Floats) -> float:

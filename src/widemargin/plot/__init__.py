@@ -4,9 +4,16 @@ from typing import TYPE_CHECKING
 
 from widemargin._lazy import lazy_names
 
-__all__: list[str] = []
+if TYPE_CHECKING:
+    from widemargin.plot._boundary import boundary
+    from widemargin.plot._margins import margins
 
-_HOMES: dict[str, str] = {}
+__all__ = ["boundary", "margins"]
+
+_HOMES = {
+    "boundary": "plot._boundary",
+    "margins": "plot._margins",
+}
 
 if not TYPE_CHECKING:
     __getattr__, __dir__ = lazy_names(__name__, _HOMES)
