@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from widemargin import SVC, verify
+from widemargin import SVC, SVCCV, load, save, verify
 from widemargin.kernels import RBF, Embedded, Linear, Spectrum
 
 X = np.random.default_rng(0).normal(size=(40, 4)) * [1, 1, 1, 100]
@@ -53,6 +53,31 @@ def test_a_frame_may_mix_text_and_numbers(frame):
     assert verify(model, table, Y).status == "optimal"
     with pytest.raises(ValueError, match="feature names should match"):
         model.predict(table[list(MIXED)[::-1]])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_model_on_a_mixed_frame_can_be_saved(frame, tmp_path):
+    table = frame(MIXED)
+    model = SVC(kernel=Spectrum(2).on("word") + RBF().on(slice("flag", "b"))).fit(table, Y)
+    save(model, tmp_path / "model")
+    assert_allclose(
+        load(tmp_path / "model").decision_function(table), model.decision_function(table)
+    )
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_search_keeps_the_names(frame):
+    named = SVCCV(kernel=RBF().on(["b", "c"]) + Linear(), Cs=[1, 10]).fit(frame(NUMBERS), Y)
+    placed = SVCCV(kernel=RBF().on([1, 2]) + Linear(), Cs=[1, 10]).fit(X, Y)
+    assert_allclose(named.decision_function(frame(NUMBERS)), placed.decision_function(X))
+
+
+def test_flags_count_as_numbers_for_a_part_on_all_columns():
+    table = pd.DataFrame(MIXED)[["flag", "b", "c"]]
+    model = SVC(kernel=RBF() + Linear().on("b")).fit(table, Y)
+    plain = SVC(kernel=RBF() + Linear().on(1)).fit(table.to_numpy(float), Y)
+    assert_allclose(model.dual_coef_, plain.dual_coef_)
+    assert verify(model, table, Y).status == "optimal"
 
 
 def test_lists_may_mix_text_and_numbers():

@@ -139,7 +139,10 @@ class Search(Estimator):
             )
         if self.transformer is None:
             strictest = min(kernels, key=lambda kernel: kernel._takes_objects)
-            X = kernel_choice.training_rows(self, X, strictest).data
+            checked = kernel_choice.training_rows(self, X, strictest).data
+            # A kernel on some columns may know them by name.
+            named = hasattr(X, "columns") and any(kernel._inner() for kernel in kernels)
+            X = X if named else checked
         else:
             validate_data(self, X, reset=True, skip_check_array=True)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)

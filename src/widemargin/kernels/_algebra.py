@@ -41,7 +41,8 @@ class Composite(Kernel):
 
     @property
     def _takes_objects(self) -> bool:
-        return any(inner._takes_objects for inner in self._inner().values())
+        parts = [inner for inner in self._inner().values() if not isinstance(inner, Constant)]
+        return bool(parts) and all(part._takes_objects for part in parts)
 
 
 @public("widemargin.kernels")

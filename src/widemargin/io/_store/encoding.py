@@ -105,6 +105,9 @@ def _parts(value: Any, place: str) -> tuple[str, Any]:
         matrix.sum_duplicates()
         parts = [list(matrix.shape), matrix.data, matrix.indices, matrix.indptr]
         return "csr_array" if type(matrix).__name__ == "csr_array" else "csr_matrix", parts
+    if nw.dependencies.is_into_dataframe(value):
+        # Support vectors of mixed types. A fitted kernel knows their columns by position.
+        return _parts(np.asarray(value, object), place)
     if nw.dependencies.is_into_series(value):
         return _parts(nw.from_native(value, series_only=True).to_numpy(), place)
     raise TypeError(f"Cannot save {place}: {_refusal(value)}.")
