@@ -49,7 +49,7 @@ class Fitted:
 
     def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any) -> None:
         self.model = model
-        self.rows = _as_float64(as_rows(X))
+        self.rows = _as_float64(as_rows(X), model)
         self.weights = inputs.row_weights(sample_weight, len(self.rows))
         self.y = y
         self.kernel = _kernel_of(model, self.rows)
@@ -178,7 +178,10 @@ def _holds_vectors(model: Any, rows: Rows, support: Indices) -> bool:
     return bool(abs(given - stored).max() <= 1e-6 * abs(given).max())
 
 
-def _as_float64(rows: Rows) -> Rows:
+def _as_float64(rows: Rows, model: Any) -> Rows:
+    vectors = as_rows(model.support_vectors_)
+    if isinstance(vectors, NumericRows) and len(vectors) and not isinstance(rows, NumericRows):
+        return as_rows(np.asarray(rows.data, np.float64))  # such as a frame of flags and floats
     single = isinstance(rows, NumericRows) and rows.values.dtype != np.float64
     return as_rows(rows.data.astype(np.float64)) if single else rows
 

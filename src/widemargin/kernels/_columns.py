@@ -1,5 +1,6 @@
 """A kernel on some of the columns."""
 
+import copy
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, ClassVar
@@ -9,6 +10,7 @@ import numpy as np
 from widemargin import _arguments as rules
 from widemargin._lazy import public
 from widemargin._rows import DenseRows, NumericRows, ObjectRows, Rows, as_rows
+from widemargin._rows.remote import RemoteRows
 from widemargin._types import Floats
 from widemargin.kernels._algebra import A_KERNEL, Composite, operand
 from widemargin.kernels._kernel import Kernel, column_names
@@ -67,6 +69,9 @@ class OnColumns(Composite):
         if _width(rows) != width:
             raise ValueError(f"X has {_width(rows)} columns, but {self!r} expects {width}.")
         positions = np.atleast_1d(self.columns).tolist()
+        if isinstance(rows, RemoteRows):
+            select: Any = partial(copy.copy(self)._select, width)
+            return rows.mapped(select, len(positions))
         table = rows.data
         if isinstance(table, list):
             table = np.array(table, object)

@@ -12,7 +12,7 @@ import numpy as np
 
 from widemargin._arguments import Rule, check_arguments
 from widemargin._lazy import public
-from widemargin._rows import DenseRows, Rows, as_rows
+from widemargin._rows import NumericRows, Rows, as_rows
 from widemargin._types import Floats
 from widemargin.kernels._operators.operator import Operator
 
@@ -166,9 +166,9 @@ def as_batch(X: Any) -> Rows:
 
 def column_names(rows: Rows) -> tuple[Any, ...] | None:
     """Return the names of the columns, if the rows came from a data frame."""
-    if isinstance(rows, DenseRows):
-        return rows.names
-    return tuple(rows.data.columns) if hasattr(rows.data, "columns") else None
+    numeric = isinstance(rows, NumericRows)
+    names = getattr(rows, "names", None) if numeric else getattr(rows.data, "columns", None)
+    return None if names is None else tuple(names)
 
 
 def _joined(name: str, *operands: Any) -> Kernel:
