@@ -10,6 +10,7 @@ from widemargin import kernels
 from widemargin._rows import SparseRows, as_rows
 from widemargin._runtime import threads
 from widemargin.kernels._operators.cached import CachedOperator, with_cache
+from widemargin.kernels._operators.symmetric import apply_symmetric
 
 KERNELS = {
     "rbf": (kernels.RBF(0.07), {"gamma": 0.07}),
@@ -89,6 +90,15 @@ def test_close_rows_far_from_each_other_keep_their_distances(instruction_set, sp
     assert_allclose(
         kernels.RBF(0.5)(sp.csr_matrix(X) if sparse else X), gram(X, X, gamma=0.5), atol=1e-13
     )
+
+
+def test_sharing_mirrored_values_changes_no_sum():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 100))
+    operator, c = kernels.Polynomial(2, 0.01)._operator(as_rows(X)), rng.normal(size=1400)
+    targets, sources = rng.permutation(1500)[:1450], rng.permutation(1500)[:1400]
+    expected = gram(X[targets], X[sources], "poly", 0.01, 1, 2) @ c
+    assert_allclose(apply_symmetric(operator, targets, sources, c), expected, atol=1e-11)
 
 
 def test_a_cache_that_must_evict_gives_the_same_values():

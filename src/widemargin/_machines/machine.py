@@ -14,8 +14,8 @@ from widemargin._solvers.audit import EPSILON
 from widemargin._solvers.certificate import Certificate
 from widemargin._types import Array, Floats, Indices
 from widemargin.kernels import Kernel
-from widemargin.kernels._custom import Precomputed
-from widemargin.kernels._operators.given import ColumnOperator
+from widemargin.kernels._custom import Custom, Precomputed
+from widemargin.kernels._operators.given import ColumnOperator, ContextOperator
 from widemargin.kernels._operators.operator import Operator, slices
 
 # Scores held at a time during prediction.
@@ -48,6 +48,8 @@ class Machine:
         Under the linear kernel, w itself, which is more exact than its sum over the vectors.
     sigmoids : (p, 2) float, optional
         The later class has probability 1 / (1 + exp(-(slope x score + offset))) within its pair.
+    context : Rows, optional
+        All the training rows, for a `Custom` function that expects them as its second argument.
     squared_norms, iterations : (p,)
     certificate : Certificate, optional
         Missing for a model that another library fitted.
@@ -64,6 +66,7 @@ class Machine:
     certificate: Certificate | None
     weights: Floats | None = None
     sigmoids: Floats | None = None
+    context: Rows | None = None
 
     @property
     def n_classes(self) -> int:
@@ -155,6 +158,8 @@ class Machine:
     def _operator(self) -> Operator:
         if isinstance(self.kernel, Precomputed):
             return ColumnOperator(self.support)
+        if self.context is not None and isinstance(self.kernel, Custom):
+            return ContextOperator(self.kernel.function, self.context, self.support)
         return self.kernel._operator(self.vectors)
 
     @cached_property
@@ -173,6 +178,8 @@ class Machine:
         """Return plain values, arrays and public objects, from which `from_state` rebuilds this."""
         state = {field.name: getattr(self, field.name) for field in fields(self)}
         state["vectors"], state["objects"] = self.vectors.data, isinstance(self.vectors, ObjectRows)
+        if (context := state.pop("context")) is not None:
+            state["context"] = context.data
         if isinstance(self.kernel, Precomputed):
             state["kernel"] = "precomputed"
         return state
@@ -181,7 +188,8 @@ class Machine:
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Rebuild a machine, refusing parts that do not fit each other."""
         parts = dict(state)
-        parts["vectors"] = (ObjectRows if parts.pop("objects") else as_rows)(parts["vectors"])
+        wrap = ObjectRows if parts.pop("objects") else as_rows
+        parts |= {name: wrap(parts[name]) for name in ("vectors", "context") if name in parts}
         if isinstance(parts["kernel"], str):
             parts["kernel"] = Precomputed()
         machine = cls(**parts)

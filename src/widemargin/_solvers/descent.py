@@ -75,9 +75,9 @@ class Descent:
         while halt is None and not (violation := state.violation) <= goal:
             if halt := self._control.check(stepper.steps, violation, state.problem.tol):
                 break
-            if new_low.is_over(violation) or not math.isfinite(violation):
+            if new_low.is_over(state) or not math.isfinite(violation):
                 return "stalled"
-            if halving.is_over(violation):
+            if halving.is_over(state):
                 stepper.pivoting = bool(np.count_nonzero(state.free) < stepper.block_size)
             if self._shrinking and len(state) > stepper.whole_size and violation < next_look:
                 keep = self._near_violating(state)
@@ -146,17 +146,23 @@ def _draw(state: State, rising: Mask, falling: Mask) -> Indices:
 
 
 class _Wait:
-    """Counts the rounds since the violation last fell to a share of its lowest."""
+    """Counts the rounds since the violation last fell to a share of its lowest.
+
+    While support vectors are still being gathered it stays level, and that is no lack of progress.
+    """
 
     def __init__(self, share: float, rounds: int) -> None:
         self._share, self._rounds = share, rounds
         self._mark, self._waited = math.inf, 0
+        self._support = 0
 
-    def is_over(self, violation: float) -> bool:
+    def is_over(self, state: State) -> bool:
         self._waited += 1
-        if violation < self._share * self._mark:
-            self._mark, self._waited = violation, 0
-        over = self._waited > self._rounds
-        if over:
-            self._waited = 0
-        return over
+        if state.violation < self._share * self._mark:
+            self._mark, self._waited = state.violation, 0
+        if self._waited == self._rounds // 2:
+            self._support = int(np.count_nonzero(state.x))
+        if self._waited <= self._rounds:
+            return False
+        self._waited = 0
+        return bool(np.count_nonzero(state.x) <= self._support + self._rounds)

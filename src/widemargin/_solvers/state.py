@@ -9,6 +9,7 @@ from widemargin import _native
 from widemargin._solvers.problem import Problem
 from widemargin._types import Array, Floats, Indices, Mask, Precision
 from widemargin.kernels._operators.operator import Operator
+from widemargin.kernels._operators.symmetric import apply_symmetric
 
 
 class State:
@@ -98,7 +99,10 @@ class State:
         targets, spread = (
             (self._targets, self._spread) if where is None else distinct(self.rows[where])
         )
-        values = operator.apply(targets, sources, moves, dtype)
+        if dtype is operator.fastest:
+            values = operator.apply(targets, sources, moves, dtype)
+        else:
+            values = apply_symmetric(operator, targets, sources, moves)
         return values if spread is None else values[spread]
 
 

@@ -1,7 +1,7 @@
 """Operators over values that the user supplies: a matrix, or a function of two batches."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -105,6 +105,10 @@ class FunctionOperator(Operator):
             values = self._call(self._targets.take(targets[part]), batch)
             put_rows(values.T, out[:, part], places)
 
+    def whole(self) -> Floats:
+        """Return the matrix of all values, from one call."""
+        return self._call(self._sources, self._sources)
+
     def diagonal(self) -> Floats:
         return self._diagonal
 
@@ -134,6 +138,24 @@ class FunctionOperator(Operator):
                 "by zero, and X for missing values."
             )
         return values
+
+
+class ContextOperator(FunctionOperator):
+    """Some rows of `context` as sources, with a function that must be given all of it."""
+
+    def __init__(self, function: Callable[[Any, Any], Any], context: Rows, used: Indices) -> None:
+        super().__init__(function, context)
+        self._used, self.n_sources = used, len(used)
+
+    def fill(
+        self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
+    ) -> None:
+        values = self._call(self._targets.take(targets), self._sources)
+        put_rows(values[:, self._used[sources]].T, out, places)
+
+    def _blocks(self, sources: int, targets: int) -> Iterator[tuple[slice, slice]]:
+        for part in slices(targets, 16 * BLOCK_VALUES // len(self._sources)):
+            yield slice(None), part
 
 
 def combine_rows(matrix: Array, rows: Indices, coefficients: Floats, columns: Indices) -> Floats:

@@ -99,8 +99,7 @@ class Operator(ABC):
             out[:, part] += coefficients.data[some].T @ values
         return out
 
-    @staticmethod
-    def _blocks(sources: int, targets: int) -> Iterator[tuple[slice, slice]]:
+    def _blocks(self, sources: int, targets: int) -> Iterator[tuple[slice, slice]]:
         width = max(1, min(targets, max(1024, BLOCK_VALUES // max(1, sources))))
         for part in slices(targets, width):
             for some in slices(sources, BLOCK_VALUES // width):

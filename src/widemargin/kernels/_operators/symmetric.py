@@ -1,0 +1,45 @@
+"""Sums over a square operator that compute k(a, b) and k(b, a) only once."""
+
+import numpy as np
+
+from widemargin import _native
+from widemargin._runtime import threads
+from widemargin._types import Floats, Indices
+from widemargin.kernels._operators.operator import Operator, slices
+
+# Shared values must be stored before they are summed, which pays only when they cost this much,
+# and for at least this many rows.
+_LEAST_COST = 100
+_FEWEST_ROWS = 256
+
+# The most targets and sources in one stored block.
+_WIDEST, _TALLEST = 512, 1024
+
+
+def apply_symmetric(
+    operator: Operator, targets: Indices, sources: Indices, coefficients: Floats
+) -> Floats:
+    """Return what `operator.apply` does in float64, for distinct targets and distinct sources."""
+    if operator.cost < _LEAST_COST or operator.block_size or len(targets) < _FEWEST_ROWS:
+        return operator.apply(targets, sources, coefficients)
+    both, as_target, as_source = np.intersect1d(targets, sources, True, return_indices=True)
+    if len(both) < _FEWEST_ROWS:
+        return operator.apply(targets, sources, coefficients)
+    other_targets = np.delete(np.arange(len(targets)), as_target)
+    out = operator.apply(targets, np.delete(sources, as_source), np.delete(coefficients, as_source))
+    out[other_targets] += operator.apply(targets[other_targets], both, coefficients[as_source])
+    out[as_target] += _among(operator, both, coefficients[as_source])
+    return out
+
+
+def _among(operator: Operator, rows: Indices, coefficients: Floats) -> Floats:
+    out = np.zeros(len(rows))
+    for part in slices(len(rows), min(_WIDEST, 64 * max(2, len(rows) // 400))):
+        out[part] += operator.apply(rows[part], rows[part], coefficients[part])
+        earlier = np.arange(part.start)
+        for some in (earlier[piece] for piece in slices(len(earlier), _TALLEST)):
+            block = operator.block(rows[some], rows[part])
+            every = np.arange(len(some))
+            _native.combine(block, every, coefficients[some], None, out[part], threads.current())
+            out[some] += np.einsum("st,t->s", block, coefficients[part])
+    return out
