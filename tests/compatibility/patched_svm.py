@@ -11,7 +11,23 @@ for name in ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "Linear
 sklearn.svm._bounds.l1_min_c = widemargin.l1_min_c
 
 # Each test that cannot apply, with the reason.
-EXCUSED = {}
+EXCUSED = {
+    "test_tweak_params": "assigns the private _dual_coef_",
+    "test_gamma_scale": "reads the private _gamma; ours is kernel_.gamma",
+    "test_svc_raises_error_internal_representation": "changes the private _n_support",
+    "test_probability_raises_futurewarning": "probability is not deprecated here",
+    "test_svc_nusvc_probA_probB_deprecated": "probA_ and probB_ are not deprecated here",
+    "test_svr_errors": "a kernel function of the wrong shape is refused by fit, not by predict",
+    "test_linear_svm_convergence_warnings": "the fit converges within the two steps allowed",
+    **dict.fromkeys(
+        [
+            *("test_libsvm_iris", "test_dual_auto", "test_dual_auto_edge_cases"),
+            *("test_newrand_default", "test_newrand_set_seed", "test_newrand_set_seed_overflow"),
+            *("test_newrand_bounded_rand_int", "test_newrand_bounded_rand_int_limits"),
+        ],
+        "tests a private module of scikit-learn",
+    ),
+}
 
 
 def pytest_collection_modifyitems(items):

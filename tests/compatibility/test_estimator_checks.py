@@ -73,6 +73,13 @@ def test_joblib_workers_give_the_same_scores():
     assert_array_equal(cross_val_score(wm.SVC(), X, y, n_jobs=2), cross_val_score(wm.SVC(), X, y))
 
 
+def test_a_bare_callable_is_always_given_the_whole_training_set():
+    X, y = data_for("SVC", 300, classes=3)
+    model = pickle.loads(pickle.dumps(wm.SVC(kernel=np.inner).fit(X, y)))
+    closure = wm.SVC(kernel=lambda A, _: A @ X.T).fit(X, y)
+    assert_array_equal(closure.predict(X[:50]), model.predict(X[:50]))
+
+
 def test_a_callable_kernel_on_strings():
     def shared_letters(A, B):
         return np.array([[len(set(a) & set(b)) for b in B] for a in A])

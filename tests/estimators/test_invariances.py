@@ -52,7 +52,7 @@ def test_dense_against_sparse(name, n, seed):
     X, y = data_for(name, n, seed=seed, width=40)
     X *= np.abs(X) > 1.3
     assert_allclose(
-        scores(name, sp.csr_array(X), y, X), scores(name, X, y, sp.coo_matrix(X)), atol=1e-5
+        scores(name, sp.csr_array(X), y, sp.coo_matrix(X)), scores(name, X, y, X), atol=1e-5
     )
 
 

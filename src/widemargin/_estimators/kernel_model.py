@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,15 +15,16 @@ from widemargin import _arguments as rules
 from widemargin._estimators import inputs, kernel_choice
 from widemargin._estimators.base import COMMON_RULES, Estimator, warn
 from widemargin._estimators.monitor import warn_unless_converged
+from widemargin._machines.callables import train_on_callable
 from widemargin._machines.machine import Machine
 from widemargin._machines.task import Formulation, Settings
 from widemargin._machines.training import Examples, Trained, train
 from widemargin._machines.warm import guesses_from
-from widemargin._rows import NumericRows, Rows, SparseRows
+from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows, is_sparse
 from widemargin._runtime import memory
 from widemargin._solvers.control import Control
 from widemargin.kernels import Embedded, Linear
-from widemargin.kernels._custom import Precomputed
+from widemargin.kernels._custom import Custom, Precomputed
 
 # Attributes that are read off the machine, and so are not stored beside it.
 _DERIVED = frozenset(
@@ -86,7 +88,11 @@ class KernelModel(CallbackSupportMixin, Estimator):
             shrinking=bool(self.shrinking),
         )
         kernel = kernel_choice.chosen_kernel(self)
-        trained = train(self._formulation(), kernel, examples, settings, guesses=guesses, rng=rng)
+        run = partial(train, self._formulation(), settings=settings, guesses=guesses, rng=rng)
+        if isinstance(kernel, Custom) and kernel is not self.kernel:
+            trained = train_on_callable(run, kernel, examples, settings.budget)
+        else:
+            trained = run(kernel, examples)
         rows = examples.rows
         self.shape_fit_ = (len(rows), rows.width) if isinstance(rows, NumericRows) else (len(rows),)
         self._adopt(trained.machine, c)
@@ -166,6 +172,15 @@ class KernelModel(CallbackSupportMixin, Estimator):
         kernel = self._machine.kernel
         if isinstance(kernel, Precomputed):
             return kernel_choice.precomputed_rows(self, X, reset=False)
+        if (
+            is_sparse(X)
+            and isinstance(self._machine.vectors, DenseRows)
+            and not callable(self.kernel)
+        ):
+            raise ValueError(
+                f"cannot use sparse input in {type(self).__name__!r} trained on dense data. "
+                "Pass X.toarray(), or fit on sparse rows."
+            )
         return (inputs.any_rows if kernel._takes_objects else inputs.numeric_rows)(
             self, X, reset=False
         )
