@@ -27,6 +27,9 @@ MAX_DOCUMENT_BYTES = 1 << 28
 # Booleans, integers, floats, text, bytes, dates and durations: none holds a pointer.
 ARRAY_KINDS = "biufUSMm"
 
+# A range takes no room in a file, yet whatever reads it walks through it.
+MAX_RANGE = 1 << 20
+
 _CHUNK = 1 << 22
 
 # Enough of an array to tell whether packing it is worth the time.
@@ -70,7 +73,7 @@ class Archive:
         if not stream.seekable():
             stream = io.BytesIO(stream.read())
         _check_start(stream.read(16))
-        size = stream.seek(0, io.SEEK_END)
+        self._size = stream.seek(0, io.SEEK_END)
         try:
             self._zip = zipfile.ZipFile(stream)
         except zipfile.BadZipFile:
@@ -80,7 +83,7 @@ class Archive:
         if DOCUMENT not in self._unread:
             raise Unreadable(f"is a zip without {DOCUMENT}, so it is not a widemargin model.")
         need(len(self._unread) == len(entries), "two of its members have the same name")
-        _check_sizes(entries, size)
+        _check_sizes(entries, self._size)
 
     def model(self) -> Any:
         """Return the encoded model."""
@@ -111,7 +114,7 @@ class Archive:
         entry = self._unread.pop(name)
         plain = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         need(plain and not entry.flag_bits & 1, f"{name} is encrypted or packed in an unknown way")
-        need(entry.header_offset >= 0, f"{name} lies outside the file")
+        need(0 <= entry.header_offset < self._size, f"{name} lies outside the file")
         return self._zip.open(entry)
 
 

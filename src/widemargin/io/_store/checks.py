@@ -12,12 +12,17 @@ from widemargin._arguments import ArgumentError, check_arguments
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.linear_base import LinearEstimator
+from widemargin._estimators.mercer import MercerFeatures
+from widemargin._estimators.nystrom_base import NystromModel
 from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._formats.svmlight import MAX_INDEX
-from widemargin._rows import NumericRows, Rows
+from widemargin._rows import as_rows
 from widemargin._solvers.certificate import Certificate, Status
+from widemargin._tuning.search import Search
 from widemargin.io._encoder import TableEncoder
+from widemargin.io._store.encoder_checks import check_encoder
 from widemargin.io._store.faults import Inconsistent, need
+from widemargin.io._store.kernel_checks import check_kernel
 from widemargin.io._store.shapes import (
     expect,
     expect_floats,
@@ -26,12 +31,10 @@ from widemargin.io._store.shapes import (
     expect_shape,
     is_count,
 )
-from widemargin.io._tables import codings
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels._custom import Precomputed
 
 _LABEL_KINDS = "biufUSMmO"
-_COLUMN_KINDS = ("boolean", "category", "date", "number")
 
 
 def check(value: Any) -> None:
@@ -86,8 +89,14 @@ def _pipeline(pipeline: Pipeline) -> None:
     for step, following in itertools.pairwise(steps):
         need(hasattr(step, "transform"), f"{type(step).__name__} cannot feed another step")
         if is_fitted(step) and hasattr(following, "n_features_in_"):
-            fits = len(step.get_feature_names_out()) == following.n_features_in_
+            fits = _n_outputs(step) == following.n_features_in_
             need(fits, f"{type(step).__name__} gives other columns than the next step takes")
+
+
+def _n_outputs(step: Any) -> int:
+    if isinstance(step, Pipeline):
+        return _n_outputs(_working_steps(step)[-1])
+    return len(step.source_columns_ if isinstance(step, TableEncoder) else step.eigenvalues_)
 
 
 def _columns(model: Any) -> None:
@@ -111,7 +120,7 @@ def _n_classes(model: Any) -> int:
 
 @singledispatch
 def _fitted(model: Any) -> None:
-    pass
+    raise Inconsistent(f"a fitted {type(model).__name__} holds code, so no file can hold one")
 
 
 @_fitted.register(KernelModel)
@@ -135,23 +144,61 @@ def _kernel_model(model: Any) -> None:
     if isinstance(machine.kernel, Precomputed):
         need(width == n_rows, "a precomputed kernel lacks a column for each training row")
     else:
-        _kernel_on(machine.kernel, machine.vectors, width)
+        check_kernel(machine.kernel, machine.vectors, width)
 
 
-def _kernel_on(kernel: Any, rows: Rows, width: int | None) -> None:
-    """Require a resolved kernel, and rows that it takes."""
-    need(isinstance(kernel, Kernel), "its kernel is not one")
-    if isinstance(rows, NumericRows):
-        need(width is not None, "n_features_in_ is missing")
-        expect_matrix("the table of vectors", rows.data, (None, width))
-    else:
-        need(kernel._takes_objects, f"the vectors of {kernel!r} are not a table of numbers")
-    for name, value in kernel.get_params().items():
-        match name.rpartition("__")[2]:
-            case "gamma":
-                need(not isinstance(value, str), "its kernel's gamma is not a number")
-            case "degree" | "exponent" | "k":
-                need(value <= MAX_INDEX, f"its kernel's {name} is too large")
+@_fitted.register(MercerFeatures)
+def _mercer(model: Any) -> None:
+    expect_floats("eigenvalues_", model.eigenvalues_, (None,))
+    _landmarks(model, len(model.eigenvalues_))
+
+
+@_fitted.register(NystromModel)
+def _nystrom(model: Any) -> None:
+    k = _n_classes(model)
+    count = max(1, k * (k - 1) // 2)
+    _landmarks(model, count)
+    expect_floats("intercept_", model.intercept_, (count,))
+    expect_matrix("multipliers_", model.multipliers_, (None, None))
+    need(count in model.multipliers_.shape, "multipliers_ does not match the classes")
+    _record(model, count, k)
+
+
+def _landmarks(model: Any, n_outputs: int) -> None:
+    rows = as_rows(model.landmarks_)
+    check_kernel(model.kernel_, rows, getattr(model, "n_features_in_", None))
+    need(len(rows) > 0, "it has no landmarks")
+    expect("landmark_indices_", model.landmark_indices_, "i", (len(rows),), within=(0, MAX_INDEX))
+    expect_floats("landmark_coef_", model.landmark_coef_, (n_outputs, len(rows)))
+
+
+@_fitted.register(Search)
+def _search(model: Any) -> None:
+    _n_classes(model)
+    cells = model.cv_results_["params"]
+    need(
+        all(len(column) == len(cells) for column in model.cv_results_.values()),
+        "cv_results_ is ragged",
+    )
+    need(
+        is_count(model.best_index_) and model.best_index_ < len(cells),
+        "best_index_ is out of range",
+    )
+    need(isinstance(model.best_params_, dict), "best_params_ is not a dict")
+    need(
+        isinstance(model.best_score_, float) and is_count(model.n_splits_), "its score is malformed"
+    )
+    if not hasattr(model, "best_estimator_"):
+        return
+    best = model.best_estimator_
+    last = best[-1] if isinstance(best, Pipeline) else best
+    need(
+        is_fitted(best) and isinstance(last, model._model_type), "best_estimator_ is not its model"
+    )
+    for name in ("classes_", "n_features_in_"):
+        if hasattr(model, name) and hasattr(best, name):
+            same = np.array_equal(getattr(model, name), getattr(best, name))
+            need(same, f"the search and its best model differ in {name}")
 
 
 @_fitted.register(LinearEstimator)
@@ -166,6 +213,11 @@ def _linear(model: Any) -> None:
     expect("support_", model.support_, "i", (None,), within=(0, MAX_INDEX))
     expect_matrix("dual_coef_", model.dual_coef_, (None, len(model.support_)))
     need(model.dual_coef_.shape[0] in (count, k), "dual_coef_ does not match the classes")
+    _record(model, count, k)
+
+
+def _record(model: Any, count: int, k: int) -> None:
+    """Check what a model with `count` scores and `k` classes keeps beside its coefficients."""
     need(isinstance(model.certificate_, Certificate), "its certificate is not one")
     need(is_count(model.n_iter_), "n_iter_ is not a count")
     if k > 1:
@@ -190,36 +242,4 @@ def _polynomial(model: Any) -> None:
     expect_number("_level_", model._level_)
 
 
-@_fitted.register(TableEncoder)
-def _encoder(model: Any) -> None:
-    need(isinstance(model._codings_, list) and model._codings_, "the encoder has no columns")
-    sources = []
-    for coding in model._codings_:
-        source = coding["source"]
-        need(is_count(source) and source < model.n_features_in_, "a column is out of range")
-        names = getattr(model, "feature_names_in_", {source: f"x{source}"})
-        need(coding["name"] == names[source], "a column has two names")
-        _coding(coding)
-        sources += [source] * len(codings.output_names(coding))
-    expect("source_columns_", model.source_columns_, "i", (len(sources),))
-    need(model.source_columns_.tolist() == sources, "source_columns_ does not match the columns")
-    for summary, key in ((model.kinds_, "kind"), (model.n_missing_, "n_missing")):
-        need(summary == {c["name"]: c[key] for c in model._codings_}, f"a column's {key} differs")
-    need(isinstance(model.set_aside_, dict), "set_aside_ is not a dict")
-
-
-def _coding(coding: codings.Coding) -> None:
-    name = repr(coding["name"])
-    need(coding["kind"] in _COLUMN_KINDS, f"the column {name} is of an unknown kind")
-    need(("categories" in coding) == (coding["kind"] == "category"), f"{name} is of two kinds")
-    if "categories" in coding:
-        categories = coding["categories"]
-        are_text = isinstance(categories, list) and all(
-            isinstance(c, str | None) for c in categories
-        )
-        need(are_text, f"the categories of {name} are not text")
-        need(len(categories) <= codings.MAX_CATEGORIES + 1, f"{name} has too many categories")
-        return
-    for key in ("fill", "center", "spread"):
-        expect_number(f"the {key} of {name}", coding[key])
-    need(coding["spread"] > 0, f"the spread of {name} is not above 0")
+_fitted.register(TableEncoder, check_encoder)

@@ -2,6 +2,7 @@
 
 import inspect
 from importlib import import_module
+from numbers import Integral
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -15,8 +16,8 @@ _PACKAGES = ("widemargin", "widemargin.io", "widemargin.kernels")
 _PIPELINE = "sklearn.pipeline.Pipeline"
 _META = "widemargin_meta_"
 
-# What scikit-learn attaches to steer a fit: callbacks, metadata requests and a search's scorer.
-_LEFT_OUT = ("_skl_callbacks", "_parent_callback_ctx", "_metadata_request", "scorer_")
+# What scikit-learn attaches to steer a fit: callbacks and metadata requests.
+_LEFT_OUT = ("_skl_callbacks", "_parent_callback_ctx", "_metadata_request")
 
 
 def class_at(path: str) -> type | None:
@@ -46,7 +47,8 @@ def state_of(value: Any) -> dict[str, Any]:
     state: dict[str, Any] = value.__getstate__()
     for part in ("fitted", "other"):
         state[part] = {name: item for name, item in state[part].items() if name not in _LEFT_OUT}
-    for name, plain in (("cv", int | str), ("scoring", str)):
+    state["params"] = dict(sorted(state["params"].items()))
+    for name, plain in (("cv", Integral | str), ("scoring", str)):
         if not isinstance(state["params"].get(name), plain | None):
             state["params"][name] = inspect.signature(type(value)).parameters[name].default
     return state

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from widemargin._formats.svmlight import MAX_INDEX
 from widemargin._types import Array
 from widemargin.io._store import classes
-from widemargin.io._store.archive import Archive
+from widemargin.io._store.archive import MAX_RANGE, Archive
 from widemargin.io._store.checks import check
 from widemargin.io._store.faults import need
 from widemargin.io._store.shapes import expect
@@ -58,6 +58,12 @@ def _objects(parts: list[Any]) -> Array:
     return np.fromiter(items, object, len(items)).reshape(shape)
 
 
+def _range(parts: list[Any]) -> range:
+    numbers = range(*parts)
+    need(not numbers[MAX_RANGE:], f"a range has over {MAX_RANGE:,} numbers")
+    return numbers
+
+
 def _masked(parts: list[Any]) -> Array:
     values, mask = parts
     expect("a mask", mask, "b", values.shape)
@@ -101,7 +107,7 @@ _BUILDERS: Mapping[str, Callable[[Any], Any]] = {
     "objects": _objects,
     "pairs": dict,
     "random_state": _random_state,
-    "range": lambda parts: range(*parts),
+    "range": _range,
     "scalar": _scalar,
     "set": set,
     "slice": lambda parts: slice(*parts),

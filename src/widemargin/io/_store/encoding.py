@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator
 from widemargin._rows import is_sparse
 from widemargin._types import Array
 from widemargin.io._store import classes
-from widemargin.io._store.archive import ARRAY_KINDS
+from widemargin.io._store.archive import ARRAY_KINDS, MAX_RANGE
 from widemargin.io._store.checks import check
 from widemargin.kernels import Kernel
 
@@ -38,8 +38,10 @@ class Encoder:
             raise ValueError(f"{place[:80]} contains itself, or is nested over {MAX_DEPTH} deep.")
         if isinstance(value, np.generic) and value.dtype.kind in ARRAY_KINDS:
             return self._scalar(value)
-        if value is None or type(value) in (bool, int, str):
+        if type(value) in (bool, int, str):
             return value
+        if value is None or type(value).__name__ in ("NAType", "NaTType"):
+            return None
         if type(value) is float:
             return value if math.isfinite(value) else {"float": repr(value)}
         if type(value) is list:
@@ -86,6 +88,8 @@ def _parts(value: Any, place: str) -> tuple[str, Any]:
             return "objects", [list(value.shape), value.ravel().tolist()]
         case tuple() | set() | frozenset():
             return "tuple" if isinstance(value, tuple) else "set", list(value)
+        case range() if value[MAX_RANGE:]:
+            return "array", np.array(value)
         case slice() | range():
             return type(value).__name__, [value.start, value.stop, value.step]
         case bytes():
@@ -110,6 +114,12 @@ def _parts(value: Any, place: str) -> tuple[str, Any]:
         return _parts(np.asarray(value, object), place)
     if nw.dependencies.is_into_series(value):
         return _parts(nw.from_native(value, series_only=True).to_numpy(), place)
+    if nw.dependencies.is_pandas_index(value):
+        return _parts(np.asarray(value), place)
+    if nw.dependencies.is_into_dataframe(value):
+        # As an array, so that loading does not need the frame's library.
+        frame = nw.from_native(value, eager_only=True)
+        return "objects", [list(frame.shape), [cell for row in frame.rows() for cell in row]]
     raise TypeError(f"Cannot save {place}: {_refusal(value)}.")
 
 

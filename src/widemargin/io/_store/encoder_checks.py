@@ -1,0 +1,43 @@
+"""Whether the parts of a fitted `TableEncoder` fit each other."""
+
+from typing import Any
+
+from widemargin.io._store.faults import need
+from widemargin.io._store.shapes import expect, expect_number, is_count
+from widemargin.io._tables import codings
+
+_COLUMN_KINDS = ("boolean", "category", "date", "number")
+
+
+def check_encoder(model: Any) -> None:
+    need(isinstance(model._codings_, list) and model._codings_, "the encoder has no columns")
+    sources = []
+    for coding in model._codings_:
+        source = coding["source"]
+        need(is_count(source) and source < model.n_features_in_, "a column is out of range")
+        names = getattr(model, "feature_names_in_", {source: f"x{source}"})
+        need(coding["name"] == names[source], "a column has two names")
+        _coding(coding)
+        sources += [source] * len(codings.output_names(coding))
+    expect("source_columns_", model.source_columns_, "i", (len(sources),))
+    need(model.source_columns_.tolist() == sources, "source_columns_ does not match the columns")
+    for summary, key in ((model.kinds_, "kind"), (model.n_missing_, "n_missing")):
+        need(summary == {c["name"]: c[key] for c in model._codings_}, f"a column's {key} differs")
+    need(isinstance(model.set_aside_, dict), "set_aside_ is not a dict")
+
+
+def _coding(coding: codings.Coding) -> None:
+    name = repr(coding["name"])
+    need(coding["kind"] in _COLUMN_KINDS, f"the column {name} is of an unknown kind")
+    need(("categories" in coding) == (coding["kind"] == "category"), f"{name} is of two kinds")
+    if "categories" in coding:
+        categories = coding["categories"]
+        are_text = isinstance(categories, list) and all(
+            isinstance(c, str | None) for c in categories
+        )
+        need(are_text, f"the categories of {name} are not text")
+        need(len(categories) <= codings.MAX_CATEGORIES + 1, f"{name} has too many categories")
+        return
+    for key in ("fill", "center", "spread"):
+        expect_number(f"the {key} of {name}", coding[key])
+    need(coding["spread"] > 0, f"the spread of {name} is not above 0")

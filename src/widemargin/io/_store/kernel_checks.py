@@ -1,0 +1,62 @@
+"""Whether a fitted kernel and its stored vectors fit each other."""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin._formats.svmlight import MAX_INDEX
+from widemargin._rows import DenseRows, NumericRows, Rows
+from widemargin.io._store.faults import need
+from widemargin.io._store.shapes import expect_floats, expect_matrix, is_count
+from widemargin.kernels import Constant, Kernel, OnColumns, Spectrum
+from widemargin.kernels._algebra import Composite
+from widemargin.kernels._columns import _width
+from widemargin.kernels._spectrum import _strings
+
+# Prediction takes one pass over the strings for each letter of a substring.
+MAX_SUBSTRING = 10_000
+
+
+def check_kernel(kernel: Any, vectors: Rows, width: int | None) -> None:
+    """Require a resolved kernel, and vectors that it takes."""
+    need(isinstance(kernel, Kernel), "its kernel is not one")
+    if isinstance(vectors, NumericRows):
+        need(width is not None, "n_features_in_ is missing")
+        expect_matrix("the table of vectors", vectors.data, (None, width))
+    else:
+        is_batch = isinstance(vectors.data, list | np.ndarray) or hasattr(vectors.data, "__array__")
+        need(is_batch and kernel._takes_objects, "its vectors are not a table of numbers")
+    _resolved(kernel)
+    if len(vectors):
+        _takes(kernel, vectors)
+
+
+def _resolved(kernel: Kernel) -> None:
+    for name, value in kernel.get_params(deep=False).items():
+        if isinstance(value, Kernel):
+            _resolved(value)
+        elif name == "gamma":
+            need(not isinstance(value, str), "its kernel's gamma is not a number")
+        elif name in ("degree", "exponent", "k"):
+            most = MAX_SUBSTRING if name == "k" else MAX_INDEX
+            need(value <= most, f"its kernel's {name} is above the limit of {most:,}")
+
+
+def _takes(kernel: Kernel, vectors: Rows) -> None:
+    if isinstance(kernel, OnColumns):
+        width, columns = _width(vectors), np.atleast_1d(kernel.columns).tolist()
+        inside = all(is_count(column) and column < width for column in columns)
+        need(inside and 0 < len(columns) == len(set(columns)), "a kernel's columns are impossible")
+        if isinstance(vectors, NumericRows):  # They are finite, so only their width matters.
+            _takes(kernel.kernel, DenseRows(np.empty((0, len(columns)))))
+        else:
+            _takes(kernel.kernel, kernel._select(width, vectors))
+    elif isinstance(kernel, Composite):
+        for inner in kernel._inner().values():
+            _takes(inner, vectors)
+    elif isinstance(kernel, Spectrum):
+        _strings(vectors)
+    elif not isinstance(kernel, Constant):
+        need(isinstance(vectors, NumericRows), f"the vectors of {kernel!r} are not numbers")
+        if np.ndim(gamma := getattr(kernel, "gamma", 0)):
+            expect_floats("gamma", gamma, (_width(vectors),))
