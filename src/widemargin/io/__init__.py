@@ -7,6 +7,7 @@ from widemargin._lazy import lazy_names
 if TYPE_CHECKING:
     from widemargin.io._encoder import TableEncoder
     from widemargin.io._libsvm import read_libsvm_model, write_libsvm_model
+    from widemargin.io._onnx.public import to_onnx
     from widemargin.io._svmlight import read_svmlight, write_svmlight
     from widemargin.io._tables.public import read_table
 
@@ -15,6 +16,7 @@ __all__ = [
     "read_libsvm_model",
     "read_svmlight",
     "read_table",
+    "to_onnx",
     "write_libsvm_model",
     "write_svmlight",
 ]
@@ -24,6 +26,7 @@ _HOMES = {
     "read_libsvm_model": "io._libsvm",
     "read_svmlight": "io._svmlight",
     "read_table": "io._tables.public",
+    "to_onnx": "io._onnx.public",
     "write_libsvm_model": "io._libsvm",
     "write_svmlight": "io._svmlight",
 }

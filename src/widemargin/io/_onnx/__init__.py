@@ -1,0 +1,1 @@
+"""Models as ONNX graphs of core operators in float64."""

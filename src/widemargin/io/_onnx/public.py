@@ -1,0 +1,78 @@
+"""`to_onnx`."""
+
+import os
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin._formats.atomic import atomic_write
+from widemargin.io._encoder import TableEncoder
+
+
+def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
+    """Export a fitted model as an ONNX graph that computes in float64.
+
+    The input is ``X``, of shape (n_samples, n_features). A pipeline that starts with a
+    `TableEncoder` has one input of shape (n_samples,) for each column that it uses.
+
+    A classifier or one-class model gives ``label``, ``scores`` (its `decision_function`) and, if
+    it was fitted with them, ``probabilities``. A regressor gives ``prediction``, and a transformer
+    ``features``.
+
+    Parameters
+    ----------
+    model : estimator, search or Pipeline
+        Steps from scikit-learn are converted by skl2onnx.
+    path : str or path, optional
+        Where to write the graph.
+
+    Returns
+    -------
+    onnx.ModelProto
+
+    Raises
+    ------
+    TypeError
+        If a part has no float64 form in ONNX: a Python function or a kernel on strings, say.
+    """
+    # These need the onnx extra, which merely importing this function should not.
+    from widemargin.io._onnx import steps
+    from widemargin.io._onnx.estimators import add_outputs
+    from widemargin.io._onnx.graph import ROWS, Graph, refuse
+
+    graph, chain = Graph(), _flattened(model)
+    if not chain or not type(chain[-1]).__module__.startswith("widemargin"):
+        raise refuse(type([model, *chain][-1]).__name__, "It is not widemargin's: use skl2onnx")
+    last = chain[-1]
+    if isinstance(chain[0], TableEncoder):
+        X = steps.table_inputs(graph, chain.pop(0))
+    else:
+        X = steps.matrix_input(graph, chain[0])
+    transforms = hasattr(last, "transform")
+    for step in chain if transforms else chain[:-1]:
+        X = steps.transformed(graph, step, X)
+    if transforms:
+        graph.output("features", X, np.float64, [ROWS, len(last.get_feature_names_out())])
+    else:
+        add_outputs(last, graph, X)
+    exported = graph.model(type(last).__name__)
+    if path is not None:
+        with atomic_write(path) as stream:
+            stream.write(exported.SerializeToString())
+    return exported
+
+
+def _flattened(model: Any) -> list[Any]:
+    """Return the fitted steps that a row passes through."""
+    if isinstance(model, Pipeline):
+        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
+        return [inner for step in steps for inner in _flattened(step)]
+    check_is_fitted(model)
+    if not hasattr(model, "best_params_"):
+        return [model]
+    if not hasattr(model, "best_estimator_"):
+        raise NotFittedError("This search kept no model to export. Fit it with refit=True.")
+    return _flattened(model.best_estimator_)
