@@ -9,7 +9,7 @@ EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
 	project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 	print(*project.get('optional-dependencies', ()), sep=',')")
 
-.PHONY: demo test lint format bench clean
+.PHONY: demo test lint format bench figures clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
@@ -31,6 +31,9 @@ format: $(VENV)/.group-lint
 bench: $(VENV)/.built $(VENV)/.group-bench
 	$(if $(WORKLOADS),,$(error Name the folder that holds workloads.py: make bench WORKLOADS=FOLDER))
 	$(BIN)/python -m benchmarks "$(WORKLOADS)" $(ARGS)
+
+figures: $(VENV)/.built $(VENV)/.group-test
+	$(BIN)/python -m docs.figures
 
 clean:
 	rm -rf $(VENV) build

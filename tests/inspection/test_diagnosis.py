@@ -13,7 +13,21 @@ from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, diagnose
+from widemargin import (
+    SVC,
+    SVCCV,
+    SVR,
+    HardMarginSVC,
+    LinearSVC,
+    LinearSVR,
+    NuSVC,
+    NuSVR,
+    NystromSVC,
+    NystromSVR,
+    OneClassSVM,
+    diagnose,
+    verify,
+)
 from widemargin._inspection import roles
 
 
@@ -77,6 +91,33 @@ def test_roles_agree_with_multipliers_and_the_objective_with_the_certificate(mod
             assert part.alpha + part.slack_multiplier == pytest.approx(part.cost)
 
 
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_under_a_hard_margin_the_least_distance_is_the_margin(kernel, classes):
+    X, y = blobs(classes=classes, spread=0.3)
+    model = HardMarginSVC(kernel=kernel, tol=1e-7).fit(X, y)
+    found = diagnose(model, X, y)
+    assert [part.distance.min() for part in found.parts] == pytest.approx(model.margin_, rel=1e-6)
+    assert set(found.role) == {"outside", "on the margin"}
+    assert np.isinf(found.slack_multiplier).all()
+    assert found.objective == pytest.approx((model.margin_**-2).sum() / 2, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "exact", "data"),
+    [(NystromSVC(), SVC(), blobs(classes=3)), (NystromSVR(), SVR(), wave())],
+    ids=["classes", "tube"],
+)
+def test_with_every_row_as_a_landmark_it_is_the_exact_machine(model, exact, data):
+    found, expected = (
+        diagnose(each.set_params(tol=1e-8).fit(*data), *data) for each in (model, exact)
+    )
+    assert found.margin == pytest.approx(expected.margin, abs=1e-3)
+    assert found.norm == pytest.approx(expected.norm, rel=1e-3)
+    assert found.counts["on the tube" if found.epsilon else "on the margin"] > 0
+    assert found.objective == pytest.approx(expected.objective, rel=1e-4)
+
+
 def test_a_case_worked_by_hand():
     X, y = [[-3.0], [-1], [1], [3], [0.5], [-0.25]], [0, 0, 1, 1, 1, 1]
     weights = [1, 1, 1, 1, 0.001, 0.001]
@@ -123,9 +164,13 @@ def test_the_tube_of_a_nu_model_gives_the_same_fit_as_epsilon():
     assert twin.predict(X) == pytest.approx(model.predict(X), abs=1e-5)
 
 
-@pytest.mark.parametrize("model", [SVC(gamma=0.2, tol=1e-8), SVC(kernel="linear", tol=1e-8)])
+@pytest.mark.parametrize(
+    "model",
+    [SVC(gamma=0.2, tol=1e-8), SVC(kernel="linear", tol=1e-8), HardMarginSVC(tol=1e-8)],
+    ids=str,
+)
 def test_rows_outside_the_band_do_not_matter(model):
-    X, y = blobs(spread=0.7)
+    X, y = blobs(spread=0.7 if hasattr(model, "C") else 0.3)
     found = diagnose(model.fit(X, y), X, y)
     kept = clone(model).fit(X[found.support], y[found.support])
     assert kept.decision_function(X) == pytest.approx(found.score, abs=1e-5)
@@ -152,6 +197,13 @@ def test_a_search_over_a_pipeline_takes_raw_rows():
     assert diagnose(search.fit(frame, y), frame, y).margin == pytest.approx(
         expected.margin, abs=1e-2
     )
+
+
+def test_our_own_search_takes_raw_rows():
+    X, y = blobs()
+    search = SVCCV(transformer=StandardScaler(), cv=2).fit(100 * X, y)
+    assert diagnose(search, 100 * X, y).score == pytest.approx(search.decision_function(100 * X))
+    assert verify(search, 100 * X, y).converged
 
 
 def test_a_class_without_weight_is_left_out():

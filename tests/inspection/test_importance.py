@@ -9,7 +9,16 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from widemargin import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM, diagnose, feature_importance
+from widemargin import (
+    SVC,
+    SVR,
+    LinearSVC,
+    LinearSVR,
+    NystromSVR,
+    OneClassSVM,
+    diagnose,
+    feature_importance,
+)
 from widemargin._inspection import importance
 from widemargin.kernels import (
     RBF,
@@ -51,6 +60,12 @@ def test_it_is_the_size_of_the_slope_at_the_support_vectors(kernel, storage, mon
     monkeypatch.setattr(importance, "_BLOCK_VALUES", 800)
     model = SVR(kernel=kernel).fit(storage(X), Y)
     found = slopes(lambda points: model.predict(storage(points)), X[model.support_])
+    assert feature_importance(model) == pytest.approx(np.sqrt((found**2).mean(axis=1)), abs=1e-5)
+
+
+def test_a_nystrom_model_is_differentiated_at_its_landmarks():
+    model = NystromSVR(n_components=12, random_state=0).fit(X, Y)
+    found = slopes(model.predict, model.landmarks_)
     assert feature_importance(model) == pytest.approx(np.sqrt((found**2).mean(axis=1)), abs=1e-5)
 
 

@@ -76,7 +76,7 @@ class Solved:
         roles, alpha = self.placed.roles(), np.abs(self.coefficients)
         room = (alpha == 0) if self.squared else alpha < self.costs * (1 - _FULL)
         stray = ((roles == 0) & (alpha > 0)) | ((roles == 2) & room & (self.costs > 0))
-        return np.where(stray & converged, 1, roles)
+        return np.where(stray & (converged and not math.isnan(self.scale)), 1, roles)
 
 
 def solve(model: Any, X: Any, y: Any, weights: Floats, problems: list[Placed]) -> list[Solved]:
@@ -109,6 +109,8 @@ def _kernel(
         norm = math.sqrt(squared_norm) if squared_norm >= 0 else math.nan
         own = weights[p.rows]
         C, extra, scale = _price(model, p, float(np.abs(x).sum()), float(own.sum()), b)
+        if squared_norm < 0 and has_nu(model) and p.kind is Kind.CLASSES:
+            scale = math.nan  # Its margin rho is negative, so no soft margin matches it.
         yield Solved(
             placed=p,
             coefficients=x,
