@@ -62,7 +62,7 @@ def test_light_rounds_on_a_narrowed_set_stay_on_the_client(rows):
 
 
 def test_the_products_of_the_linear_solver(rows):
-    design, p = rows.design(1.0)[0], D + 1
+    design, p = rows.design(1.0), D + 1
     assert_traffic(cost_of(rows, lambda: design.times(np.ones(p))), 1, 8 * p * WORKERS, 8 * N)
     assert_traffic(cost_of(rows, lambda: design.sum(np.ones(N))), 1, 8 * N, 8 * p * WORKERS)
     curved = design.take(EVERY[::8])

@@ -10,11 +10,12 @@ import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GroupKFold
 
 import widemargin as wm
 from widemargin.dask import fit, predict
 from widemargin.dask._fit import fit_counted
-from widemargin.kernels import Laplacian
+from widemargin.kernels import RBF, Embedded, Laplacian, Linear
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 
@@ -83,7 +84,7 @@ def test_frames_with_names_text_labels_and_probabilities(client, kind):
     lazy, frame = lazy[lazy.a > -2], frame[frame.a > -2]
     model = kind(probability=True, class_weight="balanced", random_state=0)
     fit(model, lazy.drop(columns="label"), lazy["label"], client=client)
-    X = frame.drop(columns="label")
+    X = frame.drop(columns="label").astype(float)
     alone = assert_same_optimum(model, X, frame["label"])
     assert list(model.feature_names_in_) == list("abcdef")
     np.testing.assert_allclose(model.predict_proba(X), alone.predict_proba(X), atol=0.02)
@@ -92,8 +93,8 @@ def test_frames_with_names_text_labels_and_probabilities(client, kind):
     np.testing.assert_array_equal(predicted, model.predict(X))
 
 
-@pytest.mark.parametrize("model", [wm.SVC(), wm.LinearSVC(loss="hinge")], ids=repr)
-@pytest.mark.parametrize("width", [40, 2500])
+@pytest.mark.parametrize("model", [wm.SVC(), wm.LinearSVC()], ids=repr)
+@pytest.mark.parametrize("width", [40, 2100])
 def test_sparse_blocks(client, model, width):
     X = sp.random(900, width, 10 / width, "csr", rng=0)
     y = X @ np.random.default_rng(0).normal(size=width) > 0
@@ -120,7 +121,9 @@ def test_wide_rows_go_through_the_workers_caches(client, cache_size):
 
 
 @pytest.mark.parametrize(
-    "model", [wm.SVC(gamma=0.3), wm.LinearSVC(penalize_intercept=False)], ids=repr
+    "model",
+    [wm.SVC(gamma=0.3), wm.SVC(kernel="linear"), wm.LinearSVC(penalize_intercept=False)],
+    ids=repr,
 )
 def test_shards_far_from_zero_and_from_each_other(client, model):
     X, values = sample()
@@ -135,6 +138,51 @@ def test_a_function_as_the_kernel(client):
     model = wm.SVC(kernel=lambda A, B: rbf_kernel(A, B, gamma=0.2))
     fit(model, da.from_array(X, UNEVEN), values > 0, client=client)
     assert_same_optimum(model, X, values > 0)
+
+
+def test_composed_kernels_on_named_columns(client):
+    X, values = sample()
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    kernel = RBF().on(["a", "b"]) * Laplacian().on(["b"]) + 0.1 * Linear() + Embedded(np.sin) + 1
+    model = fit(wm.SVR(kernel=kernel), dd.from_pandas(frame, 3), values, client=client)
+    alone = assert_same_optimum(model, frame, values)
+    np.testing.assert_allclose(model.kernel_(frame[:9]), alone.kernel_(frame[:9]), rtol=1e-9)
+
+
+def test_a_hard_margin(client):
+    X, _ = sample()
+    y = X[:, 0] > 0
+    X[:, 0] += y
+    model = fit(wm.SVC(C=np.inf, kernel="linear"), da.from_array(X, UNEVEN), y, client=client)
+    assert_same_optimum(model, X, y)
+    with pytest.raises(wm.NotSeparableError):
+        fit(model, da.from_array(X[:300], 70), np.arange(300) % 2, client=client)
+
+
+@pytest.mark.parametrize("kind", [wm.NystromSVC, wm.NystromSVR])
+def test_the_nystrom_pair(client, kind):
+    X, values = sample(n=5000)
+    y = values if kind is wm.NystromSVR else np.digitize(values, [-0.7, 0.7])
+    model = kind(n_components=30, gamma=0.1, random_state=0)
+    fit(model, da.from_array(X, (1300, -1)), y, client=client)
+    alone = assert_same_optimum(model, X, y)
+    np.testing.assert_array_equal(model.landmark_indices_, alone.landmark_indices_)
+
+
+@pytest.mark.parametrize(("kind", "form"), [(wm.SVCCV, da.from_array), (wm.SVRCV, np.array)])
+def test_a_search_spreads_its_kernels_over_the_workers(client, kind, form):
+    X, values = sample(n=120)
+    y, groups = values if kind is wm.SVRCV else values > 0, np.arange(120) % 6
+    search = kind(Cs=[0.5, 4], gammas=[0.02, 0.1, 0.5], cv=GroupKFold(3))
+    before = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    fit(search, form(X), form(y), groups=groups, client=client)
+    after = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    assert after >= before + 3
+    alone = clone(search).fit(X, y, groups=groups)
+    assert search.best_params_ == alone.best_params_
+    scores = (found.cv_results_["mean_test_score"] for found in (search, alone))
+    np.testing.assert_allclose(*scores)
+    np.testing.assert_allclose(search.predict(X), alone.predict(X))
 
 
 def test_fewer_rows_than_workers_and_no_support_vectors(client):

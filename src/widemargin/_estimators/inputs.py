@@ -20,7 +20,7 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
             estimator.n_features_in_ = X.width
             vars(estimator).pop("feature_names_in_", None)
             if X.names is not None:
-                estimator.feature_names_in_ = X.names
+                estimator.feature_names_in_ = np.array(X.names, object)
         return X
     if not _is_ready(estimator, X, reset):
         if is_sparse(X) and X.ndim == 2 and X.format == "csr":

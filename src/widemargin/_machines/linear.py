@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from widemargin._rows import NumericRows
-from widemargin._rows.design import Design, centred, compressed
+from widemargin._rows.design import Design, centred, compressed, design_of
 from widemargin._rows.remote import RemoteRows
 from widemargin._runtime import threads
 from widemargin._solvers.certificate import Certificate, combine
@@ -89,10 +89,8 @@ class LinearTrainer:
 
     def _design(self, rows: NumericRows, costs: Floats) -> tuple[Design, Floats]:
         """A free intercept absorbs a shift of the rows, so it lets them be centred."""
-        if isinstance(rows, RemoteRows):
-            return rows.design(self.bias, centre=self.free_intercept)
         rows, centre = centred(rows, costs) if self.free_intercept else (rows, np.zeros(rows.width))
-        return Design(compressed(rows), self.bias), centre
+        return design_of(compressed(rows), self.bias), centre
 
     def _solve_each(
         self, count: int, pose: Callable[[int], LinearProblem], centre: Floats
@@ -145,8 +143,7 @@ class LinearTrainer:
 
 def linear_scores(rows: NumericRows, coef: Floats, intercept: Floats) -> Floats:
     """Return float64 scores of shape (rows, functions), without widening float32 rows."""
-    remote = rows.design(1.0)[0] if isinstance(rows, RemoteRows) else None
-    if remote is None and len(coef) > 2 and rows.values.dtype == np.float64:
+    if len(coef) > 2 and not isinstance(rows, RemoteRows) and rows.values.dtype == np.float64:
         return np.asarray(rows.data @ coef.T + intercept)
-    design = remote or Design(rows, 1.0)
+    design = design_of(rows, 1.0)
     return np.column_stack([design.times(w) for w in np.column_stack([coef, intercept])])

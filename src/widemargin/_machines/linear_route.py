@@ -7,8 +7,9 @@ import numpy as np
 from widemargin._machines.formulations import GAP_FACTOR, SoftMargin, Tube, target_unit
 from widemargin._machines.hard_margin import HardMargin
 from widemargin._machines.task import Formulation, Part, Settings, Task
-from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows
-from widemargin._rows.design import Design, compressed
+from widemargin._rows import DenseRows, NumericRows, Rows
+from widemargin._rows.design import compressed, design_of
+from widemargin._rows.remote import RemoteRows
 from widemargin._solvers.decomposition import SMALL_ROWS
 from widemargin._solvers.linear import Goal, LinearProblem, LinearSolution, Point, solve_linear
 from widemargin._types import Floats
@@ -21,10 +22,10 @@ _ROUGH_GAP = 0.05
 
 def routed(formulation: Formulation, kernel: Kernel, rows: Rows) -> Formulation:
     """Return the same objective, solved with whatever help the rows behind its operator give."""
-    if not isinstance(rows, DenseRows | SparseRows):
+    if not isinstance(rows, NumericRows):
         return formulation
     linear = isinstance(kernel, Linear)
-    if isinstance(formulation, HardMargin):
+    if isinstance(formulation, HardMargin) and not isinstance(rows, RemoteRows):
         return replace(formulation, rows=rows, linear=linear)
     if linear and isinstance(formulation, SoftMargin | Tube):
         return ByWeights(formulation, compressed(rows))
@@ -83,7 +84,7 @@ class ByWeights:
         epsilon = inner.epsilon if isinstance(inner, Tube) else None
         level = float(np.median(task.targets)) if free and epsilon is not None else 0.0
         subset = None if len(task.rows) == len(self.rows) else task.rows
-        design, costs = Design(self.rows, float(free), subset), inner.C * task.weights
+        design, costs = design_of(self.rows, float(free), subset), inner.C * task.weights
         return LinearProblem(design, task.targets - level, costs, epsilon, False, free), level
 
     def _goal(self, task: Task, settings: Settings) -> Goal:

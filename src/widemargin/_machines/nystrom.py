@@ -1,7 +1,7 @@
 """A kernel machine confined to the span of some landmarks: choosing them, and fitting over them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from widemargin._machines.task import Task
 from widemargin._machines.training import ASSUMPTION, Examples
 from widemargin._rows import Rows, SparseRows
 from widemargin._rows.implicit import Features, FeatureStore
+from widemargin._rows.remote import RemoteRows
 from widemargin._runtime import blas
 from widemargin._solvers.certificate import Certificate, combine
 from widemargin._solvers.control import Control
@@ -68,19 +69,14 @@ class NystromMachine:
     cramped: bool
 
 
-def train_nystrom(
-    kernel: Kernel,
-    examples: Examples,
-    plan: Plan,
-    features: Callable[[Landmarks, Rows], Features] = LandmarkFeatures,
-) -> NystromMachine:
+def train_nystrom(kernel: Kernel, examples: Examples, plan: Plan) -> NystromMachine:
     """Fit under a resolved kernel.
 
-    The rows are reached only through `take`, for a bounded sample, and through `features`.
+    The rows are reached only through `take`, for a bounded sample, and through their features.
     """
     with blas.single_threaded():
         landmarks = place_landmarks(kernel, examples, plan)
-        store = _store(features(landmarks, examples.rows), examples, plan)
+        store = _store(_features(landmarks, examples.rows), examples, plan)
         tasks = examples.tasks()
         plan.control.expect(len(tasks))
         solutions, supports, sigmoids = [], [], []
@@ -160,6 +156,11 @@ def _nearness(kernel: Kernel, pilot: Examples, scored: Examples, plan: Plan) -> 
             near = errors / (errors + (2 * errors.mean() or 1.0))
         nearness[other.rows] = np.maximum(nearness[other.rows], near)
     return nearness
+
+
+def _features(landmarks: Landmarks, rows: Rows) -> Features:
+    make = partial(LandmarkFeatures, landmarks)
+    return rows.features(make, len(landmarks.rows)) if isinstance(rows, RemoteRows) else make(rows)
 
 
 def _store(features: Features, examples: Examples, plan: Plan) -> FeatureStore:

@@ -13,8 +13,8 @@ from widemargin._machines.linear_route import routed
 from widemargin._machines.machine import Machine
 from widemargin._machines.pairs import class_pairs
 from widemargin._machines.task import Formulation, Part, Settings, Task
-from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows
-from widemargin._rows.design import Design, centred
+from widemargin._rows import DenseRows, NumericRows, Rows
+from widemargin._rows.design import centred, design_of
 from widemargin._rows.remote import RemoteRows
 from widemargin._runtime import threads
 from widemargin._solvers.certificate import combine
@@ -199,9 +199,9 @@ def _centred(
 ) -> tuple[Rows, Floats | None]:
     """Return the rows to solve on and, if the machine is to keep its w, their origin."""
     rows = examples.rows
-    if not (isinstance(kernel, Linear) and isinstance(rows, DenseRows | SparseRows)):
+    if not (isinstance(kernel, Linear) and isinstance(rows, NumericRows)):
         return rows, None
-    if isinstance(rows, SparseRows) and rows.width * examples.n_classes**2 > 2 * _SPARSE_WEIGHTS:
+    if not isinstance(rows, DenseRows) and rows.width * examples.n_classes**2 > 2 * _SPARSE_WEIGHTS:
         return rows, None
     if not formulation.moves_with_the_origin:
         return rows, np.zeros(rows.width)
@@ -212,4 +212,4 @@ def _weights(rows: Rows, task: Task, part: Part) -> Floats:
     assert isinstance(rows, NumericRows)
     if part.weights is not None:
         return part.weights
-    return Design(rows, 0.0, task.rows).sum(np.ascontiguousarray(part.coefficients))[:-1]
+    return design_of(rows, 0.0, task.rows).sum(np.ascontiguousarray(part.coefficients))[:-1]

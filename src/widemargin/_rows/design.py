@@ -1,11 +1,13 @@
 """Rows as a linear machine sees them: a subset, with a constant column, read in float64."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from widemargin import _native
+from widemargin._rows.remote import RemoteRows
 from widemargin._rows.storage import DenseRows, NumericRows, SparseRows
 from widemargin._runtime import threads
 from widemargin._types import Array, Floats, Indices
@@ -80,6 +82,10 @@ class Design:
             _native.add_gram(part.native, factors[first:last], out, threads.current())
         return out
 
+    def gram_product(self, factors: Floats) -> Callable[[Floats], Floats]:
+        """Return the function from v to X' diag(factors) X v."""
+        return lambda vector: self.sum(factors * self.times(vector))
+
     def inner_products(self) -> Floats:
         """Return X X', without the constant column."""
         rows = self.rows if self.subset is None else self.rows.take(self.subset)
@@ -98,6 +104,12 @@ class Design:
         return self.inner_products()
 
 
+def design_of(rows: NumericRows, bias: float = 0.0, subset: Indices | None = None) -> Design:
+    """Return the design over some rows, wherever they lie."""
+    design = rows.design(bias) if isinstance(rows, RemoteRows) else Design(rows, bias)
+    return design if subset is None else design.take(subset)
+
+
 def _sample(rows: DenseRows, used: Indices | None = None) -> Array:
     if used is None:
         return rows.values[:: 1 + len(rows) // 256]
@@ -110,6 +122,8 @@ def centred(rows: NumericRows, weights: Floats, far: float = _FAR) -> tuple[Nume
     It is zero except in dense columns that lie `far` half-ranges from zero, among the rows that
     have weight. float32 rows stay so unless that would round them.
     """
+    if isinstance(rows, RemoteRows):
+        return rows.centred(weights, far)
     centre = np.zeros(rows.width)
     if not isinstance(rows, DenseRows):
         return rows, centre

@@ -4,11 +4,12 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from widemargin._rows.storage import NumericRows
-from widemargin._types import Array, Floats, Indices
+from widemargin._rows.storage import NumericRows, Rows
+from widemargin._types import Floats, Indices
 
 if TYPE_CHECKING:
     from widemargin._rows.design import Design
+    from widemargin._rows.implicit import Features
     from widemargin.kernels import Kernel
     from widemargin.kernels._operators.operator import Operator
 
@@ -19,7 +20,7 @@ class RemoteRows(NumericRows):
     `names` holds the columns' names, if they have any.
     """
 
-    names: Array | None = None
+    names: tuple[str, ...] | None = None
 
     @abstractmethod
     def take(self, rows: Indices) -> Any:
@@ -34,12 +35,25 @@ class RemoteRows(NumericRows):
         """Return the square operator of a resolved kernel."""
 
     @abstractmethod
-    def design(self, bias: float, *, centre: bool = False) -> "tuple[Design, Floats]":
-        """Return the rows as a linear machine sees them, and what was subtracted from them."""
+    def design(self, bias: float) -> "Design":
+        """Return the rows as a linear machine sees them."""
 
     @abstractmethod
-    def mapped(self, function: Callable[[NumericRows], NumericRows], width: int) -> "RemoteRows":
+    def centred(self, weights: Floats, far: float) -> tuple["RemoteRows", Floats]:
+        """Return the rows less a centre for the columns that are far from zero, and that centre."""
+
+    @abstractmethod
+    def mapped(
+        self,
+        function: Callable[[NumericRows], Rows],
+        width: int,
+        names: tuple[str, ...] | None = None,
+    ) -> "RemoteRows":
         """Return the rows after a function that treats each of them alone."""
+
+    @abstractmethod
+    def features(self, make: "Callable[[Rows], Features]", rank: int) -> "Features":
+        """Return the features that `make` would give to all the rows."""
 
     def dense(self) -> NoReturn:
         raise NotImplementedError(

@@ -1,5 +1,6 @@
 """The linear solvers' matrix over shards: each one multiplies its rows, and the client adds up."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,10 +29,10 @@ class ShardedDesign(Design):
     entries: int
 
     @classmethod
-    def of(cls, rows: "ShardedRows", bias: float) -> Self:
+    def of(cls, rows: "ShardedRows") -> Self:
         stored = Call(compressed, rows.view, name="compressed")
         entries = sum(rows.cluster.run_everywhere(Call(_entries, stored)))
-        return cls(rows=rows, bias=bias, stored=stored, entries=entries)
+        return cls(rows=rows, stored=stored, entries=entries)
 
     @property
     def row_length(self) -> float:
@@ -60,6 +61,19 @@ class ShardedDesign(Design):
         parts = self._split(name="").items()
         calls = {shard: Call(Design.gram, part, factors[places]) for shard, (places, part) in parts}
         return sum(self.rows.cluster.run(calls).values(), np.zeros((self.width, self.width)))
+
+    def gram_product(self, factors: Floats) -> Callable[[Floats], Floats]:
+        """The shards keep the factors, so a product is one round trip with nothing of length n."""
+        products = {
+            shard: Call(Design.gram_product, part, factors[places], name="product")
+            for shard, (places, part) in self._parts.items()
+        }
+
+        def multiply(vector: Floats) -> Floats:
+            calls = {shard: Call(operator.call, own, vector) for shard, own in products.items()}
+            return sum(self.rows.cluster.run(calls).values(), np.zeros(self.width))
+
+        return multiply
 
     def inner_products(self) -> Floats:
         """Fetch the rows: the solver asks this of one block at most."""

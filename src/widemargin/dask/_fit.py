@@ -11,10 +11,15 @@ from widemargin._runtime import threads
 from widemargin.dask._cluster import Cluster, Counters
 from widemargin.dask._partitions import Partitions, require_table
 from widemargin.dask._rows import ShardedRows
+from widemargin.dask._search import fit_search
 
 Model = TypeVar("Model")
 
-_SHARDED = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR")
+_SHARDED = (
+    *("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"),
+    *("LinearSVC", "LinearSVR", "NystromSVC", "NystromSVR"),
+)
+_SEARCHES = ("SVCCV", "SVRCV")
 
 # Arguments whose solvers need every row in one process, and what to use in their place.
 _REFUSED = {
@@ -25,7 +30,13 @@ _REFUSED = {
 
 
 def fit(
-    estimator: Model, X: Any, y: Any = None, *, sample_weight: Any = None, client: Any = None
+    estimator: Model,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    client: Any = None,
 ) -> Model:
     """Fit an estimator to rows that stay on the workers of a Dask cluster.
 
@@ -35,14 +46,17 @@ def fit(
     Parameters
     ----------
     estimator : estimator
-        `SVC`, `NuSVC`, `SVR`, `NuSVR`, `OneClassSVM`, `LinearSVC` or `LinearSVR`. Its
-        `cache_size` applies to each worker, and its `n_threads` to the client.
+        `SVC`, `NuSVC`, `SVR`, `NuSVR`, `OneClassSVM`, `LinearSVC`, `LinearSVR`, `NystromSVC` or
+        `NystromSVR`. Or `SVCCV` or `SVRCV`, which spread their kernels over the workers and not
+        their rows: X must then fit in every process, and may be in memory already.
     X : Dask array or data frame of shape (n_samples, n_features)
         Of numbers. Blocks may be sparse, empty or of unknown size.
     y : array or series of shape (n_samples,), from Dask or in memory
         Matched to the rows of X by position.
     sample_weight : array or series of shape (n_samples,), optional
         Like `y`.
+    groups : array or series of shape (n_samples,), optional
+        For the splitter of a search.
     client : distributed.Client, optional
         By default, the current one.
 
@@ -51,7 +65,12 @@ def fit(
     estimator
         The one that was passed, fitted. It holds nothing of the cluster.
     """
-    fit_counted(estimator, X, y, sample_weight, client)
+    if _is_one_of(estimator, _SEARCHES):
+        fit_search(_usable(client), estimator, X, y, sample_weight, groups)
+    elif groups is not None:
+        raise ValueError("groups has no effect except in SVCCV and SVRCV. Leave it out.")
+    else:
+        fit_counted(estimator, X, y, sample_weight, client)
     return estimator
 
 
@@ -79,12 +98,16 @@ def sharded(client: Any, X: Any, *vectors: Any) -> Iterator[tuple[Cluster, list[
         yield Cluster(client, partitions, cleanup), partitions.vectors
 
 
+def _is_one_of(estimator: Any, names: tuple[str, ...]) -> bool:
+    return any(isinstance(estimator, getattr(widemargin, name)) for name in names)
+
+
 def _refuse_unsupported(estimator: Any) -> None:
-    if not any(isinstance(estimator, getattr(widemargin, name)) for name in _SHARDED):
+    if not _is_one_of(estimator, _SHARDED):
         kind = type(estimator)
         raise TypeError(
             f"widemargin.dask.fit does not support {kind.__module__}.{kind.__name__}. It takes an "
-            f"instance of widemargin's {', '.join(_SHARDED)}. Scale or encode X with Dask first."
+            f"instance of widemargin's {', '.join(_SHARDED + _SEARCHES)}."
         )
     for (name, value), remedy in _REFUSED.items():
         if isinstance(given := getattr(estimator, name, None), str) and given == value:

@@ -109,7 +109,7 @@ def row_blocks(X: Any) -> list[list[Any]]:
     return [[block] for block in blocks] if isinstance(blocks, list) else blocks.tolist()
 
 
-def _column_names(X: Any) -> Array | None:
+def _column_names(X: Any) -> tuple[str, ...] | None:
     if not hasattr(X, "columns"):
         return None
     for name, dtype in X.dtypes.items():
@@ -119,8 +119,8 @@ def _column_names(X: Any) -> Array | None:
                 f"Column {name!r} of X holds {dtype}, not numbers. Encode it (as with "
                 "dask.dataframe.get_dummies), or drop it."
             )
-    names = list(X.columns)
-    return np.array(names, object) if all(isinstance(name, str) for name in names) else None
+    names = tuple(X.columns)
+    return names if all(isinstance(name, str) for name in names) else None
 
 
 def _parts(vector: Any) -> list[Any]:

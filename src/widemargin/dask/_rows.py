@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
-from widemargin._rows import DenseRows, NumericRows
+from widemargin._rows import DenseRows, NumericRows, Rows
 from widemargin._rows.design import Design, centred
+from widemargin._rows.implicit import Features
 from widemargin._rows.moments import variance
 from widemargin._rows.remote import RemoteRows
 from widemargin._types import Floats, Indices
 from widemargin.dask._cluster import Cluster
 from widemargin.dask._design import ShardedDesign
+from widemargin.dask._features import ShardedFeatures
 from widemargin.dask._operator import ShardedOperator
 from widemargin.dask._pieces import joined
 from widemargin.dask._shard import ROWS, Call, Kept
@@ -32,7 +34,7 @@ class ShardedRows(RemoteRows):
 
     cluster: Cluster
     width: int
-    names: Any = None
+    names: tuple[str, ...] | None = None
     cache_size: float | None = None
     view: Call | Kept = ROWS
     depth: int = 0
@@ -61,17 +63,30 @@ class ShardedRows(RemoteRows):
     def operator(self, kernel: Kernel) -> ShardedOperator:
         return ShardedOperator(self, kernel)
 
-    def design(self, bias: float, *, centre: bool = False) -> tuple[Design, Floats]:
-        rows, shift = self, np.zeros(self.width)
-        if centre:
-            shift = centred(self.take(np.arange(0, len(self), 1 + len(self) // _SAMPLE)))[1]
-        if shift.any():
-            rows = self.mapped(partial(_shifted, shift), self.width)
-        return ShardedDesign.of(rows, bias), shift
+    def design(self, bias: float) -> Design:
+        return replace(self._design, bias=bias)
 
-    def mapped(self, function: Callable[[NumericRows], NumericRows], width: int) -> Self:
+    @cached_property
+    def _design(self) -> ShardedDesign:
+        return ShardedDesign.of(self)
+
+    def centred(self, weights: Floats, far: float) -> tuple[Self, Floats]:
+        used = np.flatnonzero(weights)
+        sample = self.take(used[:: 1 + len(used) // _SAMPLE])
+        centre = centred(sample, np.ones(len(sample)), far)[1]
+        return self.mapped(partial(_shifted, centre), self.width) if centre.any() else self, centre
+
+    def mapped(
+        self,
+        function: Callable[[NumericRows], Rows],
+        width: int,
+        names: tuple[str, ...] | None = None,
+    ) -> Self:
         view = Call(function, self.view, name=f"view {self.depth}")
-        return replace(self, width=width, names=None, view=view, depth=self.depth + 1)
+        return replace(self, width=width, names=names, view=view, depth=self.depth + 1)
+
+    def features(self, make: Callable[[Rows], Features], rank: int) -> Features:
+        return ShardedFeatures(self.cluster, Call(make, self.view, name="features"), rank)
 
 
 def _take(rows: NumericRows, own: Indices) -> Any:
@@ -87,4 +102,4 @@ def _moments(rows: NumericRows, weights: Floats) -> tuple[float, float, float]:
 
 
 def _shifted(shift: Floats, rows: NumericRows) -> NumericRows:
-    return DenseRows(rows.values - shift.astype(rows.values.dtype))
+    return DenseRows(rows.values - shift)

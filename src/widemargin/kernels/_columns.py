@@ -71,7 +71,8 @@ class OnColumns(Composite):
         positions = np.atleast_1d(self.columns).tolist()
         if isinstance(rows, RemoteRows):
             select: Any = partial(copy.copy(self)._select, width)
-            return rows.mapped(select, len(positions))
+            names = rows.names and tuple(rows.names[position] for position in positions)
+            return rows.mapped(select, len(positions), names)
         table = rows.data
         if isinstance(table, list):
             table = np.array(table, object)

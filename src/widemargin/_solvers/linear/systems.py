@@ -41,8 +41,9 @@ class NewtonSystem:
         # Factoring costs m^3 / 3 fast operations; each CG step two slow passes over m rows.
         if few_rows and len(curved) ** 2 <= 2e4 * design.row_length:
             return _solve_by_rows(design, factors, problem.ridge, right)
+        product = design.gram_product(factors)
         return conjugate_gradients(
-            lambda v: problem.ridge * v + design.sum(factors * design.times(v)),
+            lambda v: problem.ridge * v + product(v),
             # The plain diagonal spoils the cluster of eigenvalues at the ridge.
             problem.ridge + 0.01 * design.sum(factors, squares=True),
             right,

@@ -59,6 +59,12 @@ class Combined(Operator):
         other._largest_value()
         return other
 
+    def from_sources(self, rows: Rows) -> Self | None:
+        parts = [part.from_sources(rows) for part in self.parts]
+        other = copy.copy(self)
+        other.parts, other.n_sources = tuple(filter(None, parts)), len(rows)
+        return None if None in parts else other
+
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
     ) -> None:

@@ -23,6 +23,9 @@ class MappedOperator(Combined):
     def against(self, rows: Rows) -> Self:
         return super().against(self._mapping(rows))
 
+    def from_sources(self, rows: Rows) -> Self | None:
+        return super().from_sources(self._mapping(rows))
+
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
     ) -> None:
