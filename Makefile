@@ -52,5 +52,5 @@ $(VENV)/.built: $(VENV)/.created pyproject.toml CMakeLists.txt $(NATIVE) $(shell
 	@touch $@
 
 $(VENV)/.group-%: pyproject.toml | $(VENV)/.built
-	$(INSTALL) --group $* 'widemargin[$(EXTRAS)]'
+	$(INSTALL) --group $* --editable '.[$(EXTRAS)]'
 	@touch $@
