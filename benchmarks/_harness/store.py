@@ -17,6 +17,14 @@ class Store:
             return None
         return figures
 
+    def latest(self, suite, label, library):
+        """Return what another suite measured under a label that starts so; {} if nothing."""
+        start = f"{suite} | {label}"
+        found = [
+            f for k, f in self._read().items() if k.startswith(start) and f"| {library} |" in k
+        ]
+        return found[-1] if found else {}
+
     def keep(self, key, figures):
         results = {**self._read(), f"{self._suite} | {key}": figures}
         self._path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from widemargin._machines.calibration import N_FOLDS, fit_sigmoid
 from widemargin._machines.folds import stratified_folds
+from widemargin._machines.forward_selection import most_useful
 from widemargin._machines.landmark_features import LandmarkFeatures
 from widemargin._machines.landmarks import Landmarks, choose_landmarks, pool_size
 from widemargin._machines.task import Task
@@ -26,10 +27,14 @@ from widemargin.kernels._kernel import Definiteness
 
 # The pilot only has to show where the margin is: a share of the landmarks, roughly solved.
 _PILOT_SHARE, _PILOT_GAP = 0.5, 0.05
-# Candidates that the pilot scores, in pools; it picks one pool from them.
-_CANDIDATE_POOLS = 4
+# The rows on which landmarks are judged, in pools, and the candidates for each landmark.
+_SAMPLE_POOLS, _OFFERED = 3, 3
+# The importance of the other rows, which are drawn only once the useful ones are spent.
+_LAST_RESORT = 1e-30
 # The importance of a row far from the margin, so that no region goes without landmarks.
 _FAR_IMPORTANCE = 0.05
+# Importance fades over this distance outside the margin, about the error of the pilot's scores.
+_FADING = 0.5
 # Features are kept in float64 up to this many, or when float32 would blur the wanted gap.
 _DOUBLE_ENTRIES, _SINGLE_GAP = 1 << 21, 1e-5
 # Held-out scores that settle a sigmoid, so that large data needs only one fold.
@@ -113,19 +118,38 @@ def caveat(kernel: Kernel, rank: int) -> str:
 
 def place_landmarks(kernel: Kernel, examples: Examples, plan: Plan) -> Landmarks:
     """Fit a pilot on landmarks that follow the data, then draw them afresh near its margin."""
+    size = pool_size(plan.rank)
+    indices, sample = _sample(examples, _SAMPLE_POOLS * size, plan.rng)
+    some, importance = np.arange(len(indices)), np.ones(len(indices))
+    if len(indices) > plan.rank:
+        pilot = _sample(sample, size, plan.rng)[1]
+        nearness = _FAR_IMPORTANCE + _nearness(kernel, pilot, sample, plan)
+        near = Samples(_evened(sample, nearness), None, plan.rng)
+        some, offered = near.draw(size)[0], near.draw(_OFFERED * plan.rank)[0]
+        useful = offered[_useful(kernel, sample.rows.take(offered), sample, nearness, plan)]
+        importance = np.where(np.isin(some, useful), 1.0, _LAST_RESORT)
+    chosen = choose_landmarks(kernel, sample.rows.take(some), importance, plan.rank, plan.rng)
+    return replace(chosen, indices=indices[some[chosen.indices]])
+
+
+def _sample(examples: Examples, size: int, rng: np.random.Generator) -> tuple[Indices, Examples]:
+    """Return some rows, with weights under which they stand for all."""
     codes = None if examples.class_factors is None else examples.targets.astype(np.intp)
-    samples, size = Samples(examples.weights, codes, plan.rng), pool_size(plan.rank)
-    candidates, importance = samples.draw(_CANDIDATE_POOLS * size)
-    rows = examples.rows.take(candidates)
-    if len(candidates) > plan.rank:
-        some, weights = samples.draw(size)
-        pool = rows.take(np.searchsorted(candidates, some))
-        pilot = replace(examples, rows=pool, targets=examples.targets[some], weights=weights)
-        scored = replace(pilot, rows=rows, targets=examples.targets[candidates], weights=importance)
-        importance = _evened(scored, _FAR_IMPORTANCE + _nearness(kernel, pilot, scored, plan))
-    some, importance = Samples(importance, None, plan.rng).draw(size)
-    chosen = choose_landmarks(kernel, rows.take(some), importance, plan.rank, plan.rng)
-    return replace(chosen, indices=candidates[some[chosen.indices]])
+    some, weights = Samples(examples.weights, codes, rng).draw(size)
+    rows, targets = examples.rows.take(some), examples.targets[some]
+    return some, replace(examples, rows=rows, targets=targets, weights=weights)
+
+
+def _useful(
+    kernel: Kernel, offered: Rows, sample: Examples, nearness: Floats, plan: Plan
+) -> Indices:
+    targets, costs = sample.targets[:, None], plan.c * sample.weights
+    if sample.class_factors is None:
+        costs = costs / (float(targets.std()) or 1.0)  # Squares, in the units of absolute errors.
+    else:
+        costs = costs * nearness * sample.class_factors[sample.targets.astype(np.intp)]
+        targets = 1.0 * (targets == np.arange(sample.n_classes))
+    return most_useful(kernel, offered, sample.rows, targets, costs, plan.rank)
 
 
 def _evened(examples: Examples, factors: Floats | float) -> Floats:
@@ -150,7 +174,7 @@ def _nearness(kernel: Kernel, pilot: Examples, scored: Examples, plan: Plan) -> 
         weights = _solve(store, task, rough).weights
         scores = features.times(other.rows, weights[:-1]) + weights[-1]
         if plan.epsilon is None:
-            near = np.exp(-(np.maximum(other.targets * scores, 0) ** 2))
+            near = np.exp(-((np.maximum(other.targets * scores - 1, 0) / _FADING) ** 2))
         else:
             errors = np.abs(other.targets - scores)
             near = errors / (errors + (2 * errors.mean() or 1.0))

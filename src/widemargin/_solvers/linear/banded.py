@@ -40,7 +40,12 @@ MEANS = 2
 FIRST_PER_FEATURE, LEAST_FIRST, _GROWTH = 8, 2000, 4
 # Scores from a sample err by about sqrt(rank / its rows), so a band of this many times
 # sqrt(rank x rows) covers nearly all that change sides. It widens after a round that falls short.
-_BAND, _WIDENING = 5.0, 1.25
+_BAND, _WIDENING = 5.0, 2.0
+# Where the data has small clusters they err more, so a band is also as wide as the one that would
+# have held this share of the rows that changed sides in the last sample.
+_COVERED = 0.98
+# A band beyond this share of the rows saves less than a second round would cost.
+_WORTH_A_BAND = 0.3
 # A sample need only be solved as well as it stands for the rest.
 SAMPLE_GAP, _SAMPLE_ROUNDS = 0.02, 3
 # The band's share of the gap. The rest is left to rows on the wrong side of it.
@@ -82,7 +87,7 @@ def solve_banded(
 ) -> LinearSolution:
     """Solve ever larger samples and then all the rows. Ends as "precision" if it stalls."""
     rank = problem.store.features.rank
-    weights, sizes = None, [len(problem.rows)]
+    weights, share, sizes = None, 0.0, [len(problem.rows)]
     first = max(LEAST_FIRST, FIRST_PER_FEATURE * rank)
     while sizes[0] > min(_GROWTH * first, problem.store.capacity):
         sizes.insert(0, sizes[0] // _GROWTH)
@@ -94,25 +99,42 @@ def solve_banded(
             sample = replace(
                 problem, rows=problem.rows[some], targets=problem.targets[some], costs=costs
             )
-            weights = _Search(sample, weights, control).run(SAMPLE_GAP, _SAMPLE_ROUNDS).weights
+            weights, share = _solve_sample(sample, weights, share, control)
             if control.check(0, 1.0, gap):
                 break
         del samples, groups
-        return _Search(problem, weights, control).run(gap, math.inf)
+        return _Search(problem, weights, share, control).run(gap, math.inf)
+
+
+def _solve_sample(
+    sample: TallProblem, start: Floats | None, share: float, control: Control
+) -> tuple[Floats, float]:
+    """Return the weights, and the share of the rows that the next sample's band should hold."""
+    search = _Search(sample, start, share, control)
+    before = search.scores
+    weights = search.run(SAMPLE_GAP, _SAMPLE_ROUNDS).weights
+    distances = np.abs(sample.excess(before))
+    crossed = distances[sample.sides(before) != sample.sides(search.scores)]
+    if start is None or len(crossed) == 0:
+        return weights, 0.0
+    width = np.quantile(crossed, _COVERED) / math.sqrt(_GROWTH)
+    return weights, float(np.mean(distances <= width))
 
 
 class _Search:
     """The best weights and the best multipliers so far, which may come from different rounds."""
 
-    def __init__(self, problem: TallProblem, start: Floats | None, control: Control) -> None:
+    def __init__(
+        self, problem: TallProblem, start: Floats | None, share: float, control: Control
+    ) -> None:
         self.problem, self.control = problem, control
         n, rank = len(problem.rows), problem.store.features.rank
         self.cold = start is None
         self.weights = np.zeros(rank + 1) if start is None else start
         self.scores = problem.scores(self.weights)
         self.multipliers, self.pull, self.dual = np.zeros(n), np.zeros(rank), -math.inf
-        self.size = n if self.cold else max(LEAST_FIRST, _BAND * math.sqrt(rank * n))
-        self.reach: Floats | float = 1.0
+        self.size = n if self.cold else max(LEAST_FIRST, _BAND * math.sqrt(rank * n), share * n)
+        self.reach: Floats | None = None
         self.merged, self.sums = np.zeros(n, np.int8), np.zeros((MEANS, rank))
         self.latest: Floats | None = None
 
@@ -147,16 +169,18 @@ class _Search:
             solution = _resume(reduced, Goal(_BAND_SHARE * gap), self.control, start)
         self._offer(band, groups, reduced, solution.multipliers)
         self._advance(solution.weights, whole=len(band) == len(sides))
-        self.size, self.cold = _WIDENING * self.size, False
+        self.size, self.cold = min(_WIDENING * self.size, len(sides)), False
         return len(band) == len(sides)
 
     def _band(self) -> Indices:
         """Return the rows that are nearest to the margin, for how far their scores may move."""
-        size = int(min(self.size, self.problem.store.capacity))
-        if size >= len(self.scores):
-            return np.arange(len(self.scores))
-        nearness = np.abs(self.problem.excess(self.scores)) / self.reach
-        if self.latest is not None:
+        n, capacity = len(self.scores), self.problem.store.capacity
+        size = int(min(self.size, capacity))
+        if _WORTH_A_BAND * n < size and n <= capacity:
+            return np.arange(n)
+        nearness = np.abs(self.problem.excess(self.scores))
+        if self.latest is not None and self.reach is not None:
+            nearness /= self.reach
             nearness[(self.latest != 0) & (np.abs(self.latest) < 0.99 * self.problem.costs)] *= 0.1
         return np.sort(np.argpartition(nearness, size)[:size])
 
@@ -224,7 +248,9 @@ class _Search:
         step = 1.0 if whole else self._best_step(direction, change)
         self.weights = weights if step == 1 else self.weights + step * direction
         self.scores = scores if step == 1 else self.scores + step * change
-        self.reach = np.abs(change) + (np.abs(change).mean() or 1.0)
+        # Rows that once swung far stay in the band, or they would swing again without them.
+        reach = np.abs(change) + (np.median(np.abs(change)) or 1.0)
+        self.reach = reach if self.reach is None else np.maximum(reach, self.reach)
 
     def _best_step(self, direction: Floats, change: Floats) -> float:
         """Bisect on the slope, which only the rows that change sides can bend."""
