@@ -12,6 +12,8 @@ from sklearn.pipeline import Pipeline
 
 from widemargin._estimators import kernel_choice
 from widemargin._machines.task import Settings
+from widemargin._rows import DenseRows, Rows
+from widemargin._rows.moments import column_means
 from widemargin._runtime import blas, memory
 from widemargin._solvers.control import Control
 from widemargin._tuning import leave_one_out
@@ -81,16 +83,23 @@ def _can_share(job: Job) -> bool:
 def _by_sharing(job: Job, solver: Solver) -> Floats:
     tables, Cs = [], job.Cs
     for plan in job.plan.portions():
-        rows = kernel_choice.training_rows(clone(plan.model), plan.X, job.kernel)
         # Half the budget is for kernel values, and half for coefficients and small matrices.
         settings = replace(solver.settings, budget=solver.settings.budget // 2)
-        operator = stored(job.kernel._operator(rows), plan, settings.budget)
+        operator = stored(job.kernel._operator(_rows(plan, job.kernel)), plan, settings.budget)
         alone = leave_one_out.has_shortcuts(plan)
         score = leave_one_out.left_out_scores if alone else shared_scores
         tables.append(score(replace(solver, settings=settings), plan, operator, Cs))
         if not len(Cs := Cs[: len(tables[-1])]):
             return np.empty((0, len(job.plan.splits)))
     return np.hstack([table[: len(Cs)] for table in tables])
+
+
+def _rows(plan: Plan, kernel: Kernel) -> Rows:
+    """Check the rows, and move them to their mean where that only saves digits."""
+    rows = kernel_choice.training_rows(clone(plan.model), plan.X, kernel)
+    if isinstance(kernel, Linear) and isinstance(rows, DenseRows) and plan.model.fit_intercept:
+        return DenseRows(rows.values - column_means(rows, plan.weights))
+    return rows
 
 
 def _by_models(job: Job, solver: Solver) -> Floats:

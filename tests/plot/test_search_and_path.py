@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_array_equal
+from sklearn.model_selection import GridSearchCV
+
+import widemargin as wm
+from tests.kernel_oracle import data_for
+from widemargin import plot
+
+X, Y = data_for("SVC", 60)
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        wm.SVCCV(Cs=[0.01, 1, 100], gammas=[0.1, 1]),
+        GridSearchCV(wm.SVC(), {"C": [0.01, 1, 100], "gamma": [0.1, 1]}),
+    ],
+)
+def test_the_map_holds_the_scores_and_frames_the_best(search):
+    ax = plot.search(search.fit(X, Y), ax=Figure().subplots())
+    scores = search.cv_results_["mean_test_score"].reshape(3, 2).T
+    assert_array_equal(ax.images[0].get_array(), scores)
+    assert ax.patches[0].get_center().tolist() == list(divmod(search.best_index_, 2))
+
+
+def test_kernels_take_the_place_of_gamma():
+    search = wm.SVCCV(Cs=[1, 2], kernels=["linear", wm.kernels.RBF(1)]).fit(X, Y)
+    ax = plot.search(search, ax=Figure().subplots())
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["linear", "RBF(gamma=1)"]
+
+
+def test_a_path_shows_weights_or_support_vectors():
+    models = wm.svm_path(wm.LinearSVC(), X, Y, [0.1, 1])
+    drawn = [line.get_ydata() for line in plot.path(models, ax=Figure().subplots()).lines[1:]]
+    assert_array_equal(np.sort(drawn, axis=0).T, np.sort([model.coef_[0] for model in models]))
+    models = wm.svm_path(wm.SVC(), X, Y, [0.1, 1])
+    (line,) = plot.path(models[::-1], ax=Figure().subplots()).lines
+    assert_array_equal(line.get_ydata(), [len(model.support_) for model in models])
+
+
+@pytest.mark.parametrize("picture", ["search", "path"])
+def test_a_single_model_is_refused(picture):
+    with pytest.raises(TypeError, match="needs a"):
+        getattr(plot, picture)(wm.SVC().fit(X, Y))
