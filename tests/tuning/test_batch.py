@@ -27,5 +27,5 @@ def test_each_fold_reaches_its_own_optimum(name, batched):
             losses = 1 - targets * f if name == "SVC" else np.abs(targets - f) - 0.1
             primal = x @ K @ x / 2 + C * own @ np.maximum(losses, 0)
             best = optimum(name, K[np.ix_(used, used)], y[used], own[used], C=C)
-            assert primal == pytest.approx(best, rel=1.01e-3)
+            assert primal == pytest.approx(best.objective, rel=1.01e-3)
             assert not x[~used].any()

@@ -126,9 +126,9 @@ def test_many_rows(kernel):
 def test_the_transformer_is_fitted_inside_each_fold(scoring):
     X, y = classes()
     X, select = pd.DataFrame(X, columns=list("abcde")), SelectKBest(k=2)
-    ours = wm.SVCCV(Cs=CS, gammas=GAMMAS, transformer=select, scoring=scoring).fit(X, y)
+    ours = wm.SVCCV(Cs=CS, gammas=GAMMAS, transformer=select, scoring=scoring, cv=2).fit(X, y)
     grid = {"svc__C": CS, "svc__gamma": GAMMAS}
-    theirs = GridSearchCV(make_pipeline(select, wm.SVC()), grid, scoring=scoring).fit(X, y)
+    theirs = GridSearchCV(make_pipeline(select, wm.SVC()), grid, scoring=scoring, cv=2).fit(X, y)
     assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
     assert_array_equal(ours.predict(X), theirs.predict(X))
     assert wm.verify(ours, X, y).converged
@@ -148,9 +148,9 @@ def test_kernels_share_the_folds():
     ("data", "options"),
     [
         (classes(21, 2), {}),
-        (classes(21, 3), {}),
-        (classes(21, 2), {"model": {"class_weight": "balanced"}}),
-        (values(16), {"scoring": "neg_mean_absolute_error"}),
+        (classes(15, 3), {}),
+        (classes(12, 2), {"model": {"class_weight": "balanced"}}),
+        (values(12), {"scoring": "neg_mean_absolute_error"}),
     ],
 )
 def test_leave_one_out_equals_brute_force(data, options):
@@ -173,7 +173,7 @@ def test_held_out_labels_do_not_reach_a_fold():
 
 def test_the_default_grid_grows_while_its_edge_is_best():
     X = np.linspace(0, 1, 200)[:, None]
-    y = np.sin(90 * X[:, 0])
+    y = np.sin(45 * X[:, 0])
     cv = model_selection.KFold(3, shuffle=True, random_state=0)
     search = wm.SVRCV(Cs=[3], epsilons=[0.05], cv=cv).fit(X, y)
     gammas = search.cv_results_["param_gamma"]

@@ -21,8 +21,17 @@ from widemargin.kernels._operators.operator import Operator
 # Up to this many variables, steps on the whole matrix beat blocks and shrinking.
 MOST_VARIABLES = 1536
 
-# Pair steps per variable after which pivoting is the faster way.
-_PILE_UP = 4
+# Pair steps per variable after which a few pivots are usually all that is left.
+_FIRST_STEPS = 0.5
+
+# Factoring f free variables of n costs about f^3 / (this x n) pair steps, which are tried first.
+_FACTORING_SPEED = 20
+
+# Pivots per variable in one round: far more than a sound problem needs.
+_MOST_PIVOTS = 4
+
+# Within this share of its range, a variable is at its bound but for the rounding of the weights.
+_HAIR = 1e-12
 
 # The steps aim this far inside the tolerance, so that the gap seldom costs another round.
 _AIM = 0.5
@@ -111,19 +120,29 @@ class Batch:
         self._C = C
 
     def _step(self, lines: Indices) -> None:
-        most = _PILE_UP * self._x.shape[1]
-        for line, goal in zip(lines.tolist(), self._goal[lines].tolist(), strict=True):
-            matrix, variables = self._lines[line]
-            if not _native.pair_steps(matrix, variables, goal, most)[1]:
-                self._solver.check_time()
-                _native.pivot_steps(matrix, variables, goal, most)
+        """Take pair steps, which find the free variables quickly, and solve for those if slow."""
+        n, goals = self._x.shape[1], self._goal.tolist()
+        first = int(_FIRST_STEPS * n) + 1
+        slow = [
+            line
+            for line in lines.tolist()
+            if not _native.pair_steps(*self._lines[line], goals[line], first)[1]
+        ]
+        x = self._x[slow]
+        counts = ((self._lower[slow] < x) & (x < self._upper[slow])).sum(axis=1)
+        for line, free in zip(slow, counts.tolist(), strict=True):
+            self._solver.check_time()
+            worth = free**3 // (_FACTORING_SPEED * n)
+            if not (worth and _native.pair_steps(*self._lines[line], goals[line], worth)[1]):
+                _native.pivot_steps(*self._lines[line], goals[line], _MOST_PIVOTS * n)
 
     def _unfinished(self, lines: Indices) -> Indices:
         """Audit some lines. Return those that miss the tolerance, with their goals made finer."""
         some = slice(None) if len(lines) == len(self._x) else lines
         x, gradient, linear = self._x[some], self._gradient[some], self._linear[some]
         lower, upper, tol = self._lower[some], self._upper[some], self._tol[some]
-        rising, falling = x < upper, x > lower
+        hair = _HAIR * np.minimum(upper - lower, np.abs(x).max(axis=1, keepdims=True))
+        rising, falling = x < upper - hair, x > lower + hair
         low = np.where(rising, gradient, np.inf).min(axis=1)
         high = np.where(falling, gradient, -np.inf).max(axis=1)
         free = rising & falling

@@ -269,6 +269,12 @@ class Search(Estimator):
             raise NotFittedError("This search kept no model. Fit it with refit=True.")
         return self.best_estimator_
 
+    @property
+    def n_iter_(self) -> Any:
+        """The steps that the fit of the best model took."""
+        best = self._best()
+        return (best[-1] if isinstance(best, Pipeline) else best).n_iter_
+
     def predict(self, X: Any) -> Array:
         """Return the predictions of `best_estimator_`."""
         return self._best().predict(X)  # type: ignore[no-any-return]
