@@ -77,6 +77,7 @@ class _Solver:
             halt = self.descent.run(state, goal)
             if self.small and halt is None:
                 stepper.pivot(state, state.ids, self.corrector.noise())
+            state.settle()
             if stepper.dtype is np.float32 and halt is None:
                 # The gap is judged on the searched gradient first: float64 values are dear.
                 rough = audit(state)

@@ -11,6 +11,9 @@ from widemargin._types import Array, Floats, Indices, Mask, Precision
 from widemargin.kernels._operators.operator import Operator
 from widemargin.kernels._operators.symmetric import apply_symmetric
 
+# Within this share of its range, a variable is at its bound but for the rounding of the weights.
+HAIR = 1e-13
+
 
 class State:
     """Variables `ids` of a problem. The others are held fixed.
@@ -61,6 +64,16 @@ class State:
     @property
     def free(self) -> Mask:
         return (self.lower < self.x) & (self.x < self.upper)
+
+    def settle(self) -> None:
+        """If only rounding keeps any variable free, bound them: one would pin the intercept."""
+        free = np.flatnonzero(self.free)
+        x, lower, upper = self.x[free], self.lower[free], self.upper[free]
+        nearest = np.where(x - lower < upper - x, lower, upper)
+        hair = HAIR * np.minimum(upper - lower, np.abs(self.x).max())
+        if len(free) and (np.abs(x - nearest) <= hair).all():
+            self.x[free] = nearest
+            self.touch()
 
     def per_variable(self, values: list[float] | tuple[float, ...]) -> Floats | float:
         """Spread one value per group over the variables."""
