@@ -79,6 +79,13 @@ def test_regression(scoring, cache_size):
     compare(*values(), scoring=scoring, model={"cache_size": cache_size})
 
 
+def test_rounding_of_the_weights_does_not_pin_the_intercept():
+    """Every multiplier is at its bound here, and the intercept belongs mid-way in its range."""
+    X, y = classes()
+    search = wm.SVCCV(Cs=[0.05], gammas=[0.01], cv=3, class_weight="balanced", break_ties=True)
+    assert search.fit(X, y).cv_results_["split0_test_score"] > 0.6
+
+
 def support_size(model, X, y):
     return -len(model.support_)
 
@@ -200,7 +207,9 @@ def test_jobs_and_searches_survive_pickling():
     X, y = classes()
 
     def elsewhere(function, jobs):
-        return [pickle.loads(pickle.dumps(function(job))) for job in pickle.loads(pickle.dumps(jobs))]
+        return [
+            pickle.loads(pickle.dumps(function(job))) for job in pickle.loads(pickle.dumps(jobs))
+        ]
 
     search = wm.SVCCV(Cs=CS, gammas=GAMMAS)
     stored = pickle.dumps(search._fit(X, y, mapper=elsewhere))

@@ -14,6 +14,7 @@ from widemargin._machines.formulations import GAP_FACTOR, target_unit
 from widemargin._machines.warm import follows_the_bound
 from widemargin._runtime.memory import aligned_rows
 from widemargin._solvers.audit import EPSILON
+from widemargin._solvers.state import HAIR
 from widemargin._tuning.walk import Fits, Folded, Solver
 from widemargin._types import Array, Floats, Indices
 from widemargin.kernels._operators.operator import Operator
@@ -29,9 +30,6 @@ _FACTORING_SPEED = 20
 
 # Pivots per variable in one round: far more than a sound problem needs.
 _MOST_PIVOTS = 4
-
-# Within this share of its range, a variable is at its bound but for the rounding of the weights.
-_HAIR = 1e-12
 
 # The steps aim this far inside the tolerance, so that the gap seldom costs another round.
 _AIM = 0.5
@@ -141,7 +139,7 @@ class Batch:
         some = slice(None) if len(lines) == len(self._x) else lines
         x, gradient, linear = self._x[some], self._gradient[some], self._linear[some]
         lower, upper, tol = self._lower[some], self._upper[some], self._tol[some]
-        hair = _HAIR * np.minimum(upper - lower, np.abs(x).max(axis=1, keepdims=True))
+        hair = HAIR * np.minimum(upper - lower, np.abs(x).max(axis=1, keepdims=True))
         rising, falling = x < upper - hair, x > lower + hair
         low = np.where(rising, gradient, np.inf).min(axis=1)
         high = np.where(falling, gradient, -np.inf).max(axis=1)

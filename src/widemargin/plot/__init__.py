@@ -7,12 +7,16 @@ from widemargin._lazy import lazy_names
 if TYPE_CHECKING:
     from widemargin.plot._boundary import boundary
     from widemargin.plot._margins import margins
+    from widemargin.plot._path import path
+    from widemargin.plot._search import search
 
-__all__ = ["boundary", "margins"]
+__all__ = ["boundary", "margins", "path", "search"]
 
 _HOMES = {
     "boundary": "plot._boundary",
     "margins": "plot._margins",
+    "path": "plot._path",
+    "search": "plot._search",
 }
 
 if not TYPE_CHECKING:

@@ -51,9 +51,7 @@ def search(model: Any, *, ax: "Axes | None" = None) -> "Axes":
         for (line, column), score in np.ndenumerate(table):
             dark = np.isfinite(score) and image.norm(score) < 0.55
             text, colour = f"{score:.3g}" if np.isfinite(score) else "-", _style.INK
-            ax.text(
-                column, line, text, ha="center", va="center", size=7, c="w" if dark else colour
-            )
+            ax.text(column, line, text, ha="center", va="center", size=7, c="w" if dark else colour)
     _frame(ax, columns.index(best.get(across)), lines.index(best.get(up)))
     ax.set_xticks(range(len(columns)), map(_label, columns), rotation=45, ha="right")
     ax.set_yticks(range(len(lines)), map(_label, lines))
