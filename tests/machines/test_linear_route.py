@@ -9,7 +9,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 
 from tests.kernel_oracle import data_for, scores_of
-from widemargin import SVC, SVR, LinearSVC, verify
+from widemargin import SVC, SVR, LinearSVC, c_from_lambda, verify
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_matrix])
@@ -55,3 +55,11 @@ def test_limits_warm_starts_and_probabilities():
     assert_allclose(model.predict_proba(X), other.predict_proba(X @ X.T), atol=0.01)
     textbook = LinearSVC(loss="hinge", penalize_intercept=False).fit(X, y)
     assert model.certificate_.primal == pytest.approx(textbook.certificate_.primal, rel=1e-3)
+
+
+def test_the_lambda_form_pairs_with_svc():
+    X, y = data_for("SVC", 400)
+    model = SVC(kernel="linear", C=c_from_lambda(0.02, len(y))).fit(X, y)
+    hinge = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X))
+    objective = 0.02 * (model.coef_**2).sum() + hinge.mean()
+    assert objective == pytest.approx(2 * 0.02 * model.certificate_.primal)
