@@ -46,7 +46,7 @@ def signed_witness(error, y, fit_intercept):
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
 def test_the_band_is_that_of_a_general_solver(kernel, fit_intercept):
     X, y = slab(60, 3, 0.1)
-    params = dict(kernel=kernel, gamma=2.0, coef0=1.0)
+    params = {"kernel": kernel, "gamma": 2.0, "coef0": 1.0}
     model = HardMarginSVC(**params, fit_intercept=fit_intercept, tol=1e-8).fit(X, y)
     best = optimum("SVC", gram(X, X, **params), y, np.ones(60), C=1e4, fit_intercept=fit_intercept)
     assert np.abs(best.coefficients).max() < 1e3
@@ -119,7 +119,7 @@ def test_contradictory_rows_are_refused_unless_one_has_no_weight():
 @pytest.mark.parametrize("kernel", ["poly", "rbf"])
 def test_a_kernel_can_only_bound_the_margin(kernel, fit_intercept):
     X, y, _ = overlapping(400, width=2, gap=0.3)
-    params = dict(kernel=kernel, gamma=0.1, coef0=1.0)
+    params = {"kernel": kernel, "gamma": 0.1, "coef0": 1.0}
     error = refusal(HardMarginSVC(**params, fit_intercept=fit_intercept), X, y)
     bound = float(re.search(r"any margin is below (\S+)", str(error))[1])
     x, rows = signed_witness(error, y, fit_intercept), X[error.rows]
