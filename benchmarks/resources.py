@@ -1,5 +1,8 @@
 """What a fit costs in threads and memory, on small data, and with probabilities."""
 
+import subprocess
+import sys
+from contextlib import contextmanager
 from functools import partial
 
 from sklearn import datasets
@@ -13,6 +16,7 @@ TITLE = "Threads, memory, small problems and probabilities"
 LIMIT = 60
 
 HEAVY = ("a9a", "mnist-20k")
+THREADED = (*HEAVY, "magic", "letter")
 CALIBRATED = ("a9a", "magic", "letter")
 SMALL = ("iris", "wine", "breast_cancer")
 CACHE_SIZES = (50, 500)
@@ -23,7 +27,7 @@ SMALL_REPEATS = 100
 def run(bench):
     fits = partial(bench.cases, bench.workloads.KERNEL, judge=None, predict=False)
     heavy = fits(HEAVY)
-    parts = threads(bench, heavy), memory(bench, heavy), small(bench)
+    parts = threads(bench, fits(THREADED)), memory(bench, heavy), small(bench)
     return "\n\n".join([*parts, probabilities(bench, fits(CALIBRATED))])
 
 
@@ -31,8 +35,21 @@ def threads(bench, cases):
     rows = []
     for case in cases:
         one, two = (seconds(bench.measure(case.with_params(n_threads=n))) for n in (1, 2))
-        rows.append([case.name, one, two, ratio(one, two)])
-    return table(["Workload", "One thread (s)", "Two threads (s)", "Times faster"], rows)
+        with busy_core():
+            crowded = seconds(bench.measure(case.with_params(n_threads=2)))
+        rows.append([case.name, one, two, ratio(one, two), crowded, ratio(crowded, one)])
+    times = ["One thread (s)", "Two threads (s)", "Times faster"]
+    busy = ["Two threads beside a busy process (s)", "In fits on one thread"]
+    return table(["Workload", *times, *busy], rows)
+
+
+@contextmanager
+def busy_core():
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            yield
+        finally:
+            spinner.kill()
 
 
 def memory(bench, cases):

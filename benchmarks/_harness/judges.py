@@ -19,6 +19,11 @@ def optimality(model, X, y):
     return {"violation": float(certificate.kkt_violation), "gap": float(certificate.relative_gap)}
 
 
+def own_certificate(model, X, y):
+    """The one exception, for fits too large to verify in reasonable time."""
+    return {"violation": model.certificate_.kkt_violation, "gap": model.certificate_.relative_gap}
+
+
 def linear_objective(model, X, y):
     """Return the primal objective, summed over one-vs-rest problems.
 

@@ -1,0 +1,126 @@
+"""Where a kernel fit spends its time, and how far that is from the machine's limit."""
+
+import time
+from collections import Counter
+from contextlib import ExitStack
+from unittest import mock
+
+import numpy as np
+
+from benchmarks._harness import OURS
+from benchmarks._harness.libraries import build
+from benchmarks._harness.tables import Figure, table
+
+TITLE = "Where the time goes"
+LIMIT = None
+
+STAGES = ("Kernel", "Blocks", "Selection", "Certificate", "Python")
+WIDTHS = (8, 32, 128, 512)
+
+
+def run(bench):
+    rows = []
+    for case in bench.cases(bench.workloads.KERNEL):
+        figures = bench.measure(case.with_params(n_threads=1), task=profile)
+        shares = (f"{figures[stage] / figures['fit']:.0%}" for stage in STAGES)
+        passes = figures["values"] / figures["pass"], figures["fit"] / figures["pass seconds"]
+        rows.append([case.name, Figure(figures["fit"]), *shares, *map(Figure, passes)])
+    peaks = bench.run("tile", OURS, peak)
+    rates = [[w, Figure(peaks[str(w)] / 1e9), Figure(2 * w * peaks[str(w)] / 1e9)] for w in WIDTHS]
+    return "\n\n".join(
+        [
+            "On one thread. A pass is the rows x support vectors kernel values, summed over class "
+            "pairs, that an exact solver cannot avoid without sharing or skipping values. Its time "
+            "is that of our own float32 tiles on the same rows.",
+            table(["Workload", "Fit (s)", *STAGES, "Values, in passes", "Time, in passes"], rows),
+            "The dense float32 RBF tile alone, on one thread.",
+            table(["Columns", "Billion values a second", "GFLOP/s in the products"], rates),
+        ]
+    )
+
+
+class Clock:
+    """Charges time to the outermost stage that is running."""
+
+    def __init__(self):
+        self.totals, self._inside = Counter(), False
+
+    def timed(self, stage, function, count=None):
+        def wrapper(*arguments, **options):
+            self.totals["values"] += count(*arguments) if count else 0
+            if self._inside:
+                return function(*arguments, **options)
+            self._inside, start = True, time.perf_counter()
+            try:
+                return function(*arguments, **options)
+            finally:
+                self.totals[stage] += time.perf_counter() - start
+                self._inside = False
+
+        return wrapper
+
+
+def profile(recorder, case, library):
+    from widemargin._solvers.audit import Corrector
+    from widemargin._solvers.block import Block
+    from widemargin._solvers.state import State
+    from widemargin.kernels._operators.cached import CachedOperator
+    from widemargin.kernels._operators.tiled import TiledOperator
+
+    def area(_, first, second, *rest):
+        return len(first) * len(second)
+
+    hooks = [
+        ("Kernel", TiledOperator, ("apply", "fill"), area),
+        ("Kernel", CachedOperator, ("apply", "fill"), None),
+        ("Blocks", Block, ("pair_steps", "pivot_steps"), None),
+        ("Selection", State, ("most_violating", "clearance"), None),
+        ("Certificate", Corrector, ("correct_all", "correct_doubtful"), None),
+    ]
+    X, y, _, _ = case.load()
+    model, clock = build(library, case.estimator, case.params), Clock()
+    model.fit(X, y)
+    with ExitStack() as stack:
+        for stage, owner, names, count in hooks:
+            for name in names:
+                timed = clock.timed(stage, getattr(owner, name), count)
+                stack.enter_context(mock.patch.object(owner, name, timed))
+        start = time.perf_counter()
+        model.fit(X, y)
+        whole = time.perf_counter() - start
+    stages = {stage: clock.totals[stage] for stage in STAGES[:-1]}
+    size = pass_size(model, y)
+    recorder.note(fit=whole, values=clock.totals["values"], Python=whole - sum(stages.values()))
+    recorder.note(**stages, **{"pass": size, "pass seconds": size / tile_rate(model.kernel_, X)})
+
+
+def pass_size(model, y):
+    entries = model._machine.expansion
+    supports = np.bincount(entries.columns, minlength=entries.width)
+    if entries.width == 1:
+        return len(y) * int(supports[0])
+    sizes = np.unique(y, return_counts=True)[1]
+    return int(np.add(*(sizes[side] for side in np.triu_indices(len(sizes), 1))) @ supports)
+
+
+def tile_rate(kernel, X):
+    """Return the float32 values a second of one thread, at best."""
+    from widemargin._rows import as_rows
+    from widemargin._runtime import threads
+
+    operator = kernel._operator(as_rows(X))
+    targets, sources, best = np.arange(min(8192, X.shape[0])), np.arange(2048), np.inf
+    with threads.limit(1):
+        for _ in range(3):
+            start = time.perf_counter()
+            operator.apply(targets, sources, np.ones(len(sources)), np.float32)
+            best = min(best, time.perf_counter() - start)
+    return len(targets) * len(sources) / best
+
+
+def peak(recorder):
+    from widemargin.kernels import RBF
+
+    for width in WIDTHS:
+        X = np.random.default_rng(0).normal(size=(8192, width))
+        recorder.note(**{str(width): tile_rate(RBF(1 / width), X)})
