@@ -7,11 +7,12 @@ import numpy as np
 from widemargin._machines.landmarks import Landmarks
 from widemargin._rows import Rows
 from widemargin._runtime import threads
+from widemargin._runtime.memory import aligned_rows
 from widemargin._types import Array, Floats, Indices
 from widemargin.kernels._operators.operator import Operator, slices
 
-# Kernel values in hand at a time (32 MB), and the rows that one thread whitens in one go.
-_BLOCK_VALUES, _JOB_ROWS = 1 << 22, 512
+# Rows whose kernel values are in hand at a time, and those that one thread whitens in one go.
+_BLOCK_ROWS, _JOB_ROWS = 4096, 512
 # The whitener is triangular, so taking its rows in panels skips nearly half of the work.
 _PANEL = 192
 
@@ -43,8 +44,11 @@ class LandmarkFeatures:
         return self._whitener @ self._backward.apply(self._all, rows, factors)
 
     def fill(self, rows: Indices, out: Array, places: Indices) -> None:
-        for part in slices(len(rows), _BLOCK_VALUES // self.rank):
-            values = self._forward.block(self._all, rows[part]).T
+        step = min(len(rows), _BLOCK_ROWS)
+        buffer = aligned_rows(self.rank, step, np.float64)
+        for part in slices(len(rows), step):
+            self._forward.fill(self._all, rows[part], buffer)
+            values = buffer[:, : len(rows[part])].T
             whiten = partial(self._whiten, values, out, places[part])
             threads.map_jobs(whiten, slices(len(values), _JOB_ROWS), lambda: None)
 
