@@ -5,7 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 from sklearn import compose, decomposition, impute, preprocessing, svm
-from sklearn.base import is_regressor
+from sklearn.base import clone, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -47,7 +47,7 @@ def fit_and_compare(model, classes=3, width=4, scale=1.0, offset=0.0):
     X = rng.normal(size=(140, width)) + rng.normal(size=(classes, width))[labels]
     y = np.sin(X).sum(axis=1) if is_regressor(model) else labels
     X = scale * X + offset
-    assert_agrees(model.fit(X[:70], y[:70]), X[70:])
+    assert_agrees(clone(model).fit(X[:70], y[:70]), X[70:])
 
 
 @pytest.mark.parametrize("name", [name for name in zoo.RECIPES if name not in ON_STRINGS])
@@ -153,7 +153,7 @@ def test_labels_keep_their_values(classes):
 def test_what_cannot_be_exported_is_named(model, message, tmp_path):
     X, _, y = zoo.data("dense")
     with pytest.raises(TypeError, match=message):
-        wm.io.to_onnx(model.fit(X, y), tmp_path / "model.onnx")
+        wm.io.to_onnx(clone(model).fit(X, y), tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
 
 

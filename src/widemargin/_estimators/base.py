@@ -15,6 +15,9 @@ from widemargin._runtime import threads
 
 STATE_VERSION = 1
 
+# Above any machine's cores, and safe in the 32-bit arithmetic of the thread pool.
+_MAX_THREADS = 65_536
+
 # From 1.10 on, scikit-learn's own estimators request sample_weight unasked; this joins them.
 _AutoRequest: Any = getattr(metadata_routing, "AutoRequestMixin", type("_AutoRequest", (), {}))
 
@@ -27,7 +30,8 @@ COMMON_RULES: Mapping[str, rules.Rule] = {
     "max_time": rules.NONE | rules.number("seconds, at least 0", lambda time: time >= 0),
     "n_threads": rules.NONE
     | rules.number(
-        "a number of threads (-1 for all)", lambda n: isinstance(n, int | np.integer) and bool(n)
+        f"a number of threads up to {_MAX_THREADS} (-1 for all)",
+        lambda n: isinstance(n, int | np.integer) and n != 0 and n <= _MAX_THREADS,
     ),
     "probability": rules.BOOLEAN | rules.one_of("deprecated"),
     "random_state": rules.NONE

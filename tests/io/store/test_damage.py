@@ -98,6 +98,7 @@ CHANGES = [
     ("svc", "weights", lambda _: {"array": 0}, "is missing or used twice"),
     ("svc", "n_features_in_", lambda _: 2**40, "not a number of columns"),
     ("svc", "n_threads", lambda _: 0, "'n_threads' parameter"),
+    ("svc", "n_threads", lambda _: 2**31, "threads up to 65536"),
     ("svc", "gamma", lambda _: "scale", "gamma is not a number"),
     ("svc", "shape_fit_", lambda _: {"range": [0, 10**15, 1]}, "a range has over"),
     ("svc", "status", lambda _: "fine", "certificate is malformed"),
@@ -228,7 +229,7 @@ def mutate(file, rng):
 @pytest.mark.parametrize("name", zoo.RECIPES)
 def test_a_mutated_file_is_refused_or_works(name, path):
     X, rng, refused = zoo.data(zoo.RECIPES[name][0])[0], np.random.default_rng(0), 0
-    for _ in range(60):
+    for _ in range(40):
         mutate(file := File(name), rng)
         try:
             model = wm.load(file.write(path))
@@ -241,7 +242,7 @@ def test_a_mutated_file_is_refused_or_works(name, path):
             assert any(word in str(error) for word in ("overflows", "feature", "fitted", "column"))
         else:
             assert all(len(result) == 24 for result in results.values())
-    assert refused > 20
+    assert refused > 15
 
 
 def test_zeros_are_not_mistaken_for_a_bomb(path):

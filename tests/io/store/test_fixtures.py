@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import widemargin as wm
 from tests.io.store import zoo
@@ -68,6 +69,6 @@ def test_pickles_name_only_public_classes_and_every_class_has_a_fixture():
 )
 def test_pickles_that_hold_functions_name_only_public_classes(model):
     X, _, y = zoo.data("dense")
-    content = pickle.dumps(model.fit(X, y))
+    content = pickle.dumps(model := clone(model).fit(X, y))
     assert all(name in PUBLIC[module].__all__ for module, name in classes_in(content))
     zoo.assert_same_bits(model, pickle.loads(content), X)

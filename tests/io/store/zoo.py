@@ -3,6 +3,7 @@
 A fixture that was released must open for ever, so an existing one is never replaced.
 """
 
+import atexit
 import pickle
 from functools import cache
 from pathlib import Path
@@ -88,6 +89,10 @@ def fitted(name):
     form, build = RECIPES[name]
     (X, labels, targets), model = data(form), build()
     return model.fit(X, labels if is_classifier(model) else targets), X
+
+
+# Models that outlive the interpreter would be reported as leaks of the extension.
+atexit.register(fitted.cache_clear)
 
 
 def outputs(model, X):
