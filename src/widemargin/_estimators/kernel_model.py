@@ -176,6 +176,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
             is_sparse(X)
             and isinstance(self._machine.vectors, DenseRows)
             and not callable(self.kernel)
+            and self.certificate_ is not None  # A LIBSVM file says nothing of dense or sparse.
         ):
             raise ValueError(
                 f"cannot use sparse input in {type(self).__name__!r} trained on dense data. "
