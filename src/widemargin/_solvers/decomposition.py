@@ -1,16 +1,15 @@
 """The kernel solver: search in float32, certify in float64, and go on until that holds."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from widemargin._solvers.audit import Audit, Corrector, audit
-from widemargin._solvers.certificate import Certificate, Status
+from widemargin._solvers.certificate import Certificate, Status, relative_gap
 from widemargin._solvers.control import Control
 from widemargin._solvers.descent import Descent, Halt
 from widemargin._solvers.problem import Problem, Solution
-from widemargin._solvers.state import State, distinct
+from widemargin._solvers.state import State
 from widemargin._solvers.stepper import Stepper
 from widemargin._types import Precision
 from widemargin.kernels._kernel import Definiteness
@@ -24,6 +23,9 @@ AIM = 0.9
 
 # float32 is used only while gradients and bounds stay this far inside its range.
 SINGLE_RANGE = 1e10
+
+# Below this share of the tolerance, a float32 violation says nothing more about the gap.
+FINEST_SINGLE = 1e-3
 
 # float32 is given up when its error reaches this share of the violation that it was to remove.
 TOO_ROUGH = 0.25
@@ -60,51 +62,66 @@ class _Solver:
     def __init__(
         self, problem: Problem, operator: Operator, control: Control, shrinking: bool
     ) -> None:
-        self.problem, self.operator = problem, operator
-        self.small = len(distinct(problem.rows)[0]) <= SMALL_ROWS
+        self.problem, self.operator, self.control = problem, operator, control
         ids = np.arange(len(problem.rows))
         self.state = State(problem, ids, problem.start.copy(), problem.linear.copy())
+        self.small = self.state.n_rows <= SMALL_ROWS
         self.stepper = Stepper(operator, control.max_iter)
         self.descent = Descent(self.stepper, control, shrinking=shrinking)
         self.corrector = Corrector(operator, self.state)
 
     def solve(self, resume: Solution | None, certify: bool) -> Solution:
-        state, stepper = self.state, self.stepper
         self._begin(resume)
+        if self.small and (solution := self._solve_directly()):
+            return solution
         goal, strikes = AIM * self.problem.tol, 0
-        best_violation, best_dual = state.violation, -math.inf
+        best_violation, best_dual = self.state.violation, -math.inf
+        while strikes < STRIKES:
+            goal, halt = self._search(goal)
+            if not certify and halt is None and self._meets(found := audit(self.state)):
+                return self._solution(found, "optimal")
+            self._correct(max(best_violation, self.problem.tol))
+            found, noise = audit(self.state), self.corrector.noise()
+            if status := self._verdict(found, noise, halt):
+                return self._solution(found, status)
+            least_gain = noise * float(np.abs(self.state.x).sum())
+            if not (found.violation < best_violation / 2 or found.dual > best_dual + least_gain):
+                strikes += self.stepper.dtype is np.float64
+                self._use_double()
+            best_violation, best_dual = (
+                min(best_violation, found.violation),
+                max(best_dual, found.dual),
+            )
+            goal = max(min(goal, self._next_goal(found)), noise / 4)
+        return self._solution(found, "precision")
+
+    def _solve_directly(self) -> Solution | None:
+        """Try a small problem on its whole matrix, which spares it the rounds of a search."""
+        state, tol = self.state, self.problem.tol
+        if self.control.check(0, state.violation, tol):
+            return None
+        self.stepper.solve_whole(state, AIM * tol, self.corrector.noise)
+        found = audit(state)
+        status = self._verdict(found, self.corrector.noise(), None)
+        return status and self._solution(found, status)
+
+    def _search(self, goal: float) -> tuple[float, Halt | None]:
+        """Descend until the searched gradient meets both tolerances: float64 values are dear."""
+        state, stepper = self.state, self.stepper
         while True:
             halt = self.descent.run(state, goal)
             if self.small and halt is None:
                 stepper.pivot(state, state.ids, self.corrector.noise())
             state.settle()
-            if stepper.dtype is np.float32 and halt is None:
-                # The gap is judged on the searched gradient first: float64 values are dear.
-                rough = audit(state)
-                if self._meets(rough) and not certify:
-                    return self._solution(rough, "optimal")
-                if not self._meets(rough) and rough.violation > 1e-3 * AIM * self.problem.tol:
-                    goal = self._next_goal(rough)
-                    continue
-            if stepper.dtype is np.float32 and halt == "rough":
+            if stepper.dtype is np.float64 or halt not in (None, "rough"):
+                return goal, halt
+            if halt == "rough":
                 self._use_double()
                 continue
-            self._correct(max(best_violation, self.problem.tol))
             found = audit(state)
-            if status := self._verdict(found, halt):
-                return self._solution(found, status)
-            noise = self.corrector.noise() * float(np.abs(state.x).sum())
-            if not (found.violation < best_violation / 2 or found.dual > best_dual + noise):
-                strikes += stepper.dtype is np.float64
-                if strikes == STRIKES:
-                    return self._solution(found, "precision")
-                self._use_double()
-            best_violation = min(best_violation, found.violation)
-            best_dual = max(best_dual, found.dual)
-            goal = min(
-                goal, self._next_goal(found), found.violation / 2 if self._meets(found) else goal
-            )
-            goal = max(goal, self.corrector.noise() / 4)
+            if self._meets(found) or found.violation < FINEST_SINGLE * self.problem.tol:
+                return goal, halt
+            goal = self._next_goal(found)
 
     def _begin(self, resume: Solution | None) -> None:
         state, stepper = self.state, self.stepper
@@ -143,10 +160,14 @@ class _Solver:
             self.stepper.dtype = np.float64
             self.corrector.correct_all()
 
-    def _meets(self, found: Audit) -> bool:
-        return found.violation <= self.problem.tol and (
-            self._indefinite(found) or found.relative_gap <= self.problem.gap_tol
-        )
+    def _meets(
+        self, found: Audit, violation: float | None = None, gap: float | None = None
+    ) -> bool:
+        """Tell whether an audit meets both tolerances, or would with other figures."""
+        if not (found.violation if violation is None else violation) <= self.problem.tol:
+            return False
+        share = relative_gap(found.gap if gap is None else gap, found.dual)
+        return share <= self.problem.gap_tol or self._indefinite(found)
 
     def _indefinite(self, found: Audit) -> bool:
         if self.problem.definiteness is not Definiteness.ASSUMED:
@@ -155,26 +176,24 @@ class _Solver:
         doubt = self.corrector.rounding() * 2**29 * float(np.abs(self.state.x).sum())
         return self.stepper.negative_curvature or found.curvature < -doubt
 
-    def _verdict(self, found: Audit, halt: Halt | None) -> Status | None:
+    def _verdict(self, found: Audit, noise: float, halt: Halt | None) -> Status | None:
+        """Return the final status, if there is one. `noise` is that of the float64 gradient."""
         if self._meets(found):
-            if self._meets(self._blurred(found)):
+            state = self.state
+            spread = NOISE_SPREAD * noise
+            blur = noise * float((state.upper - state.lower)[state.free].sum())
+            if self._meets(found, found.violation + spread, found.gap + blur):
                 return "indefinite" if self._indefinite(found) else "optimal"
-            if not self._meets(self._blurred(replace(found, violation=0.0, gap=0.0))):
+            if not self._meets(found, spread, blur):
                 return "precision"
         return None if halt is None or halt == "stalled" or halt == "rough" else halt
 
-    def _blurred(self, found: Audit) -> Audit:
-        """Return the audit as another float64 evaluation of the same point might have it."""
-        state, noise = self.state, self.corrector.noise()
-        gap = found.gap + noise * float((state.upper - state.lower)[state.free].sum())
-        return replace(found, violation=found.violation + NOISE_SPREAD * noise, gap=gap)
-
     def _next_goal(self, found: Audit) -> float:
-        """Return the violation at which the gap, which falls in step with it, should be met."""
+        """Return a violation at which the gap, which falls in step with it, should be met too."""
         excess = found.relative_gap / self.problem.gap_tol
-        if excess <= 1:
+        if found.violation > self.problem.tol and excess <= 1:
             return AIM * self.problem.tol
-        return min(AIM * self.problem.tol, found.violation * max(0.5 / excess, 0.01))
+        return min(AIM * self.problem.tol, found.violation * 0.5 / min(50, max(1, excess)))
 
     def _solution(self, found: Audit, status: Status) -> Solution:
         certificate = Certificate(

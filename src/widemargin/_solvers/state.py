@@ -34,16 +34,21 @@ class State:
         self._native = _native.Variables(x, gradient, self.lower, self.upper, self.group)
         self._targets, self._spread = distinct(self.rows)
         self._extremes: list[list[float]] | None = None
+        self._free: Mask | None = None
 
     def __len__(self) -> int:
         return len(self.x)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self._targets)
 
     def narrowed(self, keep: Indices) -> Self:
         return type(self)(self.problem, self.ids[keep], self.x[keep], self.gradient[keep])
 
     def touch(self) -> None:
         """Note that x or the gradient has changed."""
-        self._extremes = None
+        self._extremes = self._free = None
 
     @property
     def extremes(self) -> list[list[float]]:
@@ -63,17 +68,25 @@ class State:
 
     @property
     def free(self) -> Mask:
-        return (self.lower < self.x) & (self.x < self.upper)
+        if self._free is None:
+            self._free = (self.lower < self.x) & (self.x < self.upper)
+        return self._free
 
     def settle(self) -> None:
         """If only rounding keeps any variable free, bound them: one would pin the intercept."""
-        free = np.flatnonzero(self.free)
+        free = self.free.nonzero()[0]
+        if not len(free) or self._is_well_inside(int(free[0])):
+            return
         x, lower, upper = self.x[free], self.lower[free], self.upper[free]
         nearest = np.where(x - lower < upper - x, lower, upper)
         hair = HAIR * np.minimum(upper - lower, np.abs(self.x).max())
-        if len(free) and (np.abs(x - nearest) <= hair).all():
+        if (np.abs(x - nearest) <= hair).all():
             self.x[free] = nearest
             self.touch()
+
+    def _is_well_inside(self, i: int) -> bool:
+        lower, upper = float(self.lower[i]), float(self.upper[i])
+        return min(float(self.x[i]) - lower, upper - float(self.x[i])) > HAIR * (upper - lower)
 
     def per_variable(self, values: list[float] | tuple[float, ...]) -> Floats | float:
         """Spread one value per group over the variables."""

@@ -1,5 +1,7 @@
 """One round of the search: choose a block, solve it, and update the gradient from what moved."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from widemargin._solvers.audit import EPSILON, length
@@ -19,6 +21,9 @@ KEPT_SHARE = 0.5
 
 # Pair steps per variable of a block after which pivoting is the faster way.
 PILE_UP = 40
+
+# The same for a small problem, which is pivoted on in any case.
+FIRST_STEPS = 3
 
 # The largest block that is pivoted on, and the multiply-adds of a native call: under a second.
 PIVOT_SIZE = 2048
@@ -100,6 +105,20 @@ class Stepper:
         work = outcome.steps * free * (block.size + 3 * free) + free**3 / 3
         self.pivoting = moved and work < PIVOT_THRIFT * PILE_UP * block.size**2
         return moved
+
+    def solve_whole(self, state: State, goal: float, noise: Callable[[], float]) -> None:
+        """Take pair steps to `goal`, then pivot down to the noise, all on one float64 matrix."""
+        block = Block(state, state.ids, self.operator, np.float64)
+        self._count(block.pair_steps(goal, self._allowance(FIRST_STEPS * block.size)))
+        state.x[:] = block.x
+        state.touch()
+        self._count(block.pivot_steps(noise(), self._allowance(10 * block.size + 100)))
+        state.x[:] = block.x
+        state.touch()
+        state.settle()
+        support = state.x.nonzero()[0]
+        np.add(state.problem.linear, block.response(support, state.x[support]), out=state.gradient)
+        state.touch()
 
     def account(self, state: State, moved: Indices, moves: Floats) -> None:
         """Update the gradient for moves that have been made."""
