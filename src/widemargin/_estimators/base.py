@@ -31,7 +31,7 @@ COMMON_RULES: Mapping[str, rules.Rule] = {
     "n_threads": rules.NONE
     | rules.number(
         f"a number of threads up to {_MAX_THREADS} (-1 for all)",
-        lambda n: isinstance(n, int | np.integer) and n != 0 and n <= _MAX_THREADS,
+        lambda n: isinstance(n, int | np.integer) and 0 != int(n) <= _MAX_THREADS,
     ),
     "probability": rules.BOOLEAN | rules.one_of("deprecated"),
     "random_state": rules.NONE
