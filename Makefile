@@ -11,8 +11,9 @@ EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
 
 .PHONY: demo test lint format bench figures clean
 
-demo: $(VENV)/.built
+demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
+	$(BIN)/python examples/command_line.py build/demo
 
 test: $(VENV)/.built $(VENV)/.group-test
 	$(BIN)/python -m pytest -n auto $(ARGS)
@@ -49,6 +50,10 @@ $(VENV)/.created:
 # The folders are listed too, since they change when a source is removed.
 $(VENV)/.built: $(VENV)/.created pyproject.toml CMakeLists.txt $(NATIVE) $(shell find native -type d)
 	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.demo: $(VENV)/.built
+	$(INSTALL) 'widemargin[cli,plot]'
 	@touch $@
 
 $(VENV)/.group-%: pyproject.toml | $(VENV)/.built

@@ -8,14 +8,16 @@ if TYPE_CHECKING:
     from widemargin.plot._boundary import boundary
     from widemargin.plot._margins import margins
     from widemargin.plot._path import path
+    from widemargin.plot._report import report
     from widemargin.plot._search import search
 
-__all__ = ["boundary", "margins", "path", "search"]
+__all__ = ["boundary", "margins", "path", "report", "search"]
 
 _HOMES = {
     "boundary": "plot._boundary",
     "margins": "plot._margins",
     "path": "plot._path",
+    "report": "plot._report",
     "search": "plot._search",
 }
 

@@ -1,0 +1,190 @@
+"""The commands and their help. Each loads its work when it runs, so that help is quick."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from widemargin import __version__
+from widemargin._cli.flags import POSITIVE, ColumnFlags, FileFlags, ModelFlags, Switch, Texts
+
+app = App(
+    name="widemargin",
+    version=__version__,
+    help="""Train and use support vector machines, from a table or an svmlight file.
+
+    Start with: widemargin train data.csv --target NAME -o model.wm
+
+    Exit codes: 0 done, 1 bad input, 2 bad flags, 3 not shown optimal, 4 not separable.
+    """,
+)
+
+Data = Annotated[str, Parameter(allow_leading_hyphen=True)]
+_OUTPUT = Parameter(alias="-o", allow_leading_hyphen=True)
+_FILE, _COLUMNS, _MODEL = FileFlags(), ColumnFlags(), ModelFlags()
+
+
+@app.command(sort_key=1)
+def train(
+    data: Data,
+    /,
+    *,
+    output: Annotated[Path, _OUTPUT] = Path("model.wm"),
+    report: Path | None = None,
+    json: Switch = False,
+    columns: ColumnFlags = _COLUMNS,
+    model: ModelFlags = _MODEL,
+    file: FileFlags = _FILE,
+) -> int:
+    """Prepare the data, tune a model, score it on held-out rows and save it.
+
+    Parameters
+    ----------
+    data
+        CSV, TSV, Excel, Parquet or svmlight, perhaps compressed; - for standard input.
+    output
+        Where to save the model, with its preparation.
+    report
+        Also write a report, as one HTML page.
+    json
+        Print the result as JSON.
+    """
+    from widemargin._cli.train import run
+
+    return run(data, output, report, columns, model, file, as_json=json)
+
+
+@app.command(sort_key=2)
+def predict(
+    model: Path,
+    data: Data,
+    /,
+    *,
+    output: Annotated[Path | None, _OUTPUT] = None,
+    probabilities: Switch = False,
+    copy: Texts = (),
+    json: Switch = False,
+    file: FileFlags = _FILE,
+) -> None:
+    """Write a prediction for each row, as CSV.
+
+    Parameters
+    ----------
+    model
+        A saved model.
+    data
+        Rows with the columns used in training, in any order; - for standard input.
+    output
+        A file to write in place of standard output.
+    probabilities
+        Add the probability of each class.
+    copy
+        A column to copy to the output, such as an identifier. Repeatable.
+    json
+        Write JSON, one object for each row.
+    """
+    from widemargin._cli.predict import run
+
+    run(model, data, output, file, probabilities=probabilities, copy=copy, as_json=json)
+
+
+@app.command(sort_key=3)
+def evaluate(
+    model: Path,
+    data: Data,
+    /,
+    *,
+    target: Annotated[str | None, Parameter(alias="-t")] = None,
+    report: Path | None = None,
+    json: Switch = False,
+    file: FileFlags = _FILE,
+) -> None:
+    """Score a model on rows whose answers are known.
+
+    Parameters
+    ----------
+    model
+        A saved model.
+    data
+        Rows with their answers; - for standard input.
+    target
+        The column of answers, if its name is not the one used in training.
+    report
+        Also write a report, as one HTML page.
+    json
+        Print the result as JSON.
+    """
+    from widemargin._cli.check import evaluate
+
+    evaluate(model, data, target, report, file, as_json=json)
+
+
+@app.command(sort_key=4)
+def inspect(model: Path, /, *, json: Switch = False) -> None:
+    """Show what a model is, what it needs and how it scored.
+
+    Parameters
+    ----------
+    model
+        A saved model.
+    json
+        Print the result as JSON.
+    """
+    from widemargin._cli.check import inspect
+
+    inspect(model, as_json=json)
+
+
+@app.command(sort_key=5)
+def verify(
+    model: Path,
+    data: Data,
+    /,
+    *,
+    target: Annotated[str | None, Parameter(alias="-t")] = None,
+    json: Switch = False,
+    file: FileFlags = _FILE,
+) -> int:
+    """Recheck, without the solver, that a model is the optimum for its training data.
+
+    Parameters
+    ----------
+    model
+        A saved model.
+    data
+        The training rows, in their order; - for standard input.
+    target
+        The column of answers, if the model does not name it.
+    json
+        Print the result as JSON.
+    """
+    from widemargin._cli.check import verify
+
+    return verify(model, data, target, file, as_json=json)
+
+
+@app.command(sort_key=6)
+def convert(
+    model: Path,
+    output: Path,
+    /,
+    *,
+    to: Literal["widemargin", "libsvm", "onnx"] | None = None,
+    features: Annotated[int | None, POSITIVE] = None,
+) -> None:
+    """Write a model in another format.
+
+    Parameters
+    ----------
+    model
+        A model file of widemargin or of LIBSVM.
+    output
+        The file to write.
+    to
+        The format. By default it follows the name: .wm, .model or .libsvm, .onnx.
+    features
+        The number of columns, which a LIBSVM model does not state.
+    """
+    from widemargin._cli.convert import run
+
+    run(model, output, to, features)

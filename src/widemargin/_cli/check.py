@@ -1,0 +1,86 @@
+"""`widemargin evaluate`, `inspect` and `verify`."""
+
+from pathlib import Path
+from typing import Any
+
+import widemargin
+from widemargin._cli import console, later_files, reporting, summary
+from widemargin._cli.console import CommandError, Exit
+from widemargin._cli.files import DataFile
+from widemargin._cli.flags import FileFlags
+from widemargin._cli.recipe import open_model
+from widemargin._inspection.scores import Outcome, trivial_guess
+from widemargin._inspection.unwrap import unwrap
+
+# A wider confusion matrix would wrap in a terminal.
+_MOST_CLASSES_SHOWN = 12
+
+
+def evaluate(
+    path: Path,
+    data: str,
+    target: str | None,
+    report: Path | None,
+    flags: FileFlags,
+    *,
+    as_json: bool,
+) -> None:
+    if report:
+        reporting.check(report, path, data)
+    (model, recipe), file = open_model(path), DataFile(data)
+    if hasattr(unwrap(model)[0], "offset_"):
+        raise CommandError(f"{path} is a one-class model, which has no score. Use predict.")
+    rows = later_files.examples(model, recipe, file, flags, target)
+    guess = recipe.guess
+    if guess is None:
+        guess = trivial_guess(rows.y, rows.weights, is_classification=hasattr(model, "classes_"))
+    machine = later_files.after_preparation(model)
+    outcome = Outcome.of(machine, rows.X, rows.y, rows.weights, guess)
+    result = summary.of_outcome(outcome)
+    lines = summary.score_lines(result, "row")
+    if outcome.is_classification:
+        labels, counts = (array.tolist() for array in outcome.confusion())
+        result["confusion"] = {"labels": labels, "counts": counts}
+        if len(labels) <= _MOST_CLASSES_SHOWN:
+            table = [["True \\ predicted", *labels]]
+            table += [[label, *row] for label, row in zip(labels, counts, strict=True)]
+            lines += ["", *console.aligned([[str(cell) for cell in row] for row in table])]
+    _show(result, lines, as_json)
+    if report:
+        reporting.of_evaluation(report, file.name, model, rows, outcome)
+
+
+def inspect(path: Path, *, as_json: bool) -> None:
+    facts = summary.of_model(*open_model(path))
+    _show(facts, summary.input_lines(facts) + summary.model_lines(facts), as_json)
+
+
+def verify(path: Path, data: str, target: str | None, flags: FileFlags, *, as_json: bool) -> int:
+    (model, recipe), file = open_model(path), DataFile(data)
+    final, machine = unwrap(model)[0], later_files.after_preparation(model)
+    if getattr(final, "certificate_", None) is None or not hasattr(final, "dual_coef_"):
+        raise CommandError(
+            f"{path} does not record the problem that it solves, which verify needs."
+        )
+    if hasattr(final, "offset_"):
+        certificate = widemargin.verify(
+            machine, later_files.questions(model, recipe, file, flags)[0]
+        )
+    else:
+        rows = later_files.examples(model, recipe, file, flags, target)
+        if (expected := recipe.training.get("rows", len(rows))) != len(rows):
+            raise CommandError(
+                f"{file.name} has {len(rows):,} usable rows, but the model learnt from "
+                f"{expected:,}. Give verify the training file, and other rows to evaluate."
+            )
+        certificate = widemargin.verify(machine, rows.X, rows.y, rows.weights)
+    _show(summary.of_certificate(certificate), [str(certificate)], as_json)
+    if certificate.converged:
+        return Exit.OK
+    if final.certificate_.converged:
+        console.note("The fit was optimal when saved. Is this the training file, unchanged?")
+    return Exit.NOT_OPTIMAL
+
+
+def _show(value: Any, lines: list[str], as_json: bool) -> None:
+    console.say(*(console.as_json(value).split("\n") if as_json else lines))

@@ -1,0 +1,123 @@
+"""Open a data file, whether it is a table or in the svmlight format."""
+
+import io
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from widemargin._arguments import ArgumentError
+from widemargin._cli.console import CommandError, Exit, note, relay
+from widemargin._cli.flags import FileFlags
+from widemargin._formats.svmlight import read_records
+from widemargin._formats.text import FormatError, read_blocks, read_lines
+from widemargin._rows import SparseRows
+from widemargin._types import Floats, Indices
+from widemargin.io._tables.messages import counted
+from widemargin.io._tables.reader import load_table
+from widemargin.io._tables.records import Options, Schema, Table
+from widemargin.io._tables.text import find_columns
+
+# One vector of this width takes 256 MiB, and the widest public data sets fit.
+MAX_COLUMNS = 2**25
+
+_LABEL = rb"\s*[-+.\d][-+.\deE]*"
+_LABEL_ALONE = re.compile(_LABEL + rb"\s*$")
+_LABEL_AND_PAIR = re.compile(_LABEL + rb"\s+(qid|\d+):[-+.\w]+(\s|$)")
+
+
+class DataFile(io.BytesIO):
+    """A file's bytes, read once, since a pipe cannot be read again."""
+
+    def __init__(self, path: str) -> None:
+        if path == "-" and sys.stdin.isatty():
+            note("Reading standard input; end it with Ctrl-D.")
+        elif path.startswith("--") and not Path(path).exists():
+            raise CommandError(f"Unknown option: {path}. See --help.", Exit.USAGE)
+        super().__init__(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
+        self.name = "standard input" if path == "-" else path
+
+    def is_svmlight(self) -> bool:
+        try:
+            start = next(read_blocks(io.BytesIO(self.getvalue())), b"")
+        except FormatError:
+            return False
+        for line in read_lines(start):
+            text = line.partition(b"#")[0]
+            if text.strip() and not _LABEL_ALONE.match(text):
+                return bool(_LABEL_AND_PAIR.match(text))
+        return False
+
+
+@dataclass(frozen=True)
+class Sparse:
+    X: Any
+    labels: Floats
+    lines: Indices
+    first_index: int
+
+
+def read_table(
+    file: DataFile,
+    flags: FileFlags,
+    *,
+    as_text: Sequence[str] = (),
+    known: Schema | None = None,
+    optional: Sequence[str] = (),
+) -> Table:
+    try:
+        options = _options(flags, as_text)
+    except ArgumentError as error:
+        text = re.sub(r"The '(\w+)' parameter of read_table", r"--\1", str(error))
+        raise CommandError(text.replace("None or ", ""), Exit.USAGE) from None
+    table = load_table(file, options, known=known, labels=optional)
+    relay(table.notices)
+    return table
+
+
+def _options(flags: FileFlags, as_text: Sequence[str]) -> Options:
+    sheet = flags.sheet
+    return Options(
+        separator="\t" if flags.separator in ("tab", r"\t") else flags.separator,
+        decimal=flags.decimal,
+        encoding=flags.encoding,
+        header="auto" if flags.header is None else flags.header,
+        sheet=int(sheet) if sheet and sheet.isdecimal() and len(sheet) < 4 else sheet,
+        categorical=list(as_text),
+        missing=list(flags.missing) or None,
+        day_first=flags.day_first,
+    )
+
+
+def find_column(name: str, present: Sequence[str]) -> str:
+    """Return the column of that name, or else at that position."""
+    if name not in present and name.isdecimal() and 1 <= int(name) <= len(present):
+        return present[int(name) - 1]
+    return find_columns([name], present)[0]
+
+
+def read_sparse(file: DataFile, first_index: int | None = None, width: int | None = None) -> Sparse:
+    """Read an svmlight file. The training file settles the first index for all later ones."""
+    records = read_records(file)
+    rows = records.rows
+    lowest = int(rows.columns.min(initial=1))
+    base = min(lowest, 1) if first_index is None else first_index
+    if lowest < base:
+        text = "index 0 occurs, but this model's indices start at 1. Add 1 to every index."
+        raise records.fault_in_entry(rows.columns.argmin(), text)
+    if width is None and rows.width - base > MAX_COLUMNS:
+        text = (
+            f"index {rows.width - 1} is above the limit of {MAX_COLUMNS:,} columns. "
+            "Number the columns from 1, without gaps."
+        )
+        raise records.fault_in_entry(rows.columns.argmax(), text)
+    needed = max(rows.width - base, width or 1)
+    X = SparseRows(rows.values, rows.columns - base, rows.starts, needed).data
+    X.eliminate_zeros()
+    if width is not None and needed > width:
+        if extra := int((X.indices >= width).sum()):
+            note(f"Left out {counted(extra, 'value')} beyond the model's {width:,} columns.")
+        X.resize(X.shape[0], width)
+    return Sparse(X, records.labels, records.lines, base)

@@ -1,0 +1,114 @@
+"""Read a file for a model that is already trained."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from widemargin._cli import files, sequences, targets
+from widemargin._cli.console import CommandError, Exit, relay
+from widemargin._cli.dataset import Dataset, amounts, answered_rows
+from widemargin._cli.flags import FileFlags
+from widemargin._cli.recipe import Recipe, encoder_of
+from widemargin._inspection.unwrap import unwrap
+from widemargin.io._tables.messages import listed, quoted
+from widemargin.io._tables.records import Schema, Table
+from widemargin.io._tables.text import find_columns, match_names
+
+
+def questions(
+    model: Any, recipe: Recipe, file: files.DataFile, flags: FileFlags
+) -> tuple[Any, Table | None]:
+    """Return the rows to predict, prepared for the last steps, and the table if it is one."""
+    if _is_sparse(recipe, file):
+        return _sparse(model, recipe, file).X, None
+    table = _table(model, recipe, file, flags, typed=[])
+    return _features(model, recipe, table.frame), table
+
+
+def examples(
+    model: Any, recipe: Recipe, file: files.DataFile, flags: FileFlags, target: str | None
+) -> Dataset:
+    """Return rows, prepared for the last steps, with their answers."""
+    weights = None
+    if _is_sparse(recipe, file):
+        sparse = _sparse(model, recipe, file)
+        X, values, lines = sparse.X, pl.Series("label", sparse.labels), sparse.lines
+    else:
+        table = _table(model, recipe, file, flags, [recipe.target, recipe.weight], alias=target)
+        names = table.frame.columns
+        if (wanted := target or recipe.target) is None:
+            raise CommandError("Name the column of answers with --target.", Exit.USAGE)
+        target = files.find_column(wanted, names)
+        weight = recipe.weight if recipe.weight in names else None
+        table, weights = answered_rows(table, target, weight, file.name)
+        frame = pl.DataFrame([column for column in table.frame if column.name != target])
+        X, values, lines = _features(model, recipe, frame), table.frame[target], table.lines
+    if not hasattr(model, "classes_"):
+        return Dataset(X, amounts(values), weights, lines)
+    classes = model.classes_.tolist()
+    labels = recipe.labels or dict(zip(targets.keys(pl.Series(classes)), classes, strict=True))
+    return Dataset(X, targets.as_labels(values, labels), weights, lines)
+
+
+def after_preparation(model: Any) -> Any:
+    """Return the part of a model that takes the rows which this module returns."""
+    return model[1:] if encoder_of(model) else model
+
+
+def _is_sparse(recipe: Recipe, file: files.DataFile) -> bool:
+    if recipe.schema is not None and file.is_svmlight():
+        raise CommandError(f"{file.name} is an svmlight file, but the model learnt from a table.")
+    return recipe.first_index is not None or file.is_svmlight()
+
+
+def _sparse(model: Any, recipe: Recipe, file: files.DataFile) -> files.Sparse:
+    first_index = 1 if recipe.first_index is None else recipe.first_index
+    sparse = files.read_sparse(file, first_index, model.n_features_in_)
+    if encoder := encoder_of(model):
+        return replace(sparse, X=encoder._encode(sparse.X.toarray())[0])
+    is_dense = isinstance(getattr(unwrap(model)[0], "support_vectors_", None), np.ndarray)
+    return replace(sparse, X=sparse.X.toarray()) if is_dense else sparse
+
+
+def _table(
+    model: Any,
+    recipe: Recipe,
+    file: files.DataFile,
+    flags: FileFlags,
+    typed: list[str | None],
+    alias: str | None = None,
+) -> Table:
+    """Read with the types of training. Columns that play no part may hold anything."""
+    if recipe.schema is None:
+        return files.read_table(file, flags)
+    schema, encoder = Schema(**recipe.schema), encoder_of(model)
+    used = {*typed, *(encoder.kinds_ if encoder else ())}
+    kinds = {name: kind if name in used else "text" for name, kind in schema.kinds.items()}
+    if alias and schema.has_header and not match_names([alias], list(kinds)):
+        kinds[alias] = schema.kinds[str(recipe.target)]
+    optional = [name for name in (recipe.target, recipe.weight) if name is not None]
+    return files.read_table(file, flags, known=replace(schema, kinds=kinds), optional=optional)
+
+
+def _features(model: Any, recipe: Recipe, frame: pl.DataFrame) -> Any:
+    if recipe.sequence is not None:
+        return sequences.as_sequences(frame[find_columns([recipe.sequence], frame.columns)[0]])
+    if encoder := encoder_of(model):
+        matrix, notices = encoder._encode(frame)
+        relay(notices)
+        return matrix
+    names = getattr(model, "feature_names_in_", None)
+    if names is not None:
+        found = zip(find_columns(names, frame.columns), names, strict=True)
+        frame = pl.DataFrame([frame[present].alias(name) for present, name in found])
+    elif frame.width != getattr(model, "n_features_in_", frame.width):
+        raise CommandError(
+            f"The model takes {model.n_features_in_} columns by position, but the file has "
+            f"{frame.width}: {listed(frame.columns)}."
+        )
+    for column in frame:
+        if not column.dtype.is_numeric() or column.has_nulls():
+            raise CommandError(f"This model needs a number in every row of {quoted(column.name)}.")
+    return frame if names is not None else np.asarray(frame.to_numpy(), dtype=np.float64)

@@ -1,0 +1,151 @@
+"""The tables and pictures of a report."""
+
+import base64
+import io
+import textwrap
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import narwhals as nw
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from widemargin import plot
+from widemargin._extras import require
+from widemargin._inspection.importance import feature_importance
+from widemargin._inspection.scores import Outcome
+from widemargin._inspection.unwrap import column_names, steps, unwrap
+from widemargin._types import Array, Floats
+from widemargin.io._encoder import TableEncoder
+
+# As many as can be read at a glance.
+_COLUMNS, _ROWS, _CELLS_OF_A_ROW, _CLASSES = 15, 10, 4, 26
+# More points only make a solid blot.
+_POINTS = 5000
+_LABEL_WIDTH = 48
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    """`outcome` is scored; `X` and `y` are searched for rows at odds with the model.
+
+    `is_prepared` says that `X` has been through the pipeline's TableEncoder already, if it has one.
+    """
+
+    title: str
+    model: Any
+    outcome: Outcome
+    scope: Literal["training", "test", "held out", "given"]
+    X: Any
+    y: Array
+    weights: Floats | None
+    lines: Array | None = None
+    search: Any = None
+    is_training: bool = True
+    is_prepared: bool = False
+
+
+def confusion(outcome: Outcome) -> dict[str, Any]:
+    """Return the matrix of the commonest classes, with each count's share of its row."""
+    labels, counts = outcome.confusion()
+    totals = counts.sum(axis=1)
+    shown = np.sort(np.argsort(-totals, kind="stable")[:_CLASSES])
+    rows = [
+        (labels[i], [(int(counts[i, j]), counts[i, j] / max(1, totals[i])) for j in shown])
+        for i in shown
+    ]
+    return {"labels": labels[shown], "rows": rows, "left_out": len(labels) - len(shown)}
+
+
+def important_columns(model: Any) -> list[tuple[str, float]]:
+    """Return the leading columns, with their importance as a share of the greatest."""
+    try:
+        values = np.asarray(feature_importance(model))
+    except (TypeError, ValueError):  # Sequences and precomputed kernels have no columns.
+        return []
+    names, transformers = column_names(model), steps(model)[0]
+    if transformers and isinstance(encoder := transformers[-1], TableEncoder):
+        names = getattr(encoder, "feature_names_in_", None)
+        values = np.sqrt(np.bincount(encoder.source_columns_, values**2))
+    return [
+        (f"column {i + 1}" if names is None else str(names[i]), float(values[i] / values.max()))
+        for i in np.argsort(-values, kind="stable")[:_COLUMNS]
+        if values[i] > 0
+    ]
+
+
+def rows_at_odds(contents: Contents, columns: list[str]) -> dict[str, Any]:
+    """Return the rows with the lowest margin or the largest residual, and some of their cells."""
+    model, X, y = contents.model, contents.X, contents.y
+    if contents.is_prepared and isinstance(model, Pipeline) and isinstance(model[0], TableEncoder):
+        model = model[1:]
+    predicted = model.predict(X)
+    is_classification = contents.outcome.is_classification
+    agreement = _lead(model, X, y, predicted) if is_classification else -np.abs(y - predicted)
+    worst = np.argsort(agreement, kind="stable")[:_ROWS]
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    present = frame.columns if isinstance(frame, nw.DataFrame) else []
+    columns = [name for name in columns if name in present][:_CELLS_OF_A_ROW]
+    places = worst if contents.lines is None else contents.lines[worst]
+    rows = [
+        (place, y[i], predicted[i], [frame.item(int(i), name) for name in columns])
+        for place, i in zip(places, worst, strict=True)
+    ]
+    return {"columns": columns, "rows": rows}
+
+
+def _lead(model: Any, X: Any, y: Array, predicted: Array) -> Floats:
+    """Return how far each row's own class is ahead of the best other."""
+    classes, scores = model.classes_, model.decision_function(X)
+    if scores.ndim == 1:
+        scores = np.column_stack([-scores, scores])
+    elif getattr(unwrap(model)[0], "decision_function_shape", "ovr") == "ovo":
+        first, second = np.triu_indices(len(classes), 1)
+        unit = np.eye(len(classes))
+        scores = scores @ (unit[first] - unit[second])
+    own = y[:, None] == classes
+    lead = np.where(own, scores, -np.inf).max(axis=1) - np.where(own, -np.inf, scores).max(axis=1)
+    return np.asarray(np.where(y == predicted, np.abs(lead), -np.abs(lead)))
+
+
+def pictures(contents: Contents) -> dict[str, str]:
+    """Return the pictures that apply, as data URLs."""
+    found, machine = {}, unwrap(contents.model)[0]
+    if not contents.outcome.is_classification:
+        found["residuals"] = _picture(lambda ax: _residuals(ax, contents.outcome))
+    if contents.search is not None:
+        found["search"] = _picture(lambda ax: _search(ax, contents.search))
+    if contents.is_training and hasattr(machine, "dual_coef_"):
+        found["margins"] = _picture(
+            lambda ax: plot.margins(
+                contents.model, contents.X, contents.y, sample_weight=contents.weights, ax=ax
+            )
+        )
+    return found
+
+
+def _search(ax: Any, search: Any) -> None:
+    plot.search(search, ax=ax)
+    # The name of a sum of kernels would otherwise push the picture off the page.
+    names = [textwrap.fill(label.get_text(), _LABEL_WIDTH) for label in ax.get_yticklabels()]
+    ax.set_yticklabels(names, size="x-small" if any("\n" in name for name in names) else None)
+
+
+def _residuals(ax: Any, outcome: Outcome) -> None:
+    shown = np.random.default_rng(0).permutation(len(outcome.truth))[:_POINTS]
+    predicted = outcome.predicted[shown]
+    ax.axhline(0, color="0.3", linewidth=1)
+    ax.scatter(predicted, outcome.truth[shown] - predicted, s=12, alpha=0.5, color="#0072b2")
+    ax.set(xlabel="Predicted", ylabel="True minus predicted")
+
+
+def _picture(draw: Callable[[Any], object]) -> str:
+    figures = require("matplotlib.figure", extra="plot", purpose="A report")
+    figure, image = figures.Figure(figsize=(8, 4.2), layout="constrained"), io.BytesIO()
+    draw(figure.add_subplot())
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format="png", dpi=150)
+    return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"

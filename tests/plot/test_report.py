@@ -1,0 +1,73 @@
+from html.parser import HTMLParser
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.pipeline import make_pipeline
+
+import widemargin
+from widemargin import plot
+from widemargin._cli.main import main
+from widemargin.io import TableEncoder
+
+COLUMN = '<img src=x onerror="alert(1)">'
+LABELS = ["</td><script>alert(1)</script>", r"$\broken{$", "{{ 7 * 7 }}"]
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.sources, self.texts = set(), [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts += [" ".join(data.split())] if data.strip() else []
+
+    def after(self, text):
+        return self.texts[self.texts.index(text) + 1 :]
+
+
+def table():
+    """Three classes that one column tells apart, and a wrong label in row 7."""
+    random, codes = np.random.default_rng(0), np.arange(60) % 3
+    X = pl.DataFrame({"noise": random.normal(size=60), COLUMN: codes + random.normal(0, 0.1, 60)})
+    codes[7] = 0
+    return X, np.array(LABELS)[codes]
+
+
+def test_a_classifier_with_hostile_text(tmp_path):
+    X, y = table()
+    model = make_pipeline(TableEncoder(), widemargin.SVCCV(Cs=[0.5, 1], gammas=[0.5, 1])).fit(X, y)
+    plot.report(model, X, y, path=tmp_path / "page.html", title="<b>")
+    page = Page(tmp_path / "page.html")
+    assert not page.tags & {"script", "b", "link"} and {*LABELS, "<b>"} <= set(page.texts)
+    assert [source[:15] for source in page.sources] == ["data:image/png;"] * 2
+    assert page.after("Accuracy")[:2] == [f"{model.score(X, y):.1%}", "35.0%"]
+    assert page.after("Important columns")[1:3] == [COLUMN, "1.00"]
+    assert page.after("Predicted")[2:5] == ["7", LABELS[0], LABELS[1]]
+
+
+def test_a_regressor_is_scored_on_the_test_rows(tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    y = X[:, 1] + 9 * (np.arange(60) == 3)
+    model = widemargin.SVR().fit(X[:40], y[:40])
+    plot.report(model, X[:40], y[:40], X_test=X[40:], y_test=y[40:], path=tmp_path / "page.html")
+    page = Page(tmp_path / "page.html")
+    assert page.after("R squared")[0] == f"{model.score(X[40:], y[40:]):.3f}"
+    assert "Residuals" in page.texts and page.after("Predicted")[0] == "3"
+    with pytest.raises(ValueError, match="together"):
+        plot.report(model, X, y, X_test=X)
+
+
+def test_the_commands_name_the_line_of_a_wrong_label(tmp_path):
+    X, y = table()
+    data, model, page = (str(tmp_path / name) for name in ("data.csv", "model.wm", "page.html"))
+    X.with_columns(y=y).write_csv(data)
+    train = ["train", data, "-t", "y", "-o", model, "-C", "1", "--gamma", "1"]
+    for command in (train, ["evaluate", model, data]):
+        assert main([*command, "--report", page]) == 0
+        assert "9" in Page(tmp_path / "page.html").after("Predicted")[:3]
