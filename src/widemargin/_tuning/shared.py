@@ -85,15 +85,16 @@ class Machines:
     def scores(self, operator: Operator, fold: int, rows: Indices) -> Iterator[Floats]:
         """Yield a fold's float64 scores (tasks, rows) at each finished C."""
         tasks = len(self._pairing.pairs)
-        for some in slices(self.finished, 4 * _SCORING_VALUES // (tasks * len(rows))):
+        for some in slices(self.finished, _SCORING_VALUES // (tasks * len(rows))):
             yield from self._scores(operator, fold, rows, slice(*some.indices(self.finished)))
 
     def _scores(self, operator: Operator, fold: int, rows: Indices, cs: slice) -> Floats:
         k = len(self._pairing.members)
         table = pairs_of_classes(k).tolist() if k > 1 else [[0]]
         scores = np.repeat(self._intercepts[fold, cs, :, None], len(rows), axis=2)
-        for members, all_, tasks in zip(self._pairing.members, self._coefficients, table):  # noqa: B905
-            lines = all_[fold, cs].reshape(len(scores) * len(tasks), len(members))
+        classes = zip(self._pairing.members, self._coefficients, table, strict=True)
+        for members, coefficients, tasks in classes:
+            lines = coefficients[fold, cs].reshape(len(scores) * len(tasks), len(members))
             support = np.flatnonzero(lines.any(axis=0))
             for some in slices(len(support), max(16, _SCORING_VALUES // (4 * len(rows)))):
                 sums = lines[:, support[some]] @ operator.block(members[support[some]], rows)
