@@ -49,7 +49,7 @@ def search(model: Any, *, ax: "Axes | None" = None) -> "Axes":
     ax.figure.colorbar(image, ax=ax, label="mean held-out score", extend=extend)
     if max(table.shape) <= _MOST_LABELLED:
         for (line, column), score in np.ndenumerate(table):
-            dark = np.isfinite(score) and image.norm(score) < 0.55
+            dark = score < (floor + known.max()) / 2
             text, colour = f"{score:.3g}" if np.isfinite(score) else "-", _style.INK
             ax.text(column, line, text, ha="center", va="center", size=7, c="w" if dark else colour)
     _frame(ax, columns.index(best.get(across)), lines.index(best.get(up)))
