@@ -121,18 +121,19 @@ class Batch:
         """Take pair steps, which find the free variables quickly, and solve for those if slow."""
         n, goals = self._x.shape[1], self._goal.tolist()
         first = int(_FIRST_STEPS * n) + 1
-        slow = [
-            line
-            for line in lines.tolist()
-            if not _native.pair_steps(*self._lines[line], goals[line], first)[1]
-        ]
+        slow = []
+        for line in lines.tolist():
+            matrix, variables = self._lines[line]
+            if not _native.pair_steps(matrix, variables, goals[line], first)[1]:
+                slow.append(line)
         x = self._x[slow]
         counts = ((self._lower[slow] < x) & (x < self._upper[slow])).sum(axis=1)
         for line, free in zip(slow, counts.tolist(), strict=True):
             self._solver.check_time()
+            matrix, variables = self._lines[line]
             worth = free**3 // (_FACTORING_SPEED * n)
-            if not (worth and _native.pair_steps(*self._lines[line], goals[line], worth)[1]):
-                _native.pivot_steps(*self._lines[line], goals[line], _MOST_PIVOTS * n)
+            if not (worth and _native.pair_steps(matrix, variables, goals[line], worth)[1]):
+                _native.pivot_steps(matrix, variables, goals[line], _MOST_PIVOTS * n)
 
     def _unfinished(self, lines: Indices) -> Indices:
         """Audit some lines. Return those that miss the tolerance, with their goals made finer."""

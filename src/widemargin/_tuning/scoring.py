@@ -34,7 +34,7 @@ def predictions(plan: Plan, present: Indices, scores: Floats) -> Array:
     if plan.classes is None:
         return scores[0]  # type: ignore[no-any-return]
     if len(present) == 2:
-        return np.where(scores[0] >= 0, present[1], present[0])
+        return np.asarray(np.where(scores[0] >= 0, present[1], present[0]))
     count = pairs.ranked_votes if plan.model.break_ties else _votes
     return present[count(scores, len(present)).argmax(axis=0)]  # type: ignore[no-any-return]
 
