@@ -23,7 +23,7 @@ COUNTS = {
 
 def run(bench):
     rows = []
-    for case in bench.cases(bench.workloads.KERNEL, WORKLOADS):
+    for case in bench.cases(bench.workloads.LARGE, WORKLOADS):
         results = [bench.run(f"{case.name} | {n} workers", OURS, fit, case, n) for n in (1, 2)]
         for workers, figures in enumerate(results, 1):
             times = seconds(figures), ratio(seconds(results[0]), seconds(figures))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from widemargin._rows import NumericRows, Rows
+from widemargin._solvers.state import distinct
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.dask._evaluator import Evaluator, Profile
 from widemargin.dask._pieces import joined
@@ -80,7 +81,7 @@ class ShardedOperator(Operator):
         if len(sources) == 0 or len(targets) == 0:
             return
         with self._lock:
-            held = self._hold(np.union1d(sources, targets))
+            held = self._hold(sources if sources is targets else np.concatenate([sources, targets]))
             self._cluster.counters.client_values += len(sources) * len(targets)
         left, right = held.places(sources), held.places(targets)
         if out.dtype == np.float64 or held.keeps_bounds:
@@ -140,7 +141,7 @@ class ShardedOperator(Operator):
         held = self._held
         if held and held.has(wanted):
             return held
-        wanted = np.unique(wanted)
+        wanted = distinct(np.sort(wanted, kind="stable"))[0]
         known = held.holds(wanted) if held else np.zeros(len(wanted), bool)
         rows = self._rows.take(wanted[~known])
         if held and known.any():
