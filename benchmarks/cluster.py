@@ -46,6 +46,7 @@ def fit(recorder, case, workers):
     X, y, _, _ = case.load()
     model = build(OURS, case.estimator, case.params)
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Its status page.
     with Client(n_workers=workers, **options) as client:
         client.run(load_library)
         size = -(-len(X) // PARTITIONS)
@@ -60,4 +61,6 @@ def fit(recorder, case, workers):
 
 def load_library():
     """Keep a worker's imports out of the timing."""
-    import widemargin.dask  # noqa: F401
+    import scipy.linalg  # noqa: F401
+
+    import widemargin.dask._rows  # noqa: F401

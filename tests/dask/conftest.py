@@ -8,6 +8,7 @@ distributed = pytest.importorskip("distributed")
 @pytest.fixture(scope="package")
 def cluster():
     options = {"n_workers": 2, "threads_per_worker": 1, "silence_logs": "CRITICAL"}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Its status page.
     with (
         distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,

@@ -17,6 +17,7 @@ from widemargin.dask import fit
 from widemargin.dask._cluster import Cluster
 from widemargin.dask._fit import fit_counted
 from widemargin.dask._shard import Call
+from widemargin.kernels import Custom
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 
@@ -82,7 +83,7 @@ def test_an_interrupt_leaves_the_estimator_and_the_callers_data(client, monkeypa
 
 def test_an_error_on_a_worker_reaches_the_caller(client):
     with pytest.raises(ZeroDivisionError, match="rows 0 to 749 of X"):
-        fit(wm.SVC(kernel=lambda A, B: 1 / 0), lazy(), Y, client=client)
+        fit(wm.SVC(kernel=Custom(lambda A, B: 1 / 0)), lazy(), Y, client=client)
 
 
 @pytest.mark.parametrize("form", [np.array, sp.csr_matrix])
@@ -111,6 +112,7 @@ def ragged():
     ("model", "table", "y", "message"),
     [
         (wm.SVC(kernel="precomputed"), lazy(), Y, "kernel='precomputed' is not supported"),
+        (wm.SVC(kernel=np.inner), lazy(), Y, "wrap it in kernels.Custom"),
         (wm.LinearSVC(penalty="l1"), lazy(), Y, "penalty='l1' is not supported"),
         (wm.LinearSVC(multi_class="crammer_singer"), lazy(), Y, "'crammer_singer' is not"),
         (wm.PolynomialRegressor(2), lazy(), Y, "not support widemargin.PolynomialRegressor"),

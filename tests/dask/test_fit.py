@@ -9,13 +9,12 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GroupKFold
 
 import widemargin as wm
 from widemargin.dask import fit, predict
 from widemargin.dask._fit import fit_counted
-from widemargin.kernels import RBF, Embedded, Laplacian, Linear
+from widemargin.kernels import RBF, Custom, Embedded, Laplacian, Linear
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 
@@ -135,7 +134,7 @@ def test_shards_far_from_zero_and_from_each_other(client, model):
 
 def test_a_function_as_the_kernel(client):
     X, values = sample()
-    model = wm.SVC(kernel=lambda A, B: rbf_kernel(A, B, gamma=0.2))
+    model = wm.SVC(kernel=Custom(lambda A, B: (1 + A @ B.T / 6) ** 2))
     fit(model, da.from_array(X, UNEVEN), values > 0, client=client)
     assert_same_optimum(model, X, values > 0)
 

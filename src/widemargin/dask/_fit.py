@@ -12,6 +12,7 @@ from widemargin.dask._cluster import Cluster, Counters
 from widemargin.dask._partitions import Partitions, require_table
 from widemargin.dask._rows import ShardedRows
 from widemargin.dask._search import fit_search
+from widemargin.kernels import Kernel
 
 Model = TypeVar("Model")
 
@@ -23,7 +24,7 @@ _SEARCHES = ("SVCCV", "SVRCV")
 
 # Arguments whose solvers need every row in one process, and what to use in their place.
 _REFUSED = {
-    ("kernel", "precomputed"): "Pass the rows themselves, with a kernel function.",
+    ("kernel", "precomputed"): "Pass the rows themselves, with a kernel that takes them.",
     ("penalty", "l1"): "Use penalty='l2'.",
     ("multi_class", "crammer_singer"): "Use multi_class='ovr'.",
 }
@@ -112,6 +113,11 @@ def _refuse_unsupported(estimator: Any) -> None:
     for (name, value), remedy in _REFUSED.items():
         if isinstance(given := getattr(estimator, name, None), str) and given == value:
             raise ValueError(f"{name}={value!r} is not supported on a cluster. {remedy}")
+    if callable(kernel := getattr(estimator, "kernel", None)) and not isinstance(kernel, Kernel):
+        raise ValueError(
+            "A bare function as the kernel is not supported on a cluster, since it is promised "
+            "the whole training set. If it takes any two batches, wrap it in kernels.Custom."
+        )
     with estimator._fitting():
         pass  # Checks the arguments before any data is read.
 
