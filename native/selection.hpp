@@ -11,7 +11,13 @@ namespace wm {
 // For each group, the lowest gradient that can rise and the highest that can fall.
 using Extremes = std::array<std::array<double, 2>, 2>;
 
-Extremes find_extremes(const Variables& variables);
+WM_DECLARE(
+    // Writes one group's extremes; NaN if any gradient is not finite.
+    void find_extremes(const Variables& variables, int group, double* low_and_high);
+    // Scores how far each of a group's variables lies inside (low, high), as a riser and as a
+    // faller. A score that is not positive rules a variable out.
+    void score_violators(const Variables& variables, int group, double low, double high,
+                         float* risers, float* fallers);)
 
 // Returns `kept` and, from each side of each group, the worst violators: `count` at most, sorted.
 std::vector<Index> select_block(const Variables& variables, const Extremes& extremes,

@@ -28,6 +28,7 @@ struct Formula {
 struct Side {
   const Matrix* head;
   const Matrix* tail;
+  const double* squared_norms;  // of each sparse row
   Span rows;
 };
 

@@ -3,6 +3,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
 
+#include <limits>
+
 #include "arrays.hpp"
 #include "selection.hpp"
 
@@ -46,6 +48,15 @@ auto take_pivot_steps(In<double, 2> matrix, const HeldVariables& variables, doub
   return run(WM_CHOSEN(pivot_steps), matrix, variables, goal, steps);
 }
 
+Extremes extremes(const HeldVariables& variables) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  Extremes found{{{kInfinity, -kInfinity}, {kInfinity, -kInfinity}}};
+  for (int group = 0; group < (variables.group ? 2 : 1); ++group) {
+    WM_CHOSEN(find_extremes)(variables, group, found[group].data());
+  }
+  return found;
+}
+
 auto select(const HeldVariables& variables, const Extremes& extremes, In<Index> kept, Index count) {
   require(Index(kept.size()) <= count, "more variables are kept than fit in the block");
   std::vector<Index> block;
@@ -63,7 +74,7 @@ void bind_blocks(nb::module_& m) {
       .def(nb::init<Out<double>, Out<double>, In<double>, In<double>,
                     std::optional<In<std::uint8_t>>>(),
            "x"_a.noconvert(), "gradient"_a.noconvert(), "lower"_a, "upper"_a, "group"_a.none())
-      .def("extremes", [](const HeldVariables& variables) { return find_extremes(variables); })
+      .def("extremes", extremes)
       .def("select", select);
   const auto matrix = "matrix"_a.noconvert();
   m.def("pair_steps", take_pair_steps<float>, matrix, "variables"_a, "goal"_a, "max_steps"_a,

@@ -99,14 +99,11 @@ class SparseTiles {
     Index next = starts_[0] = 0;
     for (Index s = 0; s < count; ++s) {
       const Index row = side.rows[first + s];
-      double squares = 0;
       for_entries(*side.head, row, [&](int column, auto value) {
         entries_[next++] = {column * kPanel, T(value) * factors_.product};
-        squares += double(value) * value;
       });
-      if (side.tail) for_entries(*side.tail, row, [&](int, double v) { squares += v * v; });
       starts_[s + 1] = next;
-      offsets_[s] = factors_.of_norm(T(squares)) + factors_.offset;
+      offsets_[s] = factors_.of_norm(T(side.squared_norms[row])) + factors_.offset;
     }
     if (matching_) index_.build(*side.tail, side.rows, first, count, factors_.product);
   }
@@ -119,18 +116,15 @@ class SparseTiles {
     std::memset(packed, 0, sizeof(T) * (width_ + 1 + (matching_ ? count_ : 0)) * kPanel);
     for (Index t = 0; t < count; ++t) {
       const Index row = side.rows[first + t];
-      double squares = 0;
       for_entries(*side.head, row, [&](int column, auto value) {
         packed[column * kPanel + t] = T(value);
-        squares += double(value) * value;
       });
-      if (side.tail) {
+      if (matching_) {
         for_entries(*side.tail, row, [&](int column, auto value) {
-          if (matching_) index_.match(column, T(value), norms + kPanel + t, kPanel);
-          squares += double(value) * value;
+          index_.match(column, T(value), norms + kPanel + t, kPanel);
         });
       }
-      norms[t] = factors_.of_norm(T(squares));
+      norms[t] = factors_.of_norm(T(side.squared_norms[row]));
     }
   }
 

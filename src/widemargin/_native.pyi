@@ -42,8 +42,10 @@ class Tiles:
         shift: _Array | None,
         source_head: Matrix,
         source_tail: Matrix | None,
+        source_norms: _Array,
         target_head: Matrix,
         target_tail: Matrix | None,
+        target_norms: _Array,
     ) -> None: ...
     def store(
         self,

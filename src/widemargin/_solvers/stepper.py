@@ -14,7 +14,7 @@ from widemargin.kernels._operators.operator import Operator
 BLOCK_SIZE = 512
 
 # A problem up to this size is one block.
-WHOLE_SIZE = 768
+WHOLE_SIZE = 1280
 
 # The share of a block that may go to the last block's free variables.
 KEPT_SHARE = 0.5

@@ -48,6 +48,8 @@ class CachedOperator(Operator):
         self._owner = np.empty(capacity, np.intp)
         self._last_use = np.zeros(capacity, np.int64)
         self._used = self._clock = 0
+        # Rows are computed ahead of need only if all of them fit.
+        self._batch = inner.batch if capacity == len(rows) else 1
 
     def diagonal(self) -> Floats:
         return self._inner.diagonal()
@@ -67,6 +69,8 @@ class CachedOperator(Operator):
         if out.dtype != self.fastest:
             return self._inner.fill(sources, targets, out, places)
         places = np.arange(len(sources)) if places is None else places
+        if self._batch > 1:
+            self._fetch(np.unique(sources))
         slots = self._slot[sources]
         held, columns = slots >= 0, self._column[targets]
         _native.gather(self._values, slots[held], columns, out, places[held], threads.current())
@@ -94,11 +98,16 @@ class CachedOperator(Operator):
         missing = slots < 0
         self._last_use[slots[~missing]] = self._clock
         if missing.any():
-            slots[missing] = fresh = self._claim(int(missing.sum()))
-            self._inner.fill(sources[missing], self._rows, self._values, fresh)
-            self._slot[sources[missing]], self._owner[fresh] = fresh, sources[missing]
-            self._last_use[fresh] = self._clock
-        return slots
+            self._store(sources[missing])
+        return self._slot[sources]
+
+    def _store(self, sources: Indices) -> None:
+        if len(sources) < self._batch:
+            others = np.setdiff1d(self._rows[self._slot[self._rows] < 0], sources, True)
+            sources = np.concatenate([sources, others[: self._batch - len(sources)]])
+        slots = self._claim(len(sources))
+        self._inner.fill(sources, self._rows, self._values, slots)
+        self._slot[sources], self._owner[slots], self._last_use[slots] = slots, sources, self._clock
 
     def _claim(self, count: int) -> Indices:
         unused = np.arange(self._used, min(self._used + count, len(self._owner)))

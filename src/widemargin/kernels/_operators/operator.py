@@ -27,6 +27,8 @@ class Operator(ABC):
         Roughly the multiply-adds that one value takes.
     fastest : type
         float32 if values in that type are cheaper and within its range, otherwise float64.
+    batch : int
+        The fewest sources that repay the fixed cost of a call.
     block_size : int, optional
         Variables per block of the solver, where a call costs too much for the usual number.
     """
@@ -36,6 +38,7 @@ class Operator(ABC):
     cost: float
     fastest: Precision = np.float64
     block_size: int | None = None
+    batch = 1
 
     @abstractmethod
     def fill(

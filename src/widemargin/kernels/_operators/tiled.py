@@ -22,6 +22,9 @@ _CALL_WORK = 4e9
 # The multiply-adds that a link function is worth.
 _LINK_COST = 12
 
+# Matching rare columns costs a call as much as several hundred sources do.
+_MATCHED_BATCH = 1024
+
 # float32 is tried only while magnitudes stay this far inside its range.
 _SINGLE_RANGE = 1e12
 
@@ -48,6 +51,7 @@ class TiledOperator(Operator):
         self.source_norms = self._sources.squared_norms(formula.shift)
         self.n_sources = len(rows)
         self.cost = layout.cost + _LINK_COST
+        self.batch = 1 if self._sources.tail is None else _MATCHED_BATCH
         self._width = rows.width
         self._aim(rows, own=True)
         self.fastest = np.float32 if self._fits_single() else np.float64
@@ -77,7 +81,7 @@ class TiledOperator(Operator):
 
     def _bind(self) -> None:
         f = self.formula
-        sides = (*self._sources.natives(), *self._targets.natives())
+        sides = (*self._sources.natives(), self.source_norms, *self._targets.natives(), self._norms)
         self._tiles = _native.Tiles(f.measure, f.link, f.scale, f.offset, f.degree, f.shift, *sides)
 
     def fill(

@@ -1,0 +1,71 @@
+// The passes of selection over all variables.
+#include "selection.hpp"
+
+#include "vector.hpp"
+
+namespace wm::WM_ISA {
+namespace {
+
+constexpr int L = kLanes<double>;
+using Lanes = Vec<double>;
+
+// Calls visit(first, gradient, can_rise, can_fall) for each vector of a group's variables.
+template <class Visit>
+WM_INLINE void for_vectors(const Variables& v, int group, const Visit& visit) {
+  const auto at = [&](Index first, const Variables& from, Index i) __attribute__((always_inline)) {
+    Bits<double> member = ~Bits<double>{};
+    if (from.group) {
+      for (int lane = 0; lane < L; ++lane) member[lane] = -(from.group[i + lane] == group);
+    }
+    const Lanes x = load(from.x + i);
+    visit(first, load(from.gradient + i), member & (x < load(from.upper + i)),
+          member & (x > load(from.lower + i)));
+  };
+  Index i = 0;
+  for (; i + L <= v.size; i += L) at(i, v, i);
+  if (i == v.size) return;
+  // The last few, padded with variables that cannot move.
+  double x[L] = {}, gradient[L] = {}, lower[L] = {}, upper[L] = {};
+  std::uint8_t groups[L] = {};
+  for (Index j = i; j < v.size; ++j) {
+    x[j - i] = v.x[j], gradient[j - i] = v.gradient[j];
+    lower[j - i] = v.lower[j], upper[j - i] = v.upper[j];
+    groups[j - i] = v.group ? v.group[j] : 0;
+  }
+  at(i, {L, x, gradient, lower, upper, groups}, 0);
+}
+
+}  // namespace
+
+void find_extremes(const Variables& variables, int group, double* low_and_high) {
+  Lanes negated_low = splat(-kInfinity<double>), high = negated_low, poison{};
+  for_vectors(variables, group, [&](Index, Lanes gradient, auto rises, auto falls) {
+    negated_low = rises ? greater(-gradient, negated_low) : negated_low;
+    high = falls ? greater(gradient, high) : high;
+    poison += gradient - gradient;
+  });
+  low_and_high[0] = lane_sum(poison) - lane_max(negated_low);
+  low_and_high[1] = lane_sum(poison) + lane_max(high);
+}
+
+void score_violators(const Variables& variables, int group, double low, double high, float* risers,
+                     float* fallers) {
+  const double unit = 1 / (high - low);
+  for_vectors(variables, group, [&](Index first, Lanes gradient, auto rises, auto falls) {
+    // A free variable is offered only to the side on which it is the worse violator.
+    const Lanes place = (gradient - low) * unit;
+    const auto as_riser = rises & (~falls | (place < 0.5));
+    const auto up = __builtin_convertvector(as_riser ? 1 - place : Lanes{}, Vec<float, kBytes / 2>);
+    const auto down = __builtin_convertvector(falls & ~as_riser ? place : Lanes{}, decltype(up));
+    if (first + L <= variables.size) {
+      std::memcpy(risers + first, &up, sizeof up);
+      std::memcpy(fallers + first, &down, sizeof down);
+    } else {
+      for (Index i = first; i < variables.size; ++i) {
+        risers[i] = up[i - first], fallers[i] = down[i - first];
+      }
+    }
+  });
+}
+
+}  // namespace wm::WM_ISA
