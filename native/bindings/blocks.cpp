@@ -2,6 +2,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <limits>
 
@@ -26,26 +27,31 @@ struct HeldVariables : Variables {
       held;
 };
 
-template <class T>
-std::tuple<Index, bool, bool> run(Outcome (*solver)(const Block&, double, Index), In<T, 2> matrix,
-                                  const Variables& variables, double goal, Index max_steps) {
-  const Index stride = matrix.shape(1);
-  require(Index(matrix.shape(0)) >= variables.size && stride >= variables.size &&
-              stride * sizeof(T) % 64 == 0 && variables.size > 0,
-          "the block's matrix has the wrong shape");
-  const Outcome outcome =
-      solver({matrix.data(), stride, sizeof(T) == 4, variables}, goal, max_steps);
-  return {outcome.steps, outcome.reached, outcome.negative_curvature};
-}
+// Python's `Block`: a view that keeps its matrix alive.
+struct HeldBlock : Block {
+  template <class T>
+  HeldBlock(In<T, 2> values, const HeldVariables& held_variables)
+      : Block{values.data(), Index(values.shape(1)), sizeof(T) == 4, held_variables}, held(values) {
+    require(Index(values.shape(0)) >= variables.size && stride >= variables.size &&
+                stride * sizeof(T) % 64 == 0 && variables.size > 0,
+            "the block's matrix has the wrong shape");
+  }
+  nb::ndarray<nb::ro> held;
+};
 
-template <class T>
-auto take_pair_steps(In<T, 2> matrix, const HeldVariables& variables, double goal, Index steps) {
-  return run(WM_CHOSEN(pair_steps), matrix, variables, goal, steps);
-}
-
-auto take_pivot_steps(In<double, 2> matrix, const HeldVariables& variables, double goal,
-                      Index steps) {
-  return run(WM_CHOSEN(pivot_steps), matrix, variables, goal, steps);
+// Solves several blocks in turn: a call, and taking the GIL back, costs as much as a small one.
+template <bool Pivot>
+auto solve_each(const std::vector<const HeldBlock*>& blocks, const std::vector<double>& goals,
+                const std::vector<Index>& max_steps) {
+  require(goals.size() == blocks.size() && max_steps.size() == blocks.size(), "lengths differ");
+  std::vector<std::tuple<Index, bool, bool>> outcomes;
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    require(!(Pivot && blocks[b]->single), "pivoting needs a float64 matrix");
+    const auto solver = Pivot ? WM_CHOSEN(pivot_steps) : WM_CHOSEN(pair_steps);
+    const Outcome outcome = solver(*blocks[b], goals[b], max_steps[b]);
+    outcomes.emplace_back(outcome.steps, outcome.reached, outcome.negative_curvature);
+  }
+  return outcomes;
 }
 
 Extremes extremes(const HeldVariables& variables) {
@@ -77,12 +83,11 @@ void bind_blocks(nb::module_& m) {
       .def("extremes", extremes)
       .def("select", select);
   const auto matrix = "matrix"_a.noconvert();
-  m.def("pair_steps", take_pair_steps<float>, matrix, "variables"_a, "goal"_a, "max_steps"_a,
-        ReleaseGil());
-  m.def("pair_steps", take_pair_steps<double>, matrix, "variables"_a, "goal"_a, "max_steps"_a,
-        ReleaseGil());
-  m.def("pivot_steps", take_pivot_steps, matrix, "variables"_a, "goal"_a, "max_steps"_a,
-        ReleaseGil());
+  nb::class_<HeldBlock>(m, "Block")
+      .def(nb::init<In<float, 2>, const HeldVariables&>(), matrix, "variables"_a, nb::keep_alive<1, 3>())
+      .def(nb::init<In<double, 2>, const HeldVariables&>(), matrix, "variables"_a, nb::keep_alive<1, 3>());
+  m.def("pair_steps", solve_each<false>, ReleaseGil());
+  m.def("pivot_steps", solve_each<true>, ReleaseGil());
 }
 
 }  // namespace wm

@@ -6,32 +6,66 @@
 namespace wm::WM_ISA {
 namespace {
 
+// Rows hold zeros around their entries, so that every loop runs over whole, aligned vectors.
 class Cholesky {
  public:
   explicit Cholesky(Index capacity)
-      : stride_(round_up(capacity, 8) | 8), values_(capacity * stride_) {}
+      : stride_(round_up(capacity, 8) | 8),
+        values_(capacity * stride_),
+        inverses_(capacity),
+        work_(kMostVectors * stride_) {}
 
-  // b <- R'^-1 b, for `count` vectors that lie `gap` apart.
-  void forward(double* b, int count, Index gap) const {
+  // b <- R'^-1 b, for `Count` vectors that lie `gap` apart.
+  template <int Count>
+  void forward(double* b, Index gap) const {
+    static_assert(Count <= kMostVectors);
+    const Index end = round_up(size_, L);
+    for (int c = 0; c < Count; ++c) {
+      for (Index i = 0; i < end; ++i) work_[c * stride_ + i] = i < size_ ? b[c * gap + i] : 0;
+    }
     for (Index i = 0; i < size_; ++i) {
-      for (double* vector = b; vector < b + count * gap; vector += gap) {
-        vector[i] /= row(i)[i];
-        add_scaled(vector + i + 1, -vector[i], row(i) + i + 1, size_ - i - 1);
+      double solved[Count];
+      WM_UNROLL for (int c = 0; c < Count; ++c) {
+        b[c * gap + i] = solved[c] = work_[c * stride_ + i] * inverses_[i];
+      }
+      const double* entries = row(i);
+      double* rest = work_;
+      const Index stride = stride_;
+      for (Index j = (i + 1) / L * L; j < end; j += L) {
+        const Vec<double> r = load(entries + j);
+        WM_UNROLL for (int c = 0; c < Count; ++c) {
+          store(rest + c * stride + j, load(rest + c * stride + j) - solved[c] * r);
+        }
       }
     }
   }
 
-  // b <- R^-1 b
+  // b <- R^-1 b, a vector's worth of rows at a time.
   void backward(double* b) const {
-    for (Index i = size_ - 1; i >= 0; --i) {
-      b[i] = (b[i] - dot(row(i) + i + 1, b + i + 1, size_ - i - 1)) / row(i)[i];
+    const Index end = round_up(size_, L);
+    double* solved = work_;
+    for (Index first = end - L; first >= 0; first -= L) {
+      const Index count = lesser<Index>(L, size_ - first);
+      Vec<double> sums[L] = {};
+      for (Index j = first + L; j < end; j += L) {
+        const Vec<double> known = load(solved + j);
+        WM_UNROLL for (int r = 0; r < L; ++r) sums[r] += load(row(first + r) + j) * known;
+      }
+      store(solved + first, Vec<double>{});
+      for (Index i = first + count - 1; i >= first; --i) {
+        double rest = b[i] - lane_sum(sums[i - first]);
+        for (Index j = first + count - 1; j > i; --j) rest -= row(i)[j] * solved[j];
+        b[i] = solved[i] = rest * inverses_[i];
+      }
     }
   }
 
   // Takes the new column of H after `forward`, and the square of the new diagonal entry of R.
   void append(const double* column, double pivot) {
     for (Index i = 0; i < size_; ++i) row(i)[size_] = column[i];
+    std::memset(row(size_), 0, sizeof(double) * stride_);
     row(size_)[size_] = __builtin_sqrt(pivot);
+    inverses_[size_] = 1 / row(size_)[size_];
     ++size_;
   }
 
@@ -41,25 +75,30 @@ class Cholesky {
     for (Index i = 0; i <= size_; ++i) {
       const Index from = greater(k, i - 1);
       std::memmove(row(i) + from, row(i) + from + 1, sizeof(double) * (size_ - from));
+      row(i)[size_] = 0;
     }
     for (Index i = k; i < size_; ++i) {
-      double* __restrict above = row(i), * __restrict below = row(i + 1);
-      const double length = __builtin_hypot(above[i], below[i]);
-      const double cosine = above[i] / length, sine = below[i] / length;
-      for (Index j = i; j < size_; ++j) {
-        const double a = above[j], b = below[j];
-        above[j] = cosine * a + sine * b;
-        below[j] = cosine * b - sine * a;
+      double *above = row(i), *below = row(i + 1);
+      const double inverse = 1 / __builtin_sqrt(above[i] * above[i] + below[i] * below[i]);
+      const double cosine = above[i] * inverse, sine = below[i] * inverse;
+      for (Index j = i / L * L, end = size_; j < end; j += L) {
+        const Vec<double> a = load(above + j), b = load(below + j);
+        store(above + j, cosine * a + sine * b);
+        store(below + j, cosine * b - sine * a);
       }
+      below[i] = 0;
+      inverses_[i] = inverse;
     }
   }
 
  private:
+  static constexpr int L = kLanes<double>, kMostVectors = 3;
+
   double* row(Index i) const { return values_ + i * stride_; }
 
   const Index stride_;
   Index size_ = 0;
-  Buffer<double> values_;
+  Buffer<double> values_, inverses_, work_;
 };
 
 }  // namespace

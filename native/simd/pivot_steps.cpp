@@ -5,8 +5,8 @@
 // H = K + rho [same group], which equals K on every move that keeps the groups' sums. An entrant
 // that makes H singular gets a tiny pivot, so the next step follows the direction of zero
 // curvature to a bound in one move.
-#include "block.hpp"
 #include "cholesky.hpp"
+#include "selection.hpp"
 
 namespace wm::WM_ISA {
 namespace {
@@ -27,7 +27,7 @@ class PivotSolver {
         basis_(n_),
         basic_(n_),
         direction_(3 * n_),
-        change_(n_) {
+        change_(round_up(n_, kLanes<double>)) {
     for (Index i = 0; i < n_; ++i) rho_ += magnitude(row(i)[i]) / n_;
     if (!(rho_ > 0)) rho_ = 1;
     for (Index i = 0; i < n_; ++i) {
@@ -62,7 +62,7 @@ class PivotSolver {
     for (Index b = 0; b < size_; ++b) {
       column[b] = row(i)[basis_[b]] + (group(basis_[b]) == group(i) ? rho_ : 0);
     }
-    factor_.forward(column, 1, n_);
+    factor_.forward<1>(column, n_);
     const double scale = magnitude(row(i)[i]) + rho_;
     const double pivot = row(i)[i] + rho_ - dot(column, column, size_);
     if (!forced && !(pivot > kSoundPivot * scale)) return;
@@ -82,9 +82,8 @@ class PivotSolver {
   // The mean gradient of each group's basic variables: minus its multiplier, after a full step.
   void find_levels() {
     level_[0] = level_[1] = 0;
-    for (Index b = 0; b < size_; ++b) {
-      level_[group(basis_[b])] += v_.gradient[basis_[b]] / members_[group(basis_[b])];
-    }
+    for (Index b = 0; b < size_; ++b) level_[group(basis_[b])] += v_.gradient[basis_[b]];
+    for (int g = 0; g < 2; ++g) level_[g] /= greater<Index>(members_[g], 1);
   }
 
   double residual(Index i) const { return v_.gradient[i] - level_[group(i)]; }
@@ -102,7 +101,7 @@ class PivotSolver {
       first[b] = group(basis_[b]) == 0;
       second[b] = group(basis_[b]) == 1;
     }
-    factor_.forward(d, v_.group ? 3 : 2, n_);
+    v_.group ? factor_.forward<3>(d, n_) : factor_.forward<2>(d, n_);
     project_out(second, first);
     project_out(d, first);
     project_out(d, second);
@@ -112,12 +111,32 @@ class PivotSolver {
     for (Index b = 0; b < size_; ++b) d[b] -= drift[group(basis_[b])] / members_[group(basis_[b])];
   }
 
+  // change = K[:, basis] direction
+  void find_change() {
+    constexpr int L = kLanes<double>, kRows = 8;
+    double* change = change_;
+    const Index end = round_up(n_, L);
+    std::memset(change, 0, sizeof(double) * end);
+    for (Index first = 0; first < size_; first += kRows) {
+      const double* rows[kRows];
+      double weights[kRows];
+      for (int r = 0; r < kRows; ++r) {
+        rows[r] = row(basis_[lesser(first + r, size_ - 1)]);
+        weights[r] = first + r < size_ ? direction_[first + r] : 0;
+      }
+      for (Index j = 0; j < end; j += L) {
+        Vec<double> sum = load(change + j);
+        WM_UNROLL for (int r = 0; r < kRows; ++r) sum += weights[r] * load(rows[r] + j);
+        store(change + j, sum);
+      }
+    }
+  }
+
   // Returns whether the step was full, rather than cut short by a bound.
   bool newton_step(double& gain) {
     find_direction();
     const double* d = direction_;
-    std::memset(change_, 0, sizeof(double) * n_);
-    for (Index b = 0; b < size_; ++b) add_scaled(change_.get(), d[b], row(basis_[b]), n_);
+    find_change();
     double slope = 0, curvature = 0, size = 0, room = kInfinity<double>;
     Index blocker = -1;
     for (Index b = 0; b < size_; ++b) {
@@ -152,24 +171,23 @@ class PivotSolver {
   }
 
   double violation() {
-    double low[2] = {kInfinity<double>, kInfinity<double>}, high[2] = {-low[0], -low[0]};
-    for (Index i = 0; i < n_; ++i) {
-      if (v_.x[i] < v_.upper[i]) low[group(i)] = lesser(v_.gradient[i], low[group(i)]);
-      if (v_.x[i] > v_.lower[i]) high[group(i)] = greater(v_.gradient[i], high[group(i)]);
-    }
     find_levels();
-    for (int g = 0; g < 2; ++g) {
-      if (members_[g] == 0) level_[g] = (low[g] + high[g]) / 2;
+    double worst = 0;
+    for (int g = 0; g < (v_.group ? 2 : 1); ++g) {
+      double extremes[2];
+      find_extremes(v_, g, extremes);
+      if (members_[g] == 0) level_[g] = (extremes[0] + extremes[1]) / 2;
+      worst = greater(worst, extremes[1] - extremes[0]);
     }
-    return greater(high[0] - low[0], high[1] - low[1]);
+    return worst;
   }
 
   Index worst_outsider(double least) const {
     Index worst = -1;
     for (Index i = 0; i < n_; ++i) {
       const double r = residual(i);
-      const bool can_move = r < 0 ? v_.x[i] < v_.upper[i] : v_.x[i] > v_.lower[i];
-      if (!basic_[i] && can_move && magnitude(r) > least) worst = i, least = magnitude(r);
+      const bool can_move = ((r < 0) & (v_.x[i] < v_.upper[i])) | ((r > 0) & (v_.x[i] > v_.lower[i]));
+      if (!basic_[i] & can_move & (magnitude(r) > least)) worst = i, least = magnitude(r);
     }
     return worst;
   }

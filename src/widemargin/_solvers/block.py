@@ -45,15 +45,16 @@ class Block:
                 np.append(*pair) for pair in zip(arrays, (0, 0, -np.inf, np.inf), strict=True)
             ]
         self.x: Floats = arrays[0][: self.size]
-        self._variables = _native.Variables(arrays[0], arrays[1], arrays[2], arrays[3], group)
+        variables = _native.Variables(arrays[0], arrays[1], arrays[2], arrays[3], group)
+        self._native = _native.Block(self.matrix, variables)
 
     def pair_steps(self, goal: float, max_steps: int) -> Outcome:
         """Move two variables at a time: cheap steps, but many when K is ill-conditioned."""
-        return Outcome(*_native.pair_steps(self.matrix, self._variables, goal, max_steps))
+        return Outcome(*_native.pair_steps([self._native], [goal], [max_steps])[0])
 
     def pivot_steps(self, goal: float, max_steps: int) -> Outcome:
         """Solve for the free variables at once, changing that set one by one. float64 only."""
-        return Outcome(*_native.pivot_steps(self.matrix, self._variables, goal, max_steps))
+        return Outcome(*_native.pivot_steps([self._native], [goal], [max_steps])[0])
 
     def response(self, moved: Indices, moves: Floats) -> Floats:
         """Return the change of the block's own gradient, summed in float64."""

@@ -5,7 +5,8 @@ of several tasks are the lines of one array: they are started and audited togeth
 solver's rule, and only the steps are taken line by line. The notation is that of `Problem`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,10 @@ from widemargin._solvers.audit import EPSILON
 from widemargin._solvers.state import HAIR
 from widemargin._tuning.walk import Fits, Folded, Solver
 from widemargin._types import Array, Floats, Indices
-from widemargin.kernels._operators.operator import Operator
+from widemargin.kernels._operators.operator import Operator, slices
 
 # Up to this many variables, steps on the whole matrix beat blocks and shrinking.
-MOST_VARIABLES = 1536
+MOST_VARIABLES = 3200
 
 # Pair steps per variable after which a few pivots are usually all that is left.
 _FIRST_STEPS = 0.5
@@ -30,6 +31,9 @@ _FACTORING_SPEED = 20
 
 # Pivots per variable in one round: far more than a sound problem needs.
 _MOST_PIVOTS = 4
+
+# Slow lines share a native call while their cubed sizes add up to this: under a second.
+_CALL_WORK = 4 * 10**9
 
 # The steps aim this far inside the tolerance, so that the gap seldom costs another round.
 _AIM = 0.5
@@ -54,7 +58,7 @@ class Batch:
         )
         self._centre, self._level, self._largest = np.zeros((3, shape[0]))
         self._tol = np.full(shape[0], solver.settings.tol)
-        self._lines: list[tuple[Array, _native.Variables]] = []
+        self._lines: list[_native.Block] = []
         for number, task in enumerate(tasks):
             self._pose(task, slice(number * self._folds, (number + 1) * self._folds))
         self._gradient[:] = self._linear
@@ -80,7 +84,8 @@ class Batch:
             self._tol[lines] *= [min(1, target_unit(task.fold(f)[0])) for f in range(self._folds)]
         arrays = self._x, self._gradient, self._lower, self._upper
         for x, gradient, lower, upper in zip(*(a[lines, :n] for a in arrays), strict=True):
-            self._lines.append((matrix, _native.Variables(x, gradient, lower, upper, None)))
+            variables = _native.Variables(x, gradient, lower, upper, None)
+            self._lines.append(_native.Block(matrix, variables))
 
     def solve(self, C: float) -> list[Fits]:
         """Return each task's fits at a C above the last."""
@@ -119,21 +124,20 @@ class Batch:
 
     def _step(self, lines: Indices) -> None:
         """Take pair steps, which find the free variables quickly, and solve for those if slow."""
-        n, goals = self._x.shape[1], self._goal.tolist()
-        first = int(_FIRST_STEPS * n) + 1
-        slow = []
-        for line in lines.tolist():
-            matrix, variables = self._lines[line]
-            if not _native.pair_steps(matrix, variables, goals[line], first)[1]:
-                slow.append(line)
-        x = self._x[slow]
-        counts = ((self._lower[slow] < x) & (x < self._upper[slow])).sum(axis=1)
-        for line, free in zip(slow, counts.tolist(), strict=True):
+        n = self._x.shape[1]
+        slow = self._run(_native.pair_steps, lines, np.full(len(lines), int(_FIRST_STEPS * n) + 1))
+        for some in (slow[part] for part in slices(len(slow), _CALL_WORK // n**3)):
             self._solver.check_time()
-            matrix, variables = self._lines[line]
-            worth = free**3 // (_FACTORING_SPEED * n)
-            if not (worth and _native.pair_steps(matrix, variables, goals[line], worth)[1]):
-                _native.pivot_steps(matrix, variables, goals[line], _MOST_PIVOTS * n)
+            x = self._x[some]
+            free = ((self._lower[some] < x) & (x < self._upper[some])).sum(axis=1)
+            left = self._run(_native.pair_steps, some, free**3 // (_FACTORING_SPEED * n))
+            self._run(_native.pivot_steps, left, np.full(len(left), _MOST_PIVOTS * n))
+
+    def _run(self, method: Callable[..., list[Any]], lines: Indices, steps: Indices) -> Indices:
+        """Take up to so many steps on each line, and return those that miss their goal."""
+        blocks = [self._lines[line] for line in lines.tolist()]
+        outcomes = method(blocks, self._goal[lines].tolist(), steps.tolist())
+        return lines[[not reached for _, reached, _ in outcomes]]
 
     def _unfinished(self, lines: Indices) -> Indices:
         """Audit some lines. Return those that miss the tolerance, with their goals made finer."""
