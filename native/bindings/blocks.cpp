@@ -84,8 +84,10 @@ void bind_blocks(nb::module_& m) {
       .def("select", select);
   const auto matrix = "matrix"_a.noconvert();
   nb::class_<HeldBlock>(m, "Block")
-      .def(nb::init<In<float, 2>, const HeldVariables&>(), matrix, "variables"_a, nb::keep_alive<1, 3>())
-      .def(nb::init<In<double, 2>, const HeldVariables&>(), matrix, "variables"_a, nb::keep_alive<1, 3>());
+      .def(nb::init<In<float, 2>, const HeldVariables&>(), matrix, "variables"_a,
+           nb::keep_alive<1, 3>())
+      .def(nb::init<In<double, 2>, const HeldVariables&>(), matrix, "variables"_a,
+           nb::keep_alive<1, 3>());
   m.def("pair_steps", solve_each<false>, ReleaseGil());
   m.def("pivot_steps", solve_each<true>, ReleaseGil());
 }

@@ -40,12 +40,15 @@ class Tiles {
  public:
   Tiles(Measure measure, Link link, double scale, double offset, int degree,
         std::optional<In<double>> shift, const HeldMatrix& source_head,
-        const HeldMatrix* source_tail, In<double> source_norms, const HeldMatrix& target_head, const HeldMatrix* target_tail, In<double> target_norms)
+        const HeldMatrix* source_tail, In<double> source_norms, const HeldMatrix& target_head,
+        const HeldMatrix* target_tail, In<double> target_norms)
       : formula_{measure, link, scale, offset, degree, shift ? shift->data() : nullptr},
         shift_(shift),
         sources_{&source_head, source_tail, source_norms.data(), {}},
         targets_{&target_head, target_tail, target_norms.data(), {}} {
-    require(Index(source_norms.size()) == source_head.rows && Index(target_norms.size()) == target_head.rows, "there must be one norm per row");
+    require(Index(source_norms.size()) == source_head.rows &&
+                Index(target_norms.size()) == target_head.rows,
+            "there must be one norm per row");
     require(source_head.width == target_head.width && !source_head.starts == !target_head.starts,
             "sources and targets must be stored alike");
     require(source_head.starts || source_head.width > 0, "dense rows need a column");
@@ -149,9 +152,11 @@ void bind_kernels(nb::module_& m) {
   const auto out = "out"_a.noconvert();
   nb::class_<Tiles>(m, "Tiles")
       .def(nb::init<Measure, Link, double, double, int, std::optional<In<double>>,
-                    const HeldMatrix&, const HeldMatrix*, In<double>, const HeldMatrix&, const HeldMatrix*, In<double>>(),
+                    const HeldMatrix&, const HeldMatrix*, In<double>, const HeldMatrix&,
+                    const HeldMatrix*, In<double>>(),
            "measure"_a, "link"_a, "scale"_a, "offset"_a, "degree"_a, "shift"_a.none(),
-           "source_head"_a, "source_tail"_a.none(), "source_norms"_a.noconvert(), "target_head"_a, "target_tail"_a.none(), "target_norms"_a.noconvert())
+           "source_head"_a, "source_tail"_a.none(), "source_norms"_a.noconvert(), "target_head"_a,
+           "target_tail"_a.none(), "target_norms"_a.noconvert())
       .def("store", &Tiles::store, "sources"_a.none(), "targets"_a.none(), out, "places"_a.none(),
            "threads"_a, ReleaseGil())
       .def("sum", &Tiles::sum, "sources"_a.none(), "targets"_a.none(), "coefficients"_a, out,

@@ -109,7 +109,8 @@ class PairSolver {
     outcome_.negative_curvature |= curvature < -kNegativeCurvature * size;
     const double rise = v_.upper[i] - v_.x[i], fall = v_.x[j] - v_.lower[j];
     const double slope = double(gradient_[j]) - gradient_[i];
-    const double step = lesser(slope / greater(curvature, kEpsilon<T> * size + 1e-300), lesser(rise, fall));
+    const double step =
+        lesser(slope / greater(curvature, kEpsilon<T> * size + 1e-300), lesser(rise, fall));
     // What rounding leaves between a variable and its bound would pass for a free variable.
     const double reach = step * (1 + 8 * kEpsilon<double>);
     v_.x[i] = reach >= rise ? v_.upper[i] : v_.x[i] + step;

@@ -186,7 +186,8 @@ class PivotSolver {
     Index worst = -1;
     for (Index i = 0; i < n_; ++i) {
       const double r = residual(i);
-      const bool can_move = ((r < 0) & (v_.x[i] < v_.upper[i])) | ((r > 0) & (v_.x[i] > v_.lower[i]));
+      const bool can_move =
+          ((r < 0) & (v_.x[i] < v_.upper[i])) | ((r > 0) & (v_.x[i] > v_.lower[i]));
       if (!basic_[i] & can_move & (magnitude(r) > least)) worst = i, least = magnitude(r);
     }
     return worst;

@@ -116,9 +116,8 @@ class SparseTiles {
     std::memset(packed, 0, sizeof(T) * (width_ + 1 + (matching_ ? count_ : 0)) * kPanel);
     for (Index t = 0; t < count; ++t) {
       const Index row = side.rows[first + t];
-      for_entries(*side.head, row, [&](int column, auto value) {
-        packed[column * kPanel + t] = T(value);
-      });
+      for_entries(*side.head, row,
+                  [&](int column, auto value) { packed[column * kPanel + t] = T(value); });
       if (matching_) {
         for_entries(*side.tail, row, [&](int column, auto value) {
           index_.match(column, T(value), norms + kPanel + t, kPanel);

@@ -56,8 +56,6 @@ PATIENCE = 60
 # is about a twentieth of the roughness.
 TOO_ROUGH = 2.0
 
-MOM = 1
-
 
 class Descent:
     """Lowers a state's violation."""
@@ -93,7 +91,7 @@ class Descent:
                 return "stalled"
             if stepper.roughness > TOO_ROUGH * violation:
                 return "rough"
-            if MOM and not (whole or stepper.pivoting):
+            if not (whole or stepper.pivoting):
                 momentum.after_round()
         return halt
 

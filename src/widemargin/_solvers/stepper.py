@@ -32,10 +32,6 @@ PIVOT_WORK = 1e9
 # The multiply-adds of pivoting that take as long as one variable's share of a pair step.
 PIVOT_THRIFT = 5.0
 
-AD = 0
-AX = 0.3
-CR = 0.7
-
 
 class Stepper:
     """Moves the variables of a problem, and keeps account of the moves.
@@ -58,7 +54,7 @@ class Stepper:
         self.whole_size = max(WHOLE_SIZE, self.block_size)
         self.dtype: Precision = np.float64
         self.steps = 0
-        self.pivoting = self.negative_curvature = self._crawling = False
+        self.pivoting = self.negative_curvature = False
         self.travel = self.roughness = 0.0
         self._source_rounding = operator.source_rounding()
         self._target_rounding = operator.target_rounding()
@@ -71,11 +67,6 @@ class Stepper:
             kept = np.flatnonzero(state.free)
             if len(kept) + BLOCK_SIZE <= PIVOT_SIZE:
                 return state.most_violating(len(kept) + BLOCK_SIZE, kept, 100 * state.violation)
-        if AD and self._crawling:
-            kept = np.flatnonzero(state.free)
-            if BLOCK_SIZE / 2 < len(kept) < AD:
-                count = len(kept) + max(256, int(len(kept) * AX))
-                return state.most_violating(count, kept, state.violation)
         x = state.x[last]
         kept = last[(state.lower[last] < x) & (x < state.upper[last])]
         room = int(self.block_size * KEPT_SHARE)
@@ -90,7 +81,6 @@ class Stepper:
         block = Block(state, chosen, self.operator, self.dtype)
         outcome = self._count(block.pair_steps(goal, self._allowance(PILE_UP * block.size + 1000)))
         self.pivoting = not outcome.reached
-        self._crawling = outcome.steps > CR * block.size
         moved = self._adopt(state, chosen, block)
         return (self.pivoting and self.pivot(state, chosen, goal)) or moved
 
