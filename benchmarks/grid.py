@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
@@ -18,12 +19,18 @@ from benchmarks._harness.tables import mean, number, ratio, seconds, table
 from widemargin.io import read_svmlight
 
 TITLE = "Tuning"
-LIMIT = 120
+LIMIT = 150
 
 ROWS = 5000
 FILES = {"magic": "magic", "letter": "letter-libsvm", "usps": "usps", "cadata": "cadata"}
 PEERS = (SKLEARN, INTEL, OURS)
 CACHE_SIZE = 200
+N_FOLDS = 5
+METHOD = (
+    "Our searches run all five folds and refit. `GridSearchCV` shares nothing between folds, so it "
+    "is timed on the first, on all cores, and its time (and limit) is multiplied by five. Scores are "
+    "compared on that fold. The sets are scaled to [-1, 1] and cut to 5,000 rows; cadata has 25 cells."
+)
 
 
 def powers(first, last):
@@ -55,19 +62,24 @@ def speed(bench, cases, ours):
     times, ratios, columns = [], [], []
     for case in cases:
         own, peers = ours[case.name], bench.compare(case, PEERS, grid_search).values()
-        columns.append([ratio(seconds(peer), seconds(own)) for peer in peers])
+        columns.append([ratio(all_folds(peer), seconds(own)) for peer in peers])
         ratios.append([case.name, *columns[-1]])
         *_, same = peers
         apart = None
         if "scores" in own and "scores" in same:
             apart = f"{np.abs(np.subtract(own['scores'], same['scores'])).max():.4f}"
-        times.append([case.name, seconds(own), *map(seconds, peers), apart])
+        times.append([case.name, seconds(own), *map(all_folds, peers), apart])
     if not cases:
         return None
     ratios.append(["**Geometric mean**", *(mean(column) for column in zip(*columns, strict=True))])
     names = [f"`GridSearchCV`, {LIBRARIES[peer].label}" for peer in PEERS]
     header = ["Seconds", "`SVCCV` or `SVRCV`", *names, "Largest difference from the last's scores"]
-    return f"{table(['Times faster than', *names], ratios)}\n\n{table(header, times)}"
+    return f"{METHOD}\n\n{table(['Times faster than', *names], ratios)}\n\n{table(header, times)}"
+
+
+def all_folds(figures):
+    first = seconds(figures)
+    return first and replace(first, value=N_FOLDS * first.value)
 
 
 def defaults(bench, cases, ours):
@@ -106,7 +118,9 @@ def load(folder, name, rows):
 
 
 def folds(case):
-    return (KFold if case.estimator == "SVR" else StratifiedKFold)(5, shuffle=True, random_state=0)
+    return (KFold if case.estimator == "SVR" else StratifiedKFold)(
+        N_FOLDS, shuffle=True, random_state=0
+    )
 
 
 def our_search(case, **options):
@@ -116,7 +130,7 @@ def our_search(case, **options):
 
 def record(recorder, search, X, y):
     recorder.time("fit", search.fit, X, y, repeats=1)
-    scores = search.cv_results_["mean_test_score"].tolist()
+    scores = search.cv_results_["split0_test_score"].tolist()
     recorder.note(best=float(search.best_score_), cells=len(scores))
     return scores
 
@@ -139,7 +153,8 @@ def bounded_search(recorder, case, library):
 def grid_search(recorder, case, library):
     X, y = case.load()
     X, model = X.astype(LIBRARIES[library].dtype), build(library, case.estimator, {})
-    search = GridSearchCV(model, case.params, cv=folds(case), n_jobs=-1, error_score="raise")
+    first = [next(folds(case).split(X, y))]
+    search = GridSearchCV(model, case.params, cv=first, n_jobs=-1, refit=False, error_score="raise")
     with joblib.parallel_config("loky", initializer=end_with, initargs=(os.getpid(),)):
         # Starting the workers and their imports is not timed.
         GridSearchCV(model, {"C": [1, 2]}, cv=KFold(), n_jobs=-1).fit(X[:40], np.arange(40) % 2)

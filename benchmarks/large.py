@@ -6,7 +6,7 @@ from benchmarks._harness import OURS, judges, tables
 from benchmarks._harness.libraries import INTEL
 
 TITLE = "Large exact fits"
-LIMIT = 200
+LIMIT = 120
 
 # Beyond this many rows the peer would only meet the limit, and verify would take minutes.
 MOST_COMPARED = 200_000

@@ -5,7 +5,7 @@ from dataclasses import replace
 from benchmarks._harness import OURS, SKLEARN, Case, judges, tables
 
 TITLE = "Linear machines"
-LIMIT = 60
+LIMIT = 30
 
 LIBRARIES = (OURS, SKLEARN)
 JUDGED = {"Test score": ("score", ".4f"), "Objective": ("objective", ",.2f")}

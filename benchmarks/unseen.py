@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize, scale
 from benchmarks._harness import Case, tables
 
 TITLE = "Generated problems of other shapes"
-LIMIT = 60
+LIMIT = 20
 
 
 def checkerboard():

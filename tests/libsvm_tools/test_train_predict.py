@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from libsvm import svmutil
+from threadpoolctl import threadpool_limits
 
 from widemargin import io
 from widemargin._formats.libsvm_model import read_model
@@ -127,8 +128,9 @@ def test_density_marks_of_the_same_scores_equal_those_of_libsvm():
     # The same scores, because rounding decides the side of the rows on the boundary.
     write_data(2)
     labels, rows = svmutil.svm_read_problem("train")
-    model = svmutil.svm_train(labels, rows, "-q -s 2 -b 1")
-    scores = np.ravel(svmutil.svm_predict([], rows, model, "-q")[2])
+    with threadpool_limits(1):  # On threads, LIBSVM sums in a varying order.
+        model = svmutil.svm_train(labels, rows, "-q -s 2 -b 1")
+        scores = np.ravel(svmutil.svm_predict([], rows, model, "-q")[2])
     assert density_marks(scores).tolist() == model.prob_density_marks[:10]
 
 

@@ -15,8 +15,8 @@ EPSILON = {np.float32: 2.0**-23, np.float64: 2.0**-52}
 # A kernel value's error is typically below this share of its allowance.
 _TYPICAL_SHARE = 1 / 16
 
-# x'Kx may keep float32 rounding up to this share of itself.
-_CURVATURE_ERROR = 1e-4
+# x'Kx may keep an expected float32 error up to this share of itself.
+_CURVATURE_ERROR = 1e-5
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ class Descent:
                 return "stalled"
             if halving.is_over(state):
                 stepper.pivoting = bool(np.count_nonzero(state.free) < stepper.block_size)
-            if self._shrinking and len(state) > stepper.whole_size and violation < next_look:
+            if self._shrinking and len(state) > stepper.block_size and violation < next_look:
                 keep = self._near_violating(state)
                 if len(keep) <= NARROW_SHARE * len(state):
                     halt = self._run_narrowed(state, keep, max(goal, RECHECK_GAIN * violation))

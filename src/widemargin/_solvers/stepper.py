@@ -51,7 +51,7 @@ class Stepper:
     def __init__(self, operator: Operator, max_steps: int) -> None:
         self.operator, self._max_steps = operator, max_steps
         self.block_size = operator.block_size or BLOCK_SIZE
-        self.whole_size = max(WHOLE_SIZE, self.block_size)
+        self.whole_size = operator.block_size or WHOLE_SIZE
         self.dtype: Precision = np.float64
         self.steps = 0
         self.pivoting = self.negative_curvature = False

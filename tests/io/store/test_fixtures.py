@@ -65,7 +65,7 @@ def test_pickles_name_only_public_classes_and_every_class_has_a_fixture():
         wm.SVR(kernel=np.inner),
         wm.SVR(kernel=wm.kernels.Embedded(np.sin)),
     ],
-    ids=repr,
+    ids=lambda model: type(model).__name__,
 )
 def test_pickles_that_hold_functions_name_only_public_classes(model):
     X, _, y = zoo.data("dense")
