@@ -28,8 +28,9 @@ CACHE_SIZE = 200
 N_FOLDS = 5
 METHOD = (
     "Our searches run all five folds and refit. `GridSearchCV` shares nothing between folds, so it "
-    "is timed on the first, on all cores, and its time (and limit) is multiplied by five. Scores are "
-    "compared on that fold. The sets are scaled to [-1, 1] and cut to 5,000 rows; cadata has 25 cells."
+    "is timed on the first, on all cores, and its time (and limit) is multiplied by five. Scores "
+    "are compared on that fold. The sets are scaled to [-1, 1] and cut to 5,000 rows; cadata has "
+    "25 cells."
 )
 
 
