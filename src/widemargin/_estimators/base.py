@@ -61,8 +61,10 @@ class Estimator(_AutoRequest, BaseEstimator):
             with threads.limit(getattr(self, "n_threads", None)):
                 yield
         except BaseException:
+            # scikit-learn needs its own notes on running callbacks, to tear them down.
+            running = {name: value for name, value in vars(self).items() if "_callback" in name}
             self.__dict__.clear()
-            self.__dict__.update(before)
+            self.__dict__.update(before | running)
             raise
 
     def _fitted_state(self) -> dict[str, Any]:
