@@ -1,8 +1,5 @@
 """LIBSVM's grid on five folds: our searches beside `GridSearchCV` over each library's model."""
 
-import os
-import threading
-import time
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -156,20 +153,9 @@ def grid_search(recorder, case, library):
     X, model = X.astype(LIBRARIES[library].dtype), build(library, case.estimator, {})
     first = [next(folds(case).split(X, y))]
     search = GridSearchCV(model, case.params, cv=first, n_jobs=-1, refit=False, error_score="raise")
-    with joblib.parallel_config("loky", initializer=end_with, initargs=(os.getpid(),)):
+    with joblib.parallel_config("loky"):
         # Starting the workers and their imports is not timed.
         GridSearchCV(model, {"C": [1, 2]}, cv=KFold(), n_jobs=-1).fit(X[:40], np.arange(40) % 2)
         scores = record(recorder, search, X, y)
     if library == OURS:
         recorder.note(scores=scores)
-
-
-def end_with(parent):
-    """End this worker when its parent is stopped, or it would slow the next measurement."""
-
-    def watch():
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import signal
 import time
 import traceback
+from contextlib import suppress
 
 # Set by some machines for all programs; they keep OpenBLAS from choosing its best code.
 _UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -53,6 +55,9 @@ def isolated(task, *arguments, limit=None):
     try:
         return _collect(receiver, limit, child)
     finally:
+        # Its workers must go too: one that is stuck in a peer's solver would slow all that follows.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
         child.kill()
         child.join()
         receiver.close()
@@ -73,6 +78,7 @@ def _collect(pipe, limit, child):
 
 
 def _serve(pipe, task, arguments):
+    os.setpgrp()
     recorder = Recorder(pipe)
     try:
         task(recorder, *arguments)

@@ -11,7 +11,7 @@ from widemargin._inspection.plain_kernels import dense
 from widemargin._inspection.unwrap import unwrap
 from widemargin._inspection.verify_linear import verify_linear
 from widemargin._inspection.verify_nystrom import verify_nystrom
-from widemargin._machines.formulations import GAP_FACTOR
+from widemargin._machines.quadratic import GAP_FACTOR
 from widemargin._machines.training import ASSUMPTION
 from widemargin._solvers.certificate import Certificate, Status, combine, relative_gap
 from widemargin.kernels import Linear

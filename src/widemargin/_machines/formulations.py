@@ -1,78 +1,22 @@
-"""The five kernel machines, each as a way to pose the one problem and to read its solution.
+"""The five kernel machines, each as a way to pose the one problem and to read its solution."""
 
-The variables are signed, x_i = y_i alpha_i, so that f = Kx + b whatever the formulation.
-"""
-
-import math
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from widemargin._machines.quadratic import Quadratic, boxed_problem, part_of, target_unit
 from widemargin._machines.task import Part, Settings, Task
 from widemargin._solvers.certificate import Certificate, relative_gap
-from widemargin._solvers.decomposition import solve
-from widemargin._solvers.problem import Problem, Solution, fill_in_order
+from widemargin._solvers.problem import Problem, Solution
 from widemargin._types import Floats
 from widemargin.kernels._kernel import Definiteness
 from widemargin.kernels._operators.operator import Operator
-
-# A fit goes on until its relative gap is within this many times `tol`.
-GAP_FACTOR = 10
 
 # Sources of the rough scores that decide which rows a nu formulation starts from.
 _SCOUTS = 256
 
 # A solution counts as zero when the margin is within this many rounding bounds of it.
 _VANISHING = 64
-
-
-class Quadratic(ABC):
-    """A formulation that is one call of the kernel solver."""
-
-    @property
-    def moves_with_the_origin(self) -> bool:
-        return getattr(self, "fit_intercept", True)
-
-    def check(self, task: Task) -> None:
-        return
-
-    def fit(
-        self,
-        task: Task,
-        operator: Operator,
-        settings: Settings,
-        guess: Floats | None = None,
-        resume: Part | None = None,
-    ) -> Part:
-        problem = self.pose(task, settings)
-        if guess is not None:
-            problem = problem.starting_near(self.variables_for(guess, problem))
-        elif problem.start.any():
-            problem = problem.filled(np.zeros(len(problem.rows)), self.scout(task, operator))
-        solution = solve(
-            problem,
-            operator,
-            settings.control,
-            resume=resume.solution if resume else None,
-            certify=settings.certify,
-            shrinking=settings.shrinking,
-        )
-        return self.read(task, problem, solution)
-
-    @abstractmethod
-    def pose(self, task: Task, settings: Settings) -> Problem: ...
-
-    def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
-        return _part(task, problem, solution, -solution.levels[0])
-
-    def scout(self, task: Task, operator: Operator) -> Floats:
-        """If zero is not feasible, rank the variables: lowest for likely support vectors."""
-        raise NotImplementedError
-
-    def variables_for(self, coefficients: Floats, problem: Problem) -> Floats:
-        """Return the variables that give some coefficients, before clipping."""
-        return np.repeat(coefficients, len(problem.rows) // len(coefficients))
 
 
 @dataclass(frozen=True)
@@ -83,7 +27,7 @@ class SoftMargin(Quadratic):
     fit_intercept: bool = True
 
     def pose(self, task: Task, settings: Settings) -> Problem:
-        return _problem(
+        return boxed_problem(
             task,
             settings,
             linear=-task.targets,
@@ -118,7 +62,7 @@ class NuMargin(Quadratic):
     def pose(self, task: Task, settings: Settings) -> Problem:
         half = min(self.nu, _largest_nu(task)) * task.weights.sum() / 2
         bound = task.targets * task.weights
-        return _problem(
+        return boxed_problem(
             task, settings, linear=np.zeros(len(bound)), bound=bound, totals=(half, -half)
         )
 
@@ -137,7 +81,7 @@ class NuMargin(Quadratic):
 
     def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
         upper, lower = solution.levels
-        rho, part = (upper - lower) / 2, _part(task, problem, solution, -(upper + lower) / 2)
+        rho, part = (upper - lower) / 2, part_of(task, problem, solution, -(upper + lower) / 2)
         if _vanished(solution):
             return _constant(part, 1.0 if (task.targets * task.weights).sum() > 0 else -1.0)
         if not solution.certificate.converged:
@@ -159,7 +103,7 @@ class Tube(Quadratic):
 
     def pose(self, task: Task, settings: Settings) -> Problem:
         targets = task.targets - _centre(task, self.fit_intercept)
-        return _problem(
+        return boxed_problem(
             task,
             settings,
             linear=_twins(self.epsilon - targets, -self.epsilon - targets),
@@ -170,7 +114,7 @@ class Tube(Quadratic):
 
     def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
         intercept = _centre(task, self.fit_intercept) - solution.levels[0]
-        return _part(task, problem, solution, intercept)
+        return part_of(task, problem, solution, intercept)
 
 
 @dataclass(frozen=True)
@@ -183,7 +127,7 @@ class NuTube(Quadratic):
     def pose(self, task: Task, settings: Settings) -> Problem:
         targets, costs = task.targets - _centre(task, True), _costs(self.C, task)
         half = self.nu * costs.sum() / 2
-        return _problem(
+        return boxed_problem(
             task,
             settings,
             linear=_twins(-targets, -targets),
@@ -197,7 +141,7 @@ class NuTube(Quadratic):
         return np.repeat(-np.abs(task.targets - _centre(task, True)), 2)
 
     def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
-        return _part(task, problem, solution, _centre(task, True) - sum(solution.levels) / 2)
+        return part_of(task, problem, solution, _centre(task, True) - sum(solution.levels) / 2)
 
 
 @dataclass(frozen=True)
@@ -213,7 +157,7 @@ class OneClass(Quadratic):
     def pose(self, task: Task, settings: Settings) -> Problem:
         total = self.nu * task.weights.sum()
         linear = np.zeros(len(task.rows))
-        problem = _problem(
+        problem = boxed_problem(
             task, settings, linear=linear, bound=task.weights, totals=(total,), unit=total
         )
         return replace(problem, lowest_level=True)
@@ -224,66 +168,10 @@ class OneClass(Quadratic):
     def read(self, task: Task, problem: Problem, solution: Solution) -> Part:
         # Less a rounding bound, so that rows on the boundary come out as inliers.
         leeway = 2 * solution.rounding if (solution.x < problem.upper).any() else 0.0
-        part = _part(task, problem, solution, leeway - solution.levels[0])
+        part = part_of(task, problem, solution, leeway - solution.levels[0])
         if leeway > problem.tol and part.certificate.converged:
             part = replace(part, certificate=replace(part.certificate, status="precision"))
         return _constant(part, 0.0) if _vanished(solution) else part
-
-
-def target_unit(task: Task) -> float:
-    """Return the weighted standard deviation of the targets, or 1 if they are all equal."""
-    shares = task.weights / task.weights.sum()
-    used = task.targets[task.weights > 0]
-    span = float(np.ptp(used))
-    if span == 0:
-        return 1.0
-    scaled = (np.clip(task.targets, used.min(), used.max()) - used[0]) / span
-    return span * math.sqrt((shares * (scaled - (shares * scaled).sum()) ** 2).sum())
-
-
-def _problem(
-    task: Task,
-    settings: Settings,
-    *,
-    linear: Floats,
-    bound: Floats,
-    constraints: int = 0,
-    totals: tuple[float, ...] = (),
-    unit: float = 1.0,
-) -> Problem:
-    """Pose a problem whose variables lie between 0 and `bound`.
-
-    `totals` gives the sum of all variables, or of the positive and of the negative ones.
-    """
-    lower, upper, start = np.minimum(bound, 0), np.maximum(bound, 0), np.zeros(len(bound))
-    negative = np.signbit(bound)
-    for side, total in zip((~negative, negative), totals, strict=False):
-        start[side] = fill_in_order(start[side], lower[side], upper[side], total)
-    return Problem(
-        rows=np.repeat(task.rows, len(bound) // len(task.rows)),
-        linear=linear,
-        lower=lower,
-        upper=upper,
-        start=start,
-        constraints=len(totals) or constraints,
-        group=negative.view(np.uint8) if len(totals) == 2 else None,
-        tol=settings.tol * min(1.0, unit),
-        gap_tol=GAP_FACTOR * settings.tol,
-        definiteness=settings.definiteness,
-    )
-
-
-def _part(task: Task, problem: Problem, solution: Solution, intercept: float) -> Part:
-    copies = len(problem.rows) // len(task.rows)
-    return Part(
-        coefficients=solution.x if copies == 1 else solution.x[::2] + solution.x[1::2],
-        intercept=float(intercept) + 0.0,
-        scores=solution.gradient[::copies] - problem.linear[::copies] + intercept,
-        squared_norm=solution.curvature,
-        certificate=solution.certificate,
-        iterations=solution.iterations,
-        solution=solution,
-    )
 
 
 def _costs(C: float, task: Task) -> Floats:

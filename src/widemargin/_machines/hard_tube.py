@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._machines.formulations import Tube, target_unit
+from widemargin._machines.formulations import Tube
+from widemargin._machines.quadratic import target_unit
 from widemargin._machines.task import Part, Settings, Task
 from widemargin._types import Floats
 from widemargin.kernels._operators.operator import Operator

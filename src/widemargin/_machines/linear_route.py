@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._machines.formulations import GAP_FACTOR, SoftMargin, Tube, target_unit
+from widemargin._machines.formulations import SoftMargin, Tube
 from widemargin._machines.hard_margin import HardMargin
+from widemargin._machines.quadratic import GAP_FACTOR, target_unit
 from widemargin._machines.task import Formulation, Part, Settings, Task
 from widemargin._rows import DenseRows, NumericRows, Rows
 from widemargin._rows.design import compressed, design_of

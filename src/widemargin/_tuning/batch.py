@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from widemargin import _native
-from widemargin._machines.formulations import GAP_FACTOR, target_unit
+from widemargin._machines.quadratic import GAP_FACTOR, target_unit
 from widemargin._machines.warm import follows_the_bound
 from widemargin._runtime.memory import aligned_rows
 from widemargin._solvers.audit import EPSILON
