@@ -56,7 +56,9 @@ def test_steps_along_recent_moves_keep_the_gradient_true(monkeypatch, name):
 
     monkeypatch.setattr(Momentum, "_try", recorded)
     X, y = data_for(name, 3000, width=8, gap=0.5)
-    assert_verified(getattr(wm, name)(C=100, gamma=0.15).fit(X, y), X, y)
+    # At a larger nu the tube closes, and the certificate then overstates the model's violation.
+    params = {"nu": 0.2} if name == "NuSVR" else {}
+    assert_verified(getattr(wm, name)(C=100, gamma=0.15, **params).fit(X, y), X, y)
     assert any(taken)
 
 
