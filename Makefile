@@ -9,7 +9,7 @@ EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
 	project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 	print(*project.get('optional-dependencies', ()), sep=',')")
 
-.PHONY: demo test lint format bench figures clean
+.PHONY: demo test lint format docs figures bench sweep fuzz sanitize clean
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -36,8 +36,22 @@ bench: $(VENV)/.built $(VENV)/.group-bench
 figures: $(VENV)/.built $(VENV)/.group-test
 	$(BIN)/python -m docs.figures
 
+docs: $(VENV)/.built $(VENV)/.group-docs
+	$(BIN)/mkdocs build --strict $(ARGS)
+
+# The long checks, which `make test` leaves out.
+
+sweep: $(VENV)/.built $(VENV)/.group-test
+	$(BIN)/python -m checks.sweep $(ARGS)
+
+fuzz: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-fuzz
+	$(BIN)/python -m checks.fuzz $(ARGS)
+
+sanitize: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-native
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m checks.sanitize $(ARGS)
+
 clean:
-	rm -rf $(VENV) build
+	rm -rf $(VENV) build site
 
 # pip reads dependency groups from 25.1 on.
 $(VENV)/.created:
