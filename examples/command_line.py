@@ -13,7 +13,7 @@ from sklearn.datasets import load_breast_cancer
 
 COMMANDS = (
     "train tumours.csv --target diagnosis -o tumours.wm --report report.html",
-    "predict tumours.wm new.csv --probabilities --copy id",
+    "predict tumours.wm new.csv --probability --copy id",
     "verify tumours.wm tumours.csv",
 )
 

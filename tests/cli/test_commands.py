@@ -55,7 +55,7 @@ def test_the_saved_model_is_the_one_that_scikit_learn_finds(run, write):
     data = without(birds(), "id", "island")
     weights = np.arange(80) % 3 + 1
     write("birds.csv", data | {"w": weights})
-    run(f"train birds.csv -t kind --weight w --class-weight gentoo=2 {FIXED}")
+    run(f"train birds.csv -t kind --sample-weight w --class-weight gentoo=2 {FIXED}")
     X = StandardScaler().fit_transform(np.column_stack([data["mass"], data["bill"]]))
     oracle = sklearn.svm.SVC(gamma=0.5, class_weight={"Gentoo": 2}).fit(X, data["kind"], weights)
     scores = widemargin.load("model.wm").decision_function(io.read_table("birds.csv"))
@@ -78,7 +78,7 @@ def test_held_out_rows_reach_neither_preparation_nor_tuning(run, write, monkeypa
 def test_predict_matches_columns_by_name_and_reports_unseen_categories(run, write, trained):
     new = {"ISLAND": ["Dream", "Mars"], "kind": ["", "?!"], "bill": [40, ""], "Mass": [3900, 5000]}
     write("new.csv", new | {"id": ["007", "x"]}, delimiter=";")
-    result = run("predict model.wm - --probabilities --copy id", stdin=Path("new.csv").read_bytes())
+    result = run("predict model.wm - --probability --copy id", stdin=Path("new.csv").read_bytes())
     assert [(r["id"], r["prediction"]) for r in result.rows] == [("007", "Adelie"), ("x", "Gentoo")]
     assert float(result.rows[0]["probability_Adelie"]) > 0.8
     assert '"Mars"' in result.err and "1 missing value" in result.err
@@ -236,7 +236,7 @@ def test_mistakes_get_a_message_and_lose_nothing(run, write, trained):
         ("train birds.csv -t kind -o no/model.wm", 1, "no folder"),
         ("train birds.csv -t kind -C 0", 2, "above 0"),
         ("train birds.csv -t kind --kernel linear --gamma 1", 2, "--gamma has no effect"),
-        ("train birds.csv -t kind --score rmse", 2, "accuracy"),
+        ("train birds.csv -t kind --scoring rmse", 2, "accuracy"),
         ("train birds.csv -t kind --task regression", 1, "needs numbers"),
         ("train birds.csv -t kind --class-weight Emu=2", 2, '"Gentoo"'),
         ("train birds.csv -t kind --colour red", 2, "--colour"),

@@ -61,7 +61,7 @@ def predict(
     /,
     *,
     output: Annotated[Path | None, _OUTPUT] = None,
-    probabilities: Switch = False,
+    probability: Switch = False,
     copy: Texts = (),
     json: Switch = False,
     file: FileFlags = _FILE,
@@ -76,7 +76,7 @@ def predict(
         Rows with the columns used in training, in any order; - for standard input.
     output
         A file to write in place of standard output.
-    probabilities
+    probability
         Add the probability of each class.
     copy
         A column to copy to the output, such as an identifier. Repeatable.
@@ -85,7 +85,7 @@ def predict(
     """
     from widemargin._cli.predict import run
 
-    run(model, data, output, file, probabilities=probabilities, copy=copy, as_json=json)
+    run(model, data, output, file, probabilities=probability, copy=copy, as_json=json)
 
 
 @app.command(sort_key=3)
@@ -170,7 +170,7 @@ def convert(
     /,
     *,
     to: Literal["widemargin", "libsvm", "onnx"] | None = None,
-    features: Annotated[int | None, POSITIVE] = None,
+    n_features: Annotated[int | None, POSITIVE] = None,
 ) -> None:
     """Write a model in another format.
 
@@ -182,9 +182,9 @@ def convert(
         The file to write.
     to
         The format. By default it follows the name: .wm, .model or .libsvm, .onnx.
-    features
+    n_features
         The number of columns, which a LIBSVM model does not state.
     """
     from widemargin._cli.convert import run
 
-    run(model, output, to, features)
+    run(model, output, to, n_features)

@@ -31,7 +31,7 @@ def run(path: Path, output: Path, to: str | None, features: int | None) -> None:
 def _open(path: Path, features: int | None) -> tuple[Any, Recipe]:
     if not is_libsvm_model(path):
         if features is not None:
-            raise CommandError("--features has no effect except on a LIBSVM model.", Exit.USAGE)
+            raise CommandError("--n-features has no effect except on a LIBSVM model.", Exit.USAGE)
         return open_model(path)
     recipe = Recipe(first_index=int(read_model(path).vectors.columns.min(initial=1) > 0))
     machine = io.read_libsvm_model(path, n_features=features, zero_based=not recipe.first_index)

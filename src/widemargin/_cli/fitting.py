@@ -53,7 +53,7 @@ class Clock:
 
 def fit(found: Understood, plan: Plan) -> Fitted:
     data, stratify = found.data, plan.is_classification
-    clock, random = Clock(plan.flags.max_time), np.random.default_rng(plan.flags.seed)
+    clock, random = Clock(plan.flags.max_time), np.random.default_rng(plan.flags.random_state)
     inside, outside = splits.split(data.y, _TRAINING_SHARE, 1, stratify, random)
     search, held_out, tuning_rows = None, None, 0
     if len(data) < _FEWEST_ROWS or not len(outside):
@@ -72,7 +72,7 @@ def fit(found: Understood, plan: Plan) -> Fitted:
         held_out = _score(trial, training, test, plan)
     final = plan.estimator(search)
     if plan.is_classification:
-        final.set_params(probability=plan.flags.probabilities)
+        final.set_params(probability=plan.flags.probability)
     note(f"Fitting on all {len(data):,} rows.")
     return Fitted(_fit(found, final, data, clock.share(1)), held_out, search, tuning_rows)
 

@@ -71,7 +71,7 @@ class ColumnFlags:
         The column to predict: its name, or its position from 1. Not for svmlight files.
     task
         By default, classification for text or up to 20 different whole numbers.
-    weight
+    sample_weight
         A column of row weights.
     ignore
         A column to leave out. Repeatable.
@@ -85,7 +85,7 @@ class ColumnFlags:
 
     target: Annotated[str | None, Parameter(alias="-t")] = None
     task: Literal["classification", "regression"] | None = None
-    weight: str | None = None
+    sample_weight: str | None = None
     ignore: Texts = ()
     keep: Texts = ()
     categorical: Texts = ()
@@ -112,13 +112,13 @@ class ModelFlags:
         Allow no training error, or show that the classes cannot be separated.
     class_weight
         "balanced", or LABEL=WEIGHT. Repeatable.
-    probabilities
+    probability
         Fit class probabilities too, which takes five more fits.
-    score
+    scoring
         What to tune for. By default accuracy or r2; balanced-accuracy for balanced classes.
     max_time
         Seconds for tuning and fitting together. The best model so far is saved.
-    seed
+    random_state
         Draws the held-out rows and the folds.
     """
 
@@ -129,10 +129,10 @@ class ModelFlags:
     epsilon: Annotated[float | None, NOT_NEGATIVE] = None
     hard_margin: Switch = False
     class_weight: Texts = ()
-    probabilities: bool = True
-    score: Score | None = None
+    probability: bool = True
+    scoring: Score | None = None
     max_time: Annotated[float | None, POSITIVE] = None
-    seed: Annotated[int, NOT_NEGATIVE] = 0
+    random_state: Annotated[int, NOT_NEGATIVE] = 0
 
 
 def refuse(flags: object, names: tuple[str, ...], reason: str) -> None:

@@ -58,7 +58,7 @@ class Plan:
         model: Any
         if self.is_classification:
             kind = widemargin.HardMarginSVC if flags.hard_margin else widemargin.SVC
-            model = kind(kernel=kernel, random_state=flags.seed, **self.shared)
+            model = kind(kernel=kernel, random_state=flags.random_state, **self.shared)
         else:
             scaled: dict[str, Any] = {"C": self.spread, "epsilon": _EPSILON * self.spread}
             model = widemargin.SVR(kernel=kernel, **scaled, **self.shared)
@@ -93,7 +93,7 @@ def _check(flags: ModelFlags, kernel: str, found: Understood) -> None:
     else:
         refuse(flags, ("hard_margin", "class_weight"), "in regression; see --task")
     if flags.hard_margin:
-        refuse(flags, ("C", "class_weight", "score"), "with --hard-margin")
+        refuse(flags, ("C", "class_weight", "scoring"), "with --hard-margin")
     if kernel not in _WITH_GAMMA:
         refuse(flags, ("gamma",), f"on the {kernel} kernel; see --kernel")
     if kernel != "poly":
@@ -105,10 +105,10 @@ def _score(flags: ModelFlags, found: Understood) -> str:
     if len(found.recipe.labels) > 2:
         choices.remove("roc_auc")
     usual = "balanced_accuracy" if flags.class_weight == ("balanced",) else choices[0]
-    score = (flags.score or usual).replace("-", "_")
+    score = (flags.scoring or usual).replace("-", "_")
     if score not in choices:
         names = ", ".join(choices).replace("_", "-")
-        raise CommandError(f"For this target, --score must be one of: {names}.", Exit.USAGE)
+        raise CommandError(f"For this target, --scoring must be one of: {names}.", Exit.USAGE)
     if score == "roc_auc" and np.unique(found.data.y, return_counts=True)[1].min() < 2:
-        raise CommandError("--score roc-auc needs at least two rows of each class.")
+        raise CommandError("--scoring roc-auc needs at least two rows of each class.")
     return score

@@ -37,7 +37,7 @@ def run(
     if probabilities and not hasattr(model, "predict_proba"):
         raise CommandError(
             f"{path} gives no probabilities. They need a classifier trained without "
-            "--no-probabilities."
+            "--no-probability."
         )
     X, table = later_files.questions(model, recipe, files.DataFile(data), flags)
     machine = later_files.after_preparation(model)

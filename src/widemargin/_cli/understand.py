@@ -54,9 +54,9 @@ def _from_table(
         text = f"Name the column to predict with --target. {file.name} has {listed(names, 30)}."
         raise CommandError(text, Exit.USAGE)
     target = files.find_column(flags.target, names)
-    weight = None if flags.weight is None else files.find_column(flags.weight, names)
+    weight = None if flags.sample_weight is None else files.find_column(flags.sample_weight, names)
     if weight == target:
-        raise CommandError("--weight and --target name the same column.", Exit.USAGE)
+        raise CommandError("--sample-weight and --target name the same column.", Exit.USAGE)
     note(f"Read {counted(table.frame.height, 'row')} of {len(names):,} columns from {file.name}.")
     table, weights = answered_rows(table, target, weight, file.name)
     recipe = Recipe(schema=asdict(table.schema), target=target, weight=weight)
@@ -117,7 +117,7 @@ def _sequence_column(frame: pl.DataFrame, flags: ColumnFlags, kernel: str | None
 
 def _from_svmlight(file: files.DataFile, flags: ColumnFlags, kernel: str | None) -> Understood:
     reason = f"on {file.name}, an svmlight file, whose lines start with their labels"
-    refuse(flags, ("target", "weight", "ignore", "keep", "categorical"), reason)
+    refuse(flags, ("target", "sample_weight", "ignore", "keep", "categorical"), reason)
     if kernel == "spectrum":
         raise CommandError(f"--kernel spectrum needs sequences, not {file.name}.", Exit.USAGE)
     sparse = files.read_sparse(file)

@@ -24,7 +24,7 @@ _ESTIMATORS = dict(zip(SVM_TYPES, (SVC, NuSVC, OneClassSVM, SVR, NuSVR), strict=
 
 
 def read_libsvm_model(
-    source: Source, *, n_features: int | None = None, zero_based: bool = False
+    path: Source, *, n_features: int | None = None, zero_based: bool = False
 ) -> Any:
     """Read a LIBSVM model file as a fitted SVC, NuSVC, OneClassSVM, SVR or NuSVR.
 
@@ -33,7 +33,7 @@ def read_libsvm_model(
 
     Parameters
     ----------
-    source : path or open file
+    path : path or open file
     n_features : int, optional
         The number of columns, which the file does not hold; by default as many as its vectors
         use. For a precomputed kernel, the number of training rows.
@@ -47,7 +47,7 @@ def read_libsvm_model(
     """
     (NONE | integer(1)).check("read_libsvm_model", "n_features", n_features)
     BOOLEAN.check("read_libsvm_model", "zero_based", zero_based)
-    record, name = read_model(source), name_of(source)
+    record, name = read_model(path), name_of(path)
     if record.labels is not None and len(record.labels) == 1:
         raise FormatError(
             f"{name} has the one class {record.labels[0]}, so it can only predict that. "

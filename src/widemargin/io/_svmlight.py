@@ -18,7 +18,7 @@ from widemargin._types import Floats
 
 
 def read_svmlight(
-    source: Source, *, n_features: int | None = None, zero_based: bool = False
+    path: Source, *, n_features: int | None = None, zero_based: bool = False
 ) -> tuple[Any, Floats]:
     """Read a data file of LIBSVM, LIBLINEAR or SVMlight.
 
@@ -26,7 +26,7 @@ def read_svmlight(
 
     Parameters
     ----------
-    source : path or open file
+    path : path or open file
         Text, or text packed with gzip or bzip2, whatever its name.
     n_features : int, optional
         The number of columns; by default as many as the largest index needs. For a test file,
@@ -47,7 +47,7 @@ def read_svmlight(
     """
     (NONE | integer(1)).check("read_svmlight", "n_features", n_features)
     BOOLEAN.check("read_svmlight", "zero_based", zero_based)
-    records = read_records(source)
+    records = read_records(path)
     rows, base = records.rows, 0 if zero_based else 1
     if rows.columns.min(initial=base) < base:
         raise records.fault_in_entry(
@@ -70,7 +70,7 @@ def read_svmlight(
     return X, records.labels
 
 
-def write_svmlight(X: Any, y: Any, target: Source, *, zero_based: bool = False) -> None:
+def write_svmlight(X: Any, y: Any, path: Source, *, zero_based: bool = False) -> None:
     """Write a data file for LIBSVM, LIBLINEAR or SVMlight, with numbers that read back exactly.
 
     Parameters
@@ -78,7 +78,7 @@ def write_svmlight(X: Any, y: Any, target: Source, *, zero_based: bool = False) 
     X : array-like or sparse matrix of shape (n_samples, n_features)
     y : array-like of shape (n_samples,)
         Numeric labels or targets.
-    target : path or open file
+    path : path or open file
         A path ending in ``.gz`` or ``.bz2`` is packed. A file at that path is replaced only once
         the new one is complete.
     zero_based : bool, default=False
@@ -87,10 +87,10 @@ def write_svmlight(X: Any, y: Any, target: Source, *, zero_based: bool = False) 
     BOOLEAN.check("write_svmlight", "zero_based", zero_based)
     rows = _finite_rows(X)
     texts = _texts(rows, _finite_labels(y, len(rows)), 0 if zero_based else 1)
-    if isinstance(target, str | os.PathLike):
-        _write_file(texts, os.fsdecode(target))
+    if isinstance(path, str | os.PathLike):
+        _write_file(texts, os.fsdecode(path))
         return
-    stream: Any = target
+    stream: Any = path
     wants_text = isinstance(stream, io.TextIOBase) or hasattr(stream, "encoding")
     for text in texts:
         stream.write(text.decode() if wants_text else text)

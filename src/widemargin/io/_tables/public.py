@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def read_table(
-    source: Source,
+    path: Source,
     *,
     separator: str | None = None,
     decimal: str | None = None,
@@ -33,7 +33,7 @@ def read_table(
 
     Parameters
     ----------
-    source : path or file object
+    path : path or open file
         Binary and text files are both accepted.
     separator : str, optional
         One character. A space stands for aligned text.
@@ -69,7 +69,7 @@ def read_table(
     from widemargin.io._tables.reader import load_table
 
     options = Options(separator, decimal, encoding, header, sheet, categorical, missing, day_first)
-    table = load_table(source, options)
+    table = load_table(path, options)
     for notice in table.notices:
         if notice.is_warning:
             warn(str(notice))
