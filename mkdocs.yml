@@ -1,0 +1,83 @@
+site_name: widemargin
+site_description: Fast support vector machines that prove they reached the optimum
+strict: true
+# With these links the built pages also open straight from the disk.
+use_directory_urls: false
+
+exclude_docs: |
+  *.py
+  __pycache__/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false # The default fonts come from another host.
+  features: [content.code.copy, navigation.footer, navigation.sections]
+
+hooks: [docs/hooks.py]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            extensions: [docs/docstrings.py]
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: { warn_missing_types: false }
+            filters: ["!^_"]
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_toc_entry: false
+            show_source: false
+
+nav:
+  - Home: index.md
+  - Start:
+      - scikit-learn.md
+      - choosing.md
+      - Theory, with pictures: guide.md
+  - Models:
+      - estimators.md
+      - linear.md
+      - kernels.md
+      - regression-on-a-basis.md
+      - tuning.md
+      - certificate.md
+      - inspecting.md
+  - Scale:
+      - large.md
+      - Bounded size: nystrom.md
+      - cluster.md
+      - benchmarks.md
+  - Files and commands:
+      - command-line.md
+      - tables.md
+      - libsvm.md
+      - saving.md
+  - API reference:
+      - Public names: api/index.md
+      - api/widemargin.md
+      - api/kernels.md
+      - api/geometry.md
+      - api/plot.md
+      - api/io.md
+      - api/dask.md
+  - The project:
+      - compatibility.md
+      - contributing.md
+      - Licence: licence.md
