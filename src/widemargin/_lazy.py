@@ -18,7 +18,7 @@ def lazy_names(
     def load(name: str) -> Any:
         if name in homes:
             value = getattr(import_module(f"widemargin.{homes[name]}"), name)
-            setattr(sys.modules[package], name, value)
+            setattr(sys.modules[package], name, public(package)(value))
             return value
         if package == "widemargin" and name in _SUBPACKAGES:
             return import_module(f"widemargin.{name}")
@@ -28,7 +28,7 @@ def lazy_names(
 
 
 def public(module: str) -> Callable[[T], T]:
-    """Give a class its public path, so that pickles survive when its code moves."""
+    """Give a class or function its public path, so that pickles survive when its code moves."""
 
     def rename(definition: T) -> T:
         definition.__module__ = module

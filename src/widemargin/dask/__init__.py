@@ -16,3 +16,4 @@ require("distributed", extra="dask", purpose="Working on a cluster")
 # Names load on first use, so that a worker can hold a shard without importing scikit-learn.
 if not TYPE_CHECKING:
     __getattr__, __dir__ = lazy_names(__name__, {"fit": "dask._fit", "predict": "dask._predict"})
+    del TYPE_CHECKING, lazy_names, require

@@ -33,3 +33,4 @@ _HOMES = {
 
 if not TYPE_CHECKING:
     __getattr__, __dir__ = lazy_names(__name__, _HOMES)
+    del TYPE_CHECKING, lazy_names

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from widemargin._lazy import public
 from widemargin.kernels._custom import Custom
 from widemargin.kernels._kernel import Kernel, as_batch
 
@@ -15,6 +16,7 @@ _SAMPLE = 1000
 _ROUNDING, _ROUNDING_SINGLE = 1e-10, 1e-6
 
 
+@public("widemargin.kernels")
 def check_psd(kernel: Kernel | Callable[[Any, Any], Any], X: Any) -> None:
     """Check that a kernel is symmetric and positive semidefinite on some rows.
 
