@@ -275,3 +275,9 @@ def test_help_and_a_missing_extra(run, monkeypatch):
 def test_python_dash_m():
     command = [sys.executable, "-m", "widemargin", "--version"]
     assert subprocess.check_output(command, text=True).strip() == widemargin.__version__
+
+
+def test_the_line_of_the_names_can_be_stated(run):
+    Path("data.csv").write_text("left,right\nx,y\n" + "0,a\n5,b\n" * 2)
+    assert run(f"train data.csv -t y --header-line 2 {FIXED} --json").json["classes"] == ["a", "b"]
+    assert "no effect" in run("train data.csv --header-line 2 --no-header", code=2).err

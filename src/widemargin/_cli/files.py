@@ -10,7 +10,7 @@ from typing import Any
 
 from widemargin._arguments import ArgumentError
 from widemargin._cli.console import CommandError, Exit, note, relay
-from widemargin._cli.flags import FileFlags
+from widemargin._cli.flags import FileFlags, refuse
 from widemargin._formats.svmlight import read_records
 from widemargin._formats.text import FormatError, read_blocks, read_lines
 from widemargin._rows import SparseRows
@@ -78,12 +78,14 @@ def read_table(
 
 
 def _options(flags: FileFlags, as_text: Sequence[str]) -> Options:
-    sheet = flags.sheet
+    sheet, header = flags.sheet, flags.header_line or flags.header
+    if flags.header is False:
+        refuse(flags, ("header_line",), "with --no-header")
     return Options(
         separator="\t" if flags.separator in ("tab", r"\t") else flags.separator,
         decimal=flags.decimal,
         encoding=flags.encoding,
-        header="auto" if flags.header is None else flags.header,
+        header="auto" if header is None else header,
         sheet=int(sheet) if sheet and sheet.isdecimal() and len(sheet) < 4 else sheet,
         categorical=list(as_text),
         missing=list(flags.missing) or None,

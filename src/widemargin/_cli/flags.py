@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from widemargin._cli.console import CommandError, Exit
 
-Score = Literal["accuracy", "balanced-accuracy", "f1-macro", "roc-auc", "r2", "rmse", "mae"]
+Score = Literal["accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "r2", "rmse", "mae"]
 KernelName = Literal["rbf", "linear", "poly", "laplacian", "sigmoid", "spectrum"]
 
 
@@ -44,6 +44,8 @@ class FileFlags:
         The encoding of the text, such as cp1252.
     header
         Whether the first row holds the columns' names.
+    header_line
+        The line of the columns' names, from 1. What is above it is skipped.
     sheet
         The worksheet's name, or its position from 1.
     missing
@@ -56,6 +58,7 @@ class FileFlags:
     decimal: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    header_line: Annotated[int | None, POSITIVE] = None
     sheet: str | None = None
     missing: Texts = ()
     day_first: bool | None = None
@@ -115,7 +118,7 @@ class ModelFlags:
     probability
         Fit class probabilities too, which takes five more fits.
     scoring
-        What to tune for. By default accuracy or r2; balanced-accuracy for balanced classes.
+        What to tune for. By default accuracy or r2; balanced_accuracy with balanced weights.
     max_time
         Seconds for tuning and fitting together. The best model so far is saved.
     random_state

@@ -105,10 +105,10 @@ def _score(flags: ModelFlags, found: Understood) -> str:
     if len(found.recipe.labels) > 2:
         choices.remove("roc_auc")
     usual = "balanced_accuracy" if flags.class_weight == ("balanced",) else choices[0]
-    score = (flags.scoring or usual).replace("-", "_")
+    score = flags.scoring or usual
     if score not in choices:
-        names = ", ".join(choices).replace("_", "-")
+        names = ", ".join(choices)
         raise CommandError(f"For this target, --scoring must be one of: {names}.", Exit.USAGE)
     if score == "roc_auc" and np.unique(found.data.y, return_counts=True)[1].min() < 2:
-        raise CommandError("--scoring roc-auc needs at least two rows of each class.")
+        raise CommandError("--scoring roc_auc needs at least two rows of each class.")
     return score

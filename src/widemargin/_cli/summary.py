@@ -73,7 +73,7 @@ def model_lines(facts: dict[str, Any]) -> list[str]:
     if search := facts["search"]:
         lines.append(
             f"Tuned: the best of {counted(search['settings'], 'setting')} by "
-            f"{search['score'].replace('_', '-')}, on {search['rows']:,} rows"
+            f"{search['score']}, on {search['rows']:,} rows"
         )
     if facts["certificate"]:
         lines.append(f"Certificate: {facts['certificate']['text']}")
