@@ -24,7 +24,7 @@ hooks: [docs/hooks.py]
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
-  - toc: { permalink: true, toc_depth: 3 }
+  - toc: { permalink: true, toc_depth: 2 }
 
 plugins:
   - search
@@ -39,6 +39,7 @@ plugins:
             docstring_options: { warn_missing_types: false }
             filters: ["!^_"]
             inherited_members: true
+            members_order: [__all__, source]
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

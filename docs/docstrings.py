@@ -1,24 +1,42 @@
-"""Gives the API reference the docstrings that `help` shows: some are assembled at import."""
+"""Makes the API reference say what `help` says."""
 
 import inspect
 import re
-from functools import reduce
 from importlib import import_module
 
 import griffe
 
-# Code spans stay as they are. Elsewhere <x, z> and a * b are mathematics, not markup.
-CODE_OR_MARKUP = re.compile(r"(`+).*?\1|<(?=\w)", re.DOTALL)
+# Outside code spans, <x, z> is an inner product and not a tag.
+CODE_OR_TAG = re.compile(r"(`+).*?\1|<(?=\w)", re.DOTALL)
+ENTRY = re.compile(r"^(\w+(?:, \w+)*)(?: : (.*?)(?:, default=.*|, optional)?)?$", re.MULTILINE)
+LISTS = (griffe.DocstringSectionKind.parameters, griffe.DocstringSectionKind.attributes)
 
 
-class AsImported(griffe.Extension):
-    def on_instance(self, *, obj, **_):
+class AsWritten(griffe.Extension):
+    def on_object(self, *, obj, **_):
         if obj.docstring is None:
             return
-        if obj.is_class and "{" in obj.docstring.value:
-            names = obj.path.removeprefix(f"{obj.module.path}.").split(".")
-            kind = reduce(getattr, names, import_module(obj.module.path))
-            obj.docstring.value = inspect.cleandoc(kind.__doc__)
-        obj.docstring.value = CODE_OR_MARKUP.sub(
-            lambda m: m[0] if m[1] else "&lt;", obj.docstring.value
-        )
+        text = obj.docstring.value
+        if obj.is_class and obj.parent.is_module and "{" in text:
+            # Its shared entries are filled in at import.
+            text = inspect.getdoc(getattr(import_module(obj.module.path), obj.name))
+        obj.docstring.value = CODE_OR_TAG.sub(lambda match: match[0] if match[1] else "&lt;", text)
+
+        # griffe reads a type as Python, and takes the first of some choices for the default.
+        entries = {}
+        for names, kind in ENTRY.findall(text):
+            entries.setdefault(names.split(", ")[0], []).append((names, kind))
+        for section in obj.docstring.parsed:
+            if section.kind in LISTS:
+                section.value = [
+                    restored(item, *written.pop(0), obj)
+                    for item in section.value
+                    if (written := entries.get(item.name.split(", ")[0]))
+                ]
+
+
+def restored(item, names, kind, owner):
+    item.name, item.annotation = names, kind or None
+    if isinstance(item, griffe.DocstringParameter):
+        item.value = owner.parameters[names].default if names in owner.parameters else None
+    return item
