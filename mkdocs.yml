@@ -80,5 +80,6 @@ nav:
       - api/dask.md
   - The project:
       - compatibility.md
+      - architecture.md
       - contributing.md
       - Licence: licence.md
