@@ -169,6 +169,7 @@ def test_classes_are_listed_as_in_libsvm(text, header):
         (train, "-c 0 train", "-c needs a finite number above 0"),
         (train, "-v 1 train", "-v needs a whole number of at least 2"),
         (train, "-s 1 -n 1 train", "specified nu is infeasible"),
+        (train, "-s 1 -n 1 train", "of classes. Lower -n."),
         (train, "-t 4 train", "train, line 1: with -t 4"),
         (train, "reals", "reals, line 2: the class 1.5"),
         (train, "train train", "would destroy an input"),

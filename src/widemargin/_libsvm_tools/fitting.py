@@ -7,7 +7,14 @@ import numpy as np
 
 from widemargin._formats.libsvm_model import CLASSIFIERS
 from widemargin._machines.folds import stratified_folds
-from widemargin._machines.formulations import NuMargin, NuTube, OneClass, SoftMargin, Tube
+from widemargin._machines.formulations import (
+    InfeasibleNuError,
+    NuMargin,
+    NuTube,
+    OneClass,
+    SoftMargin,
+    Tube,
+)
 from widemargin._machines.machine import Machine
 from widemargin._machines.task import Formulation, Settings
 from widemargin._machines.training import Examples, Trained, train
@@ -67,9 +74,11 @@ class Run:
         rng = np.random.default_rng(_SEED) if self.probability and self.classifies else None
         try:
             return train(self.formulation, self.kernel, examples, self.settings, rng=rng)
-        except ValueError as error:
-            cause, has_advice, _ = str(error).partition(" Lower nu,")
-            raise (ValueError(f"{cause} Lower -n.") if has_advice else error) from None
+        except InfeasibleNuError as error:
+            raise ValueError(
+                f"specified nu is infeasible: -n {error.nu:g} is above {error.most:.6g}, twice the "
+                "smaller class's share of the rows in a pair of classes. Lower -n."
+            ) from None
 
     def cross_validate(self, n_folds: int) -> tuple[Floats, list[Trained]]:
         """Predict each row from the other folds. Also return the fits that did not converge."""

@@ -82,13 +82,8 @@ def _measure(rows: SparseRows, target: Interval) -> Ranges:
 
 def _varying(ranges: Ranges) -> Ranges:
     kept = ranges.least < ranges.greatest
-    return Ranges(
-        ranges.target,
-        ranges.indices[kept],
-        ranges.least[kept],
-        ranges.greatest[kept],
-        ranges.labels,
-    )
+    indices, least, greatest = ranges.indices[kept], ranges.least[kept], ranges.greatest[kept]
+    return replace(ranges, indices=indices, least=least, greatest=greatest)
 
 
 def _warn_of_dropped(measured: Ranges, saved: Ranges, name: str) -> None:

@@ -42,6 +42,21 @@ class SoftMargin(Quadratic):
         )
 
 
+class InfeasibleNuError(ValueError):
+    """A nu above `most`, the largest that the sizes of the classes allow."""
+
+    def __init__(self, nu: float, most: float) -> None:
+        super().__init__(nu, most)
+        self.nu, self.most = nu, most
+
+    def __str__(self) -> str:
+        return (
+            f"specified nu is infeasible: nu={self.nu:g} must lie in (0, {self.most:.6g}], twice "
+            "the smaller class's share of the weight in a pair of classes. Lower nu, or "
+            'balance the classes with class_weight="balanced".'
+        )
+
+
 @dataclass(frozen=True)
 class NuMargin(Quadratic):
     """min |w|^2 / 2 - nu W rho + sum_i weight_i max(0, rho - y_i f(x_i)), W the total weight.
@@ -53,11 +68,7 @@ class NuMargin(Quadratic):
 
     def check(self, task: Task) -> None:
         if self.nu > (most := _largest_nu(task)) * (1 + 1e-12):
-            raise ValueError(
-                f"specified nu is infeasible: nu={self.nu:g} must lie in (0, {most:.6g}], twice "
-                "the smaller class's share of the weight in a pair of classes. Lower nu, or "
-                'balance the classes with class_weight="balanced".'
-            )
+            raise InfeasibleNuError(self.nu, most)
 
     def pose(self, task: Task, settings: Settings) -> Problem:
         half = min(self.nu, _largest_nu(task)) * task.weights.sum() / 2
