@@ -144,7 +144,7 @@ class ColumnReader:
                 return cells, plain
         values = self._values(cells)
         bare = numbers.bare(self._without_unit(values))
-        parsed = numbers.parse(bare, self._decimal_of(bare))
+        parsed = numbers.as_shares(numbers.parse(bare, self._decimal_of(bare)), values)
         if plain.dtype == pl.Float64 and plain.is_infinite().any():
             parsed = plain.zip_with(plain.is_infinite().fill_null(False), parsed.cast(pl.Float64))
         return values, parsed

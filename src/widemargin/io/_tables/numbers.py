@@ -40,6 +40,19 @@ def bare(cells: pl.Series) -> pl.Series:
     return cells.str.replace(r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$", "-${1}${2}")
 
 
+def as_shares(values: pl.Series, cells: pl.Series) -> pl.Series:
+    """Turn 12% into 0.12, which is what a worksheet holds for the same cell.
+
+    Where most cells have the sign, a number beyond 1 without it has only lost it.
+    """
+    marked = cells.str.contains("[%\uff05]").fill_null(False)
+    if not marked.any():
+        return values
+    if 2 * marked.sum() >= cells.count():
+        marked |= (values.abs() > 1).fill_null(False)
+    return values / (1 + 99 * marked.cast(pl.Float64))
+
+
 def unit_of(cells: pl.Series) -> str | None:
     """Return the word that follows a number in nearly every cell, as in "39.1 mm"."""
     units = cells.str.extract(r"^[-+]?[0-9][0-9.,]*\s([\p{L}°][\p{L}/²³]*)$").drop_nulls()
