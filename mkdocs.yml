@@ -55,8 +55,10 @@ nav:
   - Models:
       - estimators.md
       - linear.md
+      - hard-margin.md
       - kernels.md
       - regression-on-a-basis.md
+      - geometry.md
       - tuning.md
       - certificate.md
       - inspecting.md

@@ -1,34 +1,49 @@
-"""The Python blocks of each page run from top to bottom, as a reader would paste them."""
+"""The examples of each page run from top to bottom, as a reader would paste them."""
 
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tomllib
+from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^( *)```python *\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^( *)```(\w*) *\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+PROGRAMS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["scripts"]
 
 
-def script_of(text):
-    """Blank everything but the Python blocks, so that a traceback gives the page's own lines."""
+def script_of(text, language="python"):
+    """Blank everything but a language's blocks, so that a traceback gives the page's own lines."""
     lines = [""] * (text.count("\n") + 1)
     for block in BLOCK.finditer(text):
-        first = text.count("\n", 0, block.start(2))
-        for number, line in enumerate(block[2].splitlines(), first):
-            lines[number] = line.removeprefix(block[1])
+        if block[2] == language:
+            first = text.count("\n", 0, block.start(3))
+            for number, line in enumerate(block[3].splitlines(), first):
+                lines[number] = line.removeprefix(block[1])
     return "\n".join(lines)
 
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SCRIPTS = {page.name: script_of(page.read_text(encoding="utf-8")) for page in PAGES}
+def commands_of(text):
+    """Return the shell lines that call one of our programs, as lists of words."""
+    lines = script_of(text, "sh").replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True) for line in lines if line.startswith("widemargin")]
+
+
+PAGES = {
+    path.relative_to(ROOT).as_posix().removeprefix("docs/"): path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+}
+SCRIPTS = {page: script_of(text) for page, text in PAGES.items()}
 
 
 @pytest.mark.parametrize("page", [name for name, script in SCRIPTS.items() if script.strip()])
 def test_page_runs(page, tmp_path):
-    script, folder = tmp_path / f"{page}.py", tmp_path / "empty"
+    script, folder = tmp_path / f"{Path(page).name}.py", tmp_path / "empty"
     script.write_text(SCRIPTS[page], encoding="utf-8")
     folder.mkdir()
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
@@ -40,6 +55,52 @@ def test_page_runs(page, tmp_path):
         text=True,
     )
     assert run.returncode == 0, run.stderr
+
+
+def write_the_readers_files():
+    rows = [(n % 2, n % 2 + n / 50, n % 5) for n in range(30)]
+    for name, target in [
+        ("table.csv", "NAME"),
+        ("penguins.csv", "species"),
+        ("new.csv", "species"),
+    ]:
+        lines = [f"{target},a,b", *(f"{'xy'[label]},{a},{b}" for label, a, b in rows)]
+        Path(name).write_text("\n".join(lines) + "\n")
+    for name in ("data.txt", "train", "test"):
+        Path(name).write_text("".join(f"{label} 1:{a} 2:{b}\n" for label, a, b in rows))
+
+
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if commands_of(text)])
+def test_commands_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_the_readers_files()
+    for program, *words in commands_of(PAGES[page]):
+        words, output = (words[:-2], words[-1]) if ">" in words else (words, os.devnull)
+        code = resolve_name(PROGRAMS[program])(words)
+        printed = capsys.readouterr()
+        assert code == 0, printed.err
+        Path(output).write_text(printed.out, encoding="utf-8")
+
+
+def test_no_example_hides_in_another_kind_of_block():
+    for page, text in PAGES.items():
+        assert {block[2] for block in BLOCK.finditer(text)} <= {"python", "sh", "text"}, page
+        assert not re.search(r"```|~~~|>>> ", BLOCK.sub("", text)), page
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"^\| \[.*?\]\((?:docs/)?(.*?)\)", PAGES["README.md"], re.MULTILINE))
+    assert listed == {page for page in PAGES if "/" not in page} - {"README.md"} | {"api/index.md"}
+
+
+def test_the_reference_lists_exactly_the_public_names():
+    listed = {}
+    for module, names in re.findall(r"^\|(.*?)\|.*\| (`.*`) \|$", PAGES["api/index.md"], re.M):
+        if module.strip():
+            current = listed[module.split("`")[1]] = set()
+        current.update(names.split("`")[1::2])
+    assert len(listed) == sum("\n::: " in text for text in PAGES.values()) > 0
+    assert listed == {module: set(import_module(module).__all__) for module in listed}
 
 
 def test_only_python_blocks_are_kept_and_on_their_own_lines():
