@@ -1,9 +1,6 @@
 """A bad file is refused with its cause, and native code never sees it."""
 
-import contextlib
-import copy
 import io
-import json
 import pickle
 import subprocess
 import sys
@@ -14,48 +11,10 @@ import pytest
 
 import widemargin as wm
 from tests.io.store import zoo
+from tests.io.store.damage import File, first, predicts
 from widemargin import _native
 from widemargin._formats.text import FormatError
 from widemargin.io._store import archive
-
-
-class File:
-    """A fixture taken apart, to be altered and put together with valid checksums."""
-
-    def __init__(self, name):
-        with zipfile.ZipFile(zoo.FIXTURES / f"{name}.wm") as source:
-            self.members = {member: source.read(member) for member in source.namelist()}
-        self.document = json.loads(self.members.pop("model.json"))
-
-    def places(self, node=None):
-        """Yield (container, key) for every value in the document."""
-        node = self.document if node is None else node
-        for key in node if isinstance(node, dict) else range(len(node)):
-            yield node, key
-            if isinstance(node[key], dict | list):
-                yield from self.places(node[key])
-
-    def change(self, key, function):
-        """Alter the last value under a key; an array if it is one."""
-        node = [node for node, found in self.places() if found == key][-1]
-        if isinstance(node[key], dict) and "array" in node[key]:
-            self.change_array(f"arrays/{node[key]['array']}.npy", function)
-        else:
-            node[key] = function(node[key])
-        return self
-
-    def change_array(self, member, function):
-        np.save(buffer := io.BytesIO(), function(np.load(io.BytesIO(self.members[member]))))
-        self.members[member] = buffer.getvalue()
-
-    def write(self, path, compression=zipfile.ZIP_STORED):
-        with zipfile.ZipFile(path, "w", compression) as target:
-            for member, content in {
-                "model.json": json.dumps(self.document),
-                **self.members,
-            }.items():
-                target.writestr(member, content)
-        return path
 
 
 @pytest.fixture
@@ -67,14 +26,6 @@ def path(tmp_path):
 def no_native_code(monkeypatch):
     for name in ("dense_matrix", "sparse_matrix"):
         monkeypatch.setattr(_native, name, lambda *_: pytest.fail("native code saw the file"))
-
-
-def first(value):
-    def change(array):
-        array.flat[0] = value
-        return array
-
-    return change
 
 
 CHANGES = [
@@ -201,47 +152,18 @@ def test_a_changed_byte_is_noticed_or_has_no_effect(path):
     assert refused > 200
 
 
-VALUES = [None, True, 0, -1, 2, 2**31, 10**400, 0.5, 1e308, "", "scale", [], [0], {}, {"dict": {}}]
-ARRAY_CHANGES = [
-    *(lambda a: a[1:], lambda a: a[..., 1:], lambda a: a[:0], lambda a: a[None], lambda a: a.T),
-    *(lambda a: a[::-1], lambda a: np.r_[a, a], np.negative, np.zeros_like, np.bool_, np.int8),
-    *(np.uint64, np.float32, lambda a: a.astype(str), first(-1), first(10**9), first(np.nan)),
-]
-
-
-def mutate(file, rng):
-    if file.members and rng.random() < 0.4:
-        with contextlib.suppress(TypeError, ValueError, IndexError, OverflowError):
-            file.change_array(rng.choice(list(file.members)), rng.choice(ARRAY_CHANGES))
-        return
-    places = list(file.places())
-    (node, key), (other, other_key) = (places[i] for i in rng.integers(len(places), size=2))
-    match rng.integers(4):
-        case 0:
-            del node[key]
-        case 1:
-            node[key] = copy.deepcopy(other[other_key])
-        case _:
-            node[key] = VALUES[rng.integers(len(VALUES))]
-
-
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", zoo.RECIPES)
 def test_a_mutated_file_is_refused_or_works(name, path):
     X, rng, refused = zoo.data(zoo.RECIPES[name][0])[0], np.random.default_rng(0), 0
     for _ in range(40):
-        mutate(file := File(name), rng)
+        (file := File(name)).mutate(rng.integers)
         try:
             model = wm.load(file.write(path))
         except FormatError:
             refused += 1
             continue
-        try:
-            results = zoo.outputs(model, X)
-        except ValueError as error:
-            assert any(word in str(error) for word in ("overflows", "feature", "fitted", "column"))
-        else:
-            assert all(len(result) == 24 for result in results.values())
+        predicts(model, X)
     assert refused > 15
 
 

@@ -1,0 +1,7 @@
+"""Coverage-guided fuzzing of the readers: `python -m checks.fuzz --help`.
+
+Each reader has a module with `seeds()`, which returns some inputs to start from, and
+`check(data)`, which raises unless the reader gives something usable or its own clear error.
+"""
+
+READERS = ("svmlight", "libsvm_model", "ranges", "model_file", "table")
