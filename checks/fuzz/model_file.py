@@ -38,4 +38,5 @@ def check(data: bytes) -> None:
     X = zoo.data(zoo.RECIPES[name][0])[0]
     if damage.predicts(model, X):
         save(model, scratch_file())
-        zoo.assert_same_bits(model, load(scratch_file()), X)
+        with np.errstate(all="ignore"):
+            zoo.assert_same_bits(model, load(scratch_file()), X)

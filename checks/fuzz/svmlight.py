@@ -15,7 +15,14 @@ def seeds() -> list[bytes]:
     numbers = b"1e308 0:4.9e-324 2147483646:9007199254740993 5:1.00000000000000011102230246252\n"
     plain = text.encode()
     packed = [gzip.compress(plain, mtime=0), bz2.compress(plain)]
-    return [plain, numbers, b"1 2 3 4:5\n", text.encode("utf-16"), text.encode("utf-8-sig"), *packed]
+    return [
+        plain,
+        numbers,
+        b"1 2 3 4:5\n",
+        text.encode("utf-16"),
+        text.encode("utf-8-sig"),
+        *packed,
+    ]
 
 
 def check(data: bytes) -> None:

@@ -22,7 +22,7 @@ OPTIONS = (
 TEXTS = (
     'name,size,when,ok\n"a, ""b""",1.5,2024-01-31,true\n"c\nd",NA,2024-02-01 10:30,false\n',
     "sep=;\nTitle;;\n\nprice;mass;day\n[€];[kg];\n1.234,5 €;3 kg;31.01.24\n(2,5);4 kg;1.2.2024\n",
-    "a\tb\tc\n1\t12%\t1/31/2024 1:05 PM\n2\t-\tJan 5, 2024\na\tb\tc\n3\t7%\t5 Feb 24\nTotal\t19\t\n",
+    "a\tb\tc\n1\t12%\t1/31/2024 1:05 PM\n2\t-\tJan 5, 2024\na\tb\tc\n3\t7%\t5 Feb 24\nSum\t19\t\n",
     "# x y z\n1.0  2e3   -3\n4.0  5     6\n",
     "city        n   share\nNew York    12  0.5\nRome            0.25\n",
     '"a" "b"\n"1" 0.5 "x y"\n"2" 1.5 "z"\n',

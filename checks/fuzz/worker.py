@@ -1,5 +1,7 @@
 """One reader under atheris. Arguments: its name, a folder for findings, and libFuzzer's own."""
 
+import random
+import re
 import sys
 import traceback
 import warnings
@@ -8,11 +10,30 @@ from pathlib import Path
 
 import atheris
 
-TRACED = ("widemargin._formats", "widemargin.io")
+# What changes of single bytes would seldom spell.
+WORDS = (
+    *(
+        "0",
+        "-1",
+        "",
+        "1e308",
+        "-1.7e308",
+        "1e999",
+        "5e-324",
+        "1e-200",
+        "2147483646",
+        "-2147483648",
+        "9" * 20,
+    ),
+    *("nan", "inf", "NA", "true", "qid:", "Total", "sep=", "# ", "---", '""', "1,234", "1.234"),
+    *("0000-01-01", "9999-12-31", "29/02/23", " 23:59:60", ":00+23:59", " 12:00 AM", " kg", "*"),
+    *("\ufeff", "\xa0", "\u2028", "\x85", "\u2212", "\u0663", "\uff11", "²", "€", "^.*$"),
+)
+_WORD = re.compile(rb"[^\s,;:]+")
 
 
 def main(name: str, findings: str, *options: str) -> None:
-    with atheris.instrument_imports(include=TRACED):
+    with atheris.instrument_imports(include=["widemargin"]):
         check = import_module(f"checks.fuzz.{name}").check
     # Readers warn about odd files by design, but a warning from NumPy is a number gone wrong.
     warnings.simplefilter("ignore")
@@ -30,8 +51,22 @@ def main(name: str, findings: str, *options: str) -> None:
                 print(f"\nFinding {path.name}", file=sys.stderr)
                 traceback.print_exception(error)
 
-    atheris.Setup([name, *options], run)
+    atheris.Setup([name, *options, "-len_control=0"], run, custom_mutator=mutated)
     atheris.Fuzz()
+
+
+def mutated(data: bytes, most: int, seed: int) -> bytes:
+    """Half the time, change a whole word or repeat a line, which more often leaves a valid file."""
+    rng, words = random.Random(seed), list(_WORD.finditer(data))
+    if not words or rng.random() < 0.5:
+        return atheris.Mutate(data, most)
+    if rng.random() < 0.2:
+        lines = data.splitlines(keepends=True)
+        lines.insert(rng.randint(1, len(lines)), rng.choice(lines))
+        return b"".join(lines)[:most]
+    start, end = rng.choice(words).span()
+    word = rng.choice([rng.choice(words)[0], rng.choice(WORDS).encode()])
+    return (data[: rng.choice([start, start, end])] + word + data[end:])[:most]
 
 
 def signature(error: BaseException) -> str:
