@@ -283,3 +283,18 @@ def test_any_text_gives_a_table_or_a_named_cause(text):
         assert str(error).startswith("the input")
     else:
         assert table.frame.height == table.written.height == len(table.lines) > 0
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+@pytest.mark.parametrize("head", ["mass;a;b;c\n", "", "Birds, 2024\nmass;a;b;c\n"])
+@pytest.mark.filterwarnings("ignore:Skipped 1 line above")
+def test_one_decimal_comma_in_each_row_is_not_the_separator(head, separator):
+    body = "".join(f"{n},25;red;tall;Oslo\n" for n in range(30))
+    frame = load((head + body).replace(";", separator)).frame
+    assert frame.rows() == [(n + 0.25, "red", "tall", "Oslo") for n in range(30)]
+
+
+@pytest.mark.parametrize("head", ["a,b,tags\n", ""])
+def test_one_semicolon_in_each_row_is_not_the_separator(head):
+    frame = load(head + "".join(f"{n},7,red;tall\n" for n in range(30))).frame
+    assert frame.rows() == [(n, 7, "red;tall") for n in range(30)]

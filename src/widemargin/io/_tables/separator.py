@@ -15,6 +15,8 @@ NONE = "\x1f"
 _SAMPLE_LINES = 100
 _SAMPLE_BYTES = 1 << 18
 
+_DECIMAL = re.compile(r"(?<![\d,])\d+,\d+(?![\d,])")
+
 
 def choose_separator(data: bytes) -> str:
     lines = data[:_SAMPLE_BYTES].decode(errors="ignore").split("\n")
@@ -24,6 +26,8 @@ def choose_separator(data: bytes) -> str:
     if _is_column_of_decimals(lines):
         return NONE
     scores = {separator: _score(lines, separator) for separator in NAMES}
+    if any(_outranks_commas(lines, separator) for separator in ";\t"):
+        scores[","] = 0.0
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else NONE
 
@@ -38,15 +42,26 @@ def _is_column_of_decimals(lines: list[str]) -> bool:
     )
 
 
+def _outranks_commas(lines: list[str], separator: str) -> bool:
+    """Cutting "1,5" in two makes numbers as well, so these cannot speak for the comma."""
+    own, commas = (_measure(_split(lines, mark))[0] for mark in (separator, ","))
+    if own != commas or not own:
+        return own > commas
+    return 2 * sum("," in _DECIMAL.sub("", line) for line in lines) < len(lines)
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    try:
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [line.split(separator) for line in lines]
+
+
 def _score(lines: list[str], separator: str) -> float:
     if separator == SPACES:
         lines = [re.sub(r'"[^"]*"', "x", line) for line in lines]
         return max(_spaces_score(lines, gap) for gap in (r"\s+", r"\s{2,}"))
-    try:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        rows = [line.split(separator) for line in lines]
-    evenness, numeric = _measure(rows)
+    evenness, numeric = _measure(_split(lines, separator))
     # Below this, the character is more likely part of some values than a separator.
     return evenness * (1 + numeric / 2) if evenness >= 0.25 else 0.0
 
