@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
 import pytest
 from sklearn import compose, decomposition, impute, preprocessing, svm
 from sklearn.base import clone, is_regressor
@@ -56,10 +57,22 @@ def test_every_kind_of_model(name):
     if zoo.RECIPES[name][0] == "table":
         X = X.assign(colour=[*X["colour"][:-1], "unseen"])
         inputs = {column: X[column].to_numpy(float) for column in ("size", "tall")}
-        with pytest.warns(UserWarning, match="not seen in training"):
+        with pytest.warns(UserWarning, match="not seen in training|as spelled in training"):
             assert_agrees(model, X, {**inputs, "colour": X["colour"].fillna("").to_numpy(object)})
     else:
         assert_agrees(model, 0.9 * np.float64(X.toarray() if hasattr(X, "toarray") else X) + 0.01)
+
+
+def test_categories_match_in_the_usual_cases_and_the_export_names_the_rest():
+    towns = ["New york", "New york", "nEW York.", "İzmir", "Gießen", "ırmak"]  # noqa: RUF001
+    encoder = wm.io.TableEncoder().fit(pd.DataFrame({"town": towns}))
+    cases = (str, str.lower, str.upper, str.title)
+    later = np.array([case(town) for town in towns for case in cases], object)
+    with pytest.warns(UserWarning, match='categories of "town" as spelled in training'):
+        found = run(encoder, {"town": later})["features"]
+    with pytest.warns(UserWarning, match="not seen in training"):  # The dotless i has no capital.
+        np.testing.assert_array_equal(found, encoder.transform(pd.DataFrame({"town": later})))
+    assert found[:12, list(encoder.get_feature_names_out()).index("town=New york")].all()
 
 
 @pytest.mark.parametrize("classes", [2, 7])

@@ -11,9 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import metadata_routing
 
 from widemargin import _arguments as rules
+from widemargin._estimators.versions import STATE_VERSION, upgraded
 from widemargin._runtime import threads
-
-STATE_VERSION = 1
 
 # Above any machine's cores, and safe in the 32-bit arithmetic of the thread pool.
 _MAX_THREADS = 65_536
@@ -88,11 +87,7 @@ class Estimator(_AutoRequest, BaseEstimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > STATE_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} was stored in format {state['version']}, and this "
-                f"widemargin reads formats up to {STATE_VERSION}. Upgrade widemargin."
-            )
+        state = upgraded(type(self), state)
         # Arguments added since the state was stored take their defaults.
         defaults = type(self).__init__.__kwdefaults__ or {}
         self.__dict__.update({**defaults, **state["params"], **state["other"]})

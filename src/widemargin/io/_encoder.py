@@ -191,8 +191,8 @@ class TableEncoder(TransformerMixin, Estimator):
                     Message(f"Set aside as {reason}: {listed(names)}.", is_warning=False)
                 )
         for coding in self._codings_:
-            if coding.get("merged"):
-                text = f"In {quoted(coding['name'])}, {listed(coding['merged'])} are one category."
+            if merged := coding.get("merged"):
+                text = f"In {quoted(coding['name'])}, {listed(merged[0])} are one category."
                 notices.append(Message(text, is_warning=False))
         return notices + _missing_notice(self.n_missing_)
 
@@ -260,7 +260,7 @@ def _code_categories(column: Column, keep: bool) -> Coding | str:
     if not keep and codings.text_identifies(column.name, len(groups), len(spellings) - n_missing):
         return "identifier"
     coding = codings.code_categories(column.name, groups, has_missing=n_missing > 0)
-    merged = next((group for group in groups.values() if len(group) > 1), [])
+    merged = [group for group in groups.values() if len(group) > 1]
     return {**coding, "n_missing": n_missing, "merged": merged}
 
 

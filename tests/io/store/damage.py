@@ -97,7 +97,8 @@ class File:
 def predicts(model, X):
     """Tell whether a model answers for each row. It may only refuse X with a reason."""
     try:
-        results = zoo.outputs(model, X)
+        with np.errstate(all="ignore"):  # NumPy rightly warns of a coefficient of 1e308.
+            results = zoo.outputs(model, X)
     except ValueError as error:
         if any(word in str(error) for word in ("overflows", "feature", "fitted", "column")):
             return False

@@ -28,6 +28,7 @@ def no_native_code(monkeypatch):
         monkeypatch.setattr(_native, name, lambda *_: pytest.fail("native code saw the file"))
 
 
+HALF = {"scalar": ["<f2", 3.0]}
 CHANGES = [
     ("svc", "version", lambda _: 2, "SVC in format 2.*upgrade"),
     ("svc", "format", lambda _: "other", "does not describe a widemargin model"),
@@ -51,9 +52,12 @@ CHANGES = [
     ("svc", "n_threads", lambda _: 0, "'n_threads' parameter"),
     ("svc", "n_threads", lambda _: 2**31, "threads up to 65536"),
     ("svc", "gamma", lambda _: "scale", "gamma is not a number"),
+    ("svc", "gamma", lambda _: 10**400, "gamma is too large for a float"),
+    ("svc-sparse", "coef0", lambda _: -(10**400), "coef0"),
     ("svc", "shape_fit_", lambda _: {"range": [0, 10**15, 1]}, "a range has over"),
     ("svc", "status", lambda _: "fine", "certificate is malformed"),
     ("svc-sparse", "degree", lambda _: 2**31, "degree is above the limit"),
+    ("mercer", "csr_matrix", lambda old: [[24, HALF], *old[1:]], "matrix has 3.0 columns"),
     ("svc-precomputed", "n_features_in_", lambda _: 5, "a column for each training row"),
     ("svc-words", "k", lambda _: 10**9, "k is above the limit of 10,000"),
     ("svc-words", "vectors", lambda old: [1, *old[1:]], "Spectrum needs strings"),

@@ -1,19 +1,32 @@
 """Files written by earlier versions open, and predict what they did then."""
 
 import io
+import json
 import pickle
+import re
+import zipfile
 
 import numpy as np
 import pytest
-from sklearn.base import clone
 
 import widemargin as wm
-from tests.io.store import zoo
+from tests.io.store import commands, zoo
+from widemargin._estimators import versions
 from widemargin._estimators.base import Estimator
-from widemargin.io._store import checks
+from widemargin.io._store import checks, decoding
+
+# Their pickles hold scikit-learn's Pipeline, which warns of every change of version.
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 PUBLIC = {"widemargin": wm, "widemargin.io": wm.io, "widemargin.kernels": wm.kernels}
-HOLD_CODE = {"BasisRegressor", "Custom", "Embedded"}
+FOLDERS = sorted(zoo.FIXTURES.parent.glob("version*"))
+MODELS = [
+    path
+    for folder in FOLDERS
+    for name in zoo.EVERY_NAME
+    for path in (folder / f"{name}.wm", folder / f"{name}.pickle")
+    if path.exists()
+]
 
 
 class Recording(pickle.Unpickler):
@@ -33,42 +46,118 @@ def classes_in(content):
     return reader.ours
 
 
-@pytest.mark.parametrize("suffix", ["wm", "pickle"])
-@pytest.mark.parametrize("name", zoo.RECIPES)
-def test_a_version_1_file_predicts_as_it_did(name, suffix):
-    path = zoo.FIXTURES / f"{name}.{suffix}"
-    model = wm.load(path) if suffix == "wm" else pickle.loads(path.read_bytes())
-    found = zoo.outputs(model, zoo.data(zoo.RECIPES[name][0])[0])
+def opened(path):
+    return wm.load(path) if path.suffix == ".wm" else pickle.loads(path.read_bytes())
+
+
+def document(path):
+    with zipfile.ZipFile(path) as archive:
+        return archive.read("model.json").decode()
+
+
+def names_in(value, place=""):
+    """Return the path of every name that a pickle of the value holds, and of its parts."""
+    if isinstance(value, list | tuple):
+        return {name for item in value for name in names_in(item, place)}
+    if isinstance(value, dict):
+        parts = value.items()
+    elif hasattr(value, "steps"):
+        parts = [("steps", value.steps), ("meta", getattr(value, "widemargin_meta_", None))]
+    elif type(value).__module__.startswith("widemargin"):
+        parts = (value.__reduce_ex__(5)[2] or {}).items()
+    else:
+        parts = []
+    return {place}.union(*(names_in(part, f"{place}.{name}") for name, part in parts))
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_stored_model_predicts_and_shows_what_it_did(path):
+    model, (fresh, X) = opened(path), zoo.fitted(path.stem)
+    found = zoo.record(model, X)
     with np.load(path.with_suffix(".npz")) as expected:
         assert list(expected)
-        for method in expected:
-            np.testing.assert_allclose(found[method], expected[method], rtol=1e-9, atol=1e-9)
+        for name, values in expected.items():
+            if values.dtype.kind == "f":
+                np.testing.assert_allclose(found[name], values, rtol=1e-9, atol=1e-9)
+            else:
+                np.testing.assert_array_equal(found[name], values)
+    assert set(vars(model)) == set(vars(fresh))
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("name", commands.JOBS)
+def test_a_model_of_the_command_answers_as_it_did(name, folder):
+    data = folder / name
+    model = data.with_suffix(".wm")
+    found = commands.run("predict", model, data).split()
+    expected = data.with_suffix(".answers").read_text().split()
+    if name == "command-sequences.csv":
+        found, expected = [*map(float, found[1:])], pytest.approx([*map(float, expected[1:])])
+    assert found == expected
+    assert json.loads(commands.run("inspect", model, "--json"))["rows"] == 24
+    commands.run("verify", model, data)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_every_kind_of_value_keeps_its_meaning(folder):
+    assert repr(wm.load(folder / "values.wm").values) == repr(zoo.VALUES)
+    tags = set(re.findall(r'{"(\w+)":', document(zoo.FIXTURES / "values.wm")))
+    assert tags >= set(decoding._BUILDERS) - {"random_state"}
+    assert wm.load(folder / "values.wm").rng.randint(1000) == 684
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_pickled_diagnosis_and_an_unfitted_model_still_work(folder):
+    diagnosis, unfitted = pickle.loads((folder / "others.pickle").read_bytes())
+    fresh, _ = zoo.others()
+    assert set(vars(diagnosis)) == set(vars(fresh))
+    assert diagnosis.role.tolist() == fresh.role.tolist()
+    X, y, _ = zoo.data("dense")
+    zoo.assert_same_bits(unfitted.fit(X, y), zoo.others()[1].fit(X, y), X)
+
+
+@pytest.mark.parametrize("name", zoo.EVERY_NAME)
+def test_what_is_stored_changes_only_with_the_version(name):
+    """If this fails, see widemargin._estimators.versions."""
+    stored = opened(zoo.FIXTURES / f"{name}.pickle")
+    as_stored = {name for name in names_in(stored) if ".params." not in name}
+    assert {name for name in names_in(zoo.fitted(name)[0]) if ".params." not in name} == as_stored
 
 
 def test_pickles_name_only_public_classes_and_every_class_has_a_fixture():
     kept = set().union(*(classes_in(path.read_bytes()) for path in zoo.FIXTURES.glob("*.pickle")))
-    fresh = set().union(*(classes_in(pickle.dumps(zoo.fitted(name)[0])) for name in zoo.RECIPES))
+    fresh = classes_in(pickle.dumps([zoo.others(), *map(zoo.fitted, zoo.EVERY_NAME)]))
     assert all(module in PUBLIC and name in PUBLIC[module].__all__ for module, name in kept | fresh)
+    in_files = "".join(map(document, zoo.FIXTURES.glob("*.wm")))
     for path, package in PUBLIC.items():
-        for name in set(package.__all__) - HOLD_CODE - {"Kernel"}:
+        for name in set(package.__all__) - {"Kernel"}:
             kind = getattr(package, name)
-            if isinstance(kind, type) and issubclass(kind, Estimator | wm.kernels.Kernel):
-                assert (path, name) in kept
-            if isinstance(kind, type) and issubclass(kind, Estimator):
-                assert checks._fitted.dispatch(kind) is not checks._fitted.dispatch(object)
+            if not (isinstance(kind, type) and issubclass(kind, Estimator | wm.kernels.Kernel)):
+                continue
+            assert (path, name) in kept
+            if name not in ("BasisRegressor", "Custom", "Embedded"):
+                assert f'"{path}.{name}"' in in_files
+                has_checks = checks._fitted.dispatch(kind) is not checks._fitted.dispatch(object)
+                assert has_checks == issubclass(kind, Estimator)
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        wm.BasisRegressor([np.sin]),
-        wm.SVR(kernel=np.inner),
-        wm.SVR(kernel=wm.kernels.Embedded(np.sin)),
-    ],
-    ids=lambda model: type(model).__name__,
-)
-def test_pickles_that_hold_functions_name_only_public_classes(model):
-    X, _, y = zoo.data("dense")
-    content = pickle.dumps(model := clone(model).fit(X, y))
-    assert all(name in PUBLIC[module].__all__ for module, name in classes_in(content))
-    zoo.assert_same_bits(model, pickle.loads(content), X)
+@pytest.mark.parametrize("suffix", ["wm", "pickle"])
+def test_an_older_state_goes_through_each_upgrade_once(suffix, monkeypatch):
+    def step(digit):
+        def upgrade(kind, state):
+            note = state["other"].get("note", kind.__name__) + digit
+            return state | {"other": {"note": note}}
+
+        return upgrade
+
+    present = versions.STATE_VERSION
+    monkeypatch.setattr(versions, "STATE_VERSION", present + 2)
+    monkeypatch.setattr(versions, "UPGRADES", {present: step("1"), present + 1: step("2")})
+    search = opened(zoo.FIXTURES / f"svr-cv.{suffix}")
+    assert (search.note, search.best_estimator_.note) == ("SVRCV12", "SVR12")
+
+
+def test_a_newer_pickle_asks_for_an_upgrade(monkeypatch):
+    monkeypatch.setattr(versions, "STATE_VERSION", versions.STATE_VERSION - 1)
+    with pytest.raises(ValueError, match=r"SVC was stored in format .* Upgrade widemargin"):
+        opened(zoo.FIXTURES / "svc.pickle")

@@ -37,6 +37,11 @@ def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
     ------
     TypeError
         If a part has no float64 form in ONNX: a Python function or a kernel on strings, say.
+
+    Warns
+    -----
+    UserWarning
+        If there are columns of categories, since the graph forgives fewer spellings of them.
     """
     # These need the onnx extra, which merely importing this function should not.
     from widemargin.io._onnx import steps

@@ -1,16 +1,19 @@
 """The input of a model, and the steps of a pipeline before its last."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from sklearn.preprocessing import PolynomialFeatures
 
+from widemargin._estimators.base import warn
 from widemargin._estimators.mercer import MercerFeatures
 from widemargin._extras import require
 from widemargin.io._encoder import TableEncoder
 from widemargin.io._onnx.graph import ML, ML_OPSET, OPSET, ROWS, Graph, onnx, refuse
 from widemargin.io._onnx.kernels import landmark_sums
-from widemargin.io._tables.codings import Coding
+from widemargin.io._tables.codings import Coding, positions
+from widemargin.io._tables.messages import listed
 
 _SPLIT = "Export the steps after it, and apply it to the data first"
 
@@ -26,6 +29,13 @@ def matrix_input(graph: Graph, step: Any) -> str:
 
 def table_inputs(graph: Graph, encoder: TableEncoder) -> str:
     """Return the encoded table, from one input for each column that the encoder uses."""
+    if names := [name for name, kind in encoder.kinds_.items() if kind == "category"]:
+        warn(
+            f"The ONNX graph knows the categories of {listed(names)} as spelled in training, and "
+            "in lower, upper and title case. It takes any other spelling for an unseen category, "
+            "even one that TableEncoder forgives. Strip spare spaces from the text that you give "
+            "it, and put that in lower case."
+        )
     return graph("Concat", *(_encoded(graph, coding) for coding in encoder._codings_), axis=1)
 
 
@@ -37,10 +47,18 @@ def _encoded(graph: Graph, coding: Coding) -> str:
         gaps = graph("Not", graph("LessOrEqual", column, np.inf))
         filled = graph("Where", gaps, coding["fill"], column)
         return graph("Div", graph("Sub", filled, coding["center"]), coding["spread"])
-    names = [name or "" for name in coding["categories"]] or [""]
-    positions = list(range(len(names)))
-    codes = graph("LabelEncoder", column, domain=ML, keys_strings=names, values_int64s=positions)
+    spellings = _likely_spellings(coding)
+    keys = [spelling or "" for spelling in spellings]
+    found = positions(coding, spellings).tolist()
+    codes = graph("LabelEncoder", column, domain=ML, keys_strings=keys, values_int64s=found)
     return graph.doubles(graph("Equal", codes, np.arange(len(coding["categories"]))))
+
+
+def _likely_spellings(coding: Coding) -> list[str | None]:
+    """List them, since ONNX can change the case of text only in a locale that may be missing."""
+    seen = [name for name in chain(coding["categories"], *coding["merged"]) if name]
+    cases = (str, str.lower, str.upper, str.capitalize, str.title)
+    return [None, *sorted({case(name) for name in seen for case in cases})]
 
 
 def transformed(graph: Graph, step: Any, X: str) -> str:

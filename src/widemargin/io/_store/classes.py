@@ -7,7 +7,8 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from widemargin._estimators.base import STATE_VERSION, Estimator
+from widemargin._estimators import versions
+from widemargin._estimators.base import Estimator
 from widemargin._solvers.certificate import Certificate
 from widemargin.io._store.faults import Unreadable, need
 from widemargin.kernels import Kernel
@@ -63,14 +64,18 @@ def build(path: str, state: dict[str, Any]) -> Any:
         pipeline = Pipeline(state["steps"], verbose=bool(state["verbose"]))
         vars(pipeline).update({_META: state[_META]} if _META in state else {})
         return pipeline
-    arguments = inspect.signature(kind).parameters
-    for name in state["params"] if issubclass(kind, Estimator) else state:
-        if name not in arguments:
-            raise _newer(f"a {kind.__name__} with the argument {name[:80]!r}")
-    if not issubclass(kind, Estimator):
-        return kind(**state)
-    if state["version"] > STATE_VERSION:
+    if issubclass(kind, Estimator):
+        return _estimator(kind, state)
+    _check_known(kind, state)
+    return kind(**state)
+
+
+def _estimator(kind: type[Estimator], state: dict[str, Any]) -> Estimator:
+    if state["version"] > versions.STATE_VERSION:
         raise _newer(f"a {kind.__name__} in format {state['version']}")
+    state = versions.upgraded(kind, state)
+    _check_known(kind, state["params"])
+    arguments = inspect.signature(kind).parameters
     estimator = kind.__new__(kind)
     for name in state["other"]:
         misplaced = estimator._is_fitted_name(name) or name in arguments
@@ -81,6 +86,11 @@ def build(path: str, state: dict[str, Any]) -> Any:
         need(name != "_rules", f"{name} is stored in the wrong place")
     estimator.__setstate__(state)
     return estimator
+
+
+def _check_known(kind: type, arguments: dict[str, Any]) -> None:
+    if unknown := arguments.keys() - inspect.signature(kind).parameters.keys():
+        raise _newer(f"a {kind.__name__} with the argument {min(unknown)[:80]!r}")
 
 
 def _newer(what: str) -> Unreadable:

@@ -15,7 +15,7 @@ from widemargin.io._store import classes
 from widemargin.io._store.archive import MAX_RANGE, Archive
 from widemargin.io._store.checks import check
 from widemargin.io._store.faults import need
-from widemargin.io._store.shapes import expect
+from widemargin.io._store.shapes import expect, is_count
 
 _TWISTER_WORDS = 624
 
@@ -72,7 +72,7 @@ def _masked(parts: list[Any]) -> Array:
 
 def _sparse(kind: type, parts: list[Any]) -> Any:
     (height, width), values, columns, starts = parts
-    need(0 <= width <= MAX_INDEX + 1, f"a sparse matrix has {width} columns")
+    need(is_count(width) and width <= MAX_INDEX + 1, f"a sparse matrix has {width} columns")
     expect("the values of a sparse matrix", values, "biuf", (None,))
     expect("the columns of a sparse matrix", columns, "i", values.shape, within=(0, width))
     expect("the rows of a sparse matrix", starts, "i", (height + 1,), within=(0, len(values) + 1))

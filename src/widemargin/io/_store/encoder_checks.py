@@ -32,10 +32,9 @@ def _coding(coding: codings.Coding) -> None:
     need(("categories" in coding) == (coding["kind"] == "category"), f"{name} is of two kinds")
     if "categories" in coding:
         categories = coding["categories"]
-        are_text = isinstance(categories, list) and all(
-            isinstance(c, str | None) for c in categories
-        )
-        need(are_text, f"the categories of {name} are not text")
+        for texts in (categories, *coding["merged"]):
+            are_text = isinstance(texts, list) and all(isinstance(t, str | None) for t in texts)
+            need(are_text, f"the categories of {name} are not text")
         need(len(categories) <= codings.MAX_CATEGORIES + 1, f"{name} has too many categories")
         return
     for key in ("fill", "center", "spread"):

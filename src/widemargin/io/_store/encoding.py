@@ -116,10 +116,6 @@ def _parts(value: Any, place: str) -> tuple[str, Any]:
         return _parts(nw.from_native(value, series_only=True).to_numpy(), place)
     if nw.dependencies.is_pandas_index(value):
         return _parts(np.asarray(value), place)
-    if nw.dependencies.is_into_dataframe(value):
-        # As an array, so that loading does not need the frame's library.
-        frame = nw.from_native(value, eager_only=True)
-        return "objects", [list(frame.shape), [cell for row in frame.rows() for cell in row]]
     raise TypeError(f"Cannot save {place}: {_refusal(value)}.")
 
 

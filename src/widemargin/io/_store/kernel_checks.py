@@ -1,5 +1,6 @@
 """Whether a fitted kernel and its stored vectors fit each other."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,8 @@ def _resolved(kernel: Kernel) -> None:
         elif name in ("degree", "exponent", "k"):
             most = MAX_SUBSTRING if name == "k" else MAX_INDEX
             need(value <= most, f"its kernel's {name} is above the limit of {most:,}")
+        if type(value) is int:
+            need(abs(value) <= sys.float_info.max, f"its kernel's {name} is too large for a float")
 
 
 def _takes(kernel: Kernel, vectors: Rows) -> None:

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from typing import Any, BinaryIO
 
+import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from widemargin._formats.atomic import atomic_write
@@ -105,7 +106,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def _read(stream: BinaryIO) -> Any:
     archive = Archive(stream)
-    model = decode(archive.model(), archive)
+    with np.errstate(all="ignore"):  # The checks speak for a number that has gone wrong.
+        model = decode(archive.model(), archive)
     need(is_fitted(model), "it holds no fitted model")
     return model
 
