@@ -53,7 +53,7 @@ CHANGES = [
     ("svc", "n_threads", lambda _: 2**31, "threads up to 65536"),
     ("svc", "gamma", lambda _: "scale", "gamma is not a number"),
     ("svc", "gamma", lambda _: 10**400, "gamma is too large for a float"),
-    ("svc-sparse", "coef0", lambda _: -(10**400), "coef0"),
+    ("svc-sparse", "coef0", lambda _: -(10**400), "too large"),
     ("svc", "shape_fit_", lambda _: {"range": [0, 10**15, 1]}, "a range has over"),
     ("svc", "status", lambda _: "fine", "certificate is malformed"),
     ("svc-sparse", "degree", lambda _: 2**31, "degree is above the limit"),
