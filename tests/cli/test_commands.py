@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 import widemargin
 from widemargin import io
 from widemargin._cli import fitting
-from widemargin._cli.predict import as_text
+from widemargin._cli.answers import as_text
 
 FIXED = "-C 1 --gamma 0.5"
 
@@ -228,7 +228,8 @@ def test_mistakes_get_a_message_and_lose_nothing(run, write, trained):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     for command, code, words in [
         ("train birds.csv", 2, '"island"'),
-        ("train birds.csv -t knd", 1, 'no column "knd"'),
+        ("train birds.csv -t knd", 1, 'no column "knd". Did you mean "kind"?'),
+        ("predict model.wm birds.csv -o out.xls", 2, ".xlsx"),
         ("train absent.csv -t kind", 1, "absent.csv: No such file"),
         ("train slip.csv -t kind", 1, "--categorical bill"),
         ("train wide.txt", 1, "line 2: index 2000000000 is above the limit"),

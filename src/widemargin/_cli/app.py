@@ -20,6 +20,11 @@ app = App(
 )
 
 Data = Annotated[str, Parameter(allow_leading_hyphen=True)]
+Json = Annotated[Switch, Parameter(help="Give the result as JSON.")]
+Report = Annotated[Path | None, Parameter(help="Also write a report, as one HTML page.")]
+Target = Annotated[
+    str | None, Parameter(alias="-t", help="The column of answers, if not the one of training.")
+]
 _OUTPUT = Parameter(alias="-o", allow_leading_hyphen=True)
 _FILE, _COLUMNS, _MODEL = FileFlags(), ColumnFlags(), ModelFlags()
 
@@ -30,8 +35,8 @@ def train(
     /,
     *,
     output: Annotated[Path, _OUTPUT] = Path("model.wm"),
-    report: Path | None = None,
-    json: Switch = False,
+    report: Report = None,
+    json: Json = False,
     columns: ColumnFlags = _COLUMNS,
     model: ModelFlags = _MODEL,
     file: FileFlags = _FILE,
@@ -44,10 +49,6 @@ def train(
         CSV, TSV, Excel, Parquet or svmlight, perhaps compressed; - for standard input.
     output
         Where to save the model, with its preparation.
-    report
-        Also write a report, as one HTML page.
-    json
-        Print the result as JSON.
     """
     from widemargin._cli.train import run
 
@@ -63,7 +64,7 @@ def predict(
     output: Annotated[Path | None, _OUTPUT] = None,
     probability: Switch = False,
     copy: Texts = (),
-    json: Switch = False,
+    json: Json = False,
     file: FileFlags = _FILE,
 ) -> None:
     """Write a prediction for each row, as CSV.
@@ -75,17 +76,15 @@ def predict(
     data
         Rows with the columns used in training, in any order; - for standard input.
     output
-        A file to write in place of standard output.
+        A file to write in place of standard output: .csv, .tsv, .xlsx or .json.
     probability
         Add the probability of each class.
     copy
         A column to copy to the output, such as an identifier. Repeatable.
-    json
-        Write JSON, one object for each row.
     """
     from widemargin._cli.predict import run
 
-    run(model, data, output, file, probabilities=probability, copy=copy, as_json=json)
+    run(model, data, output, file, probability=probability, copy=copy, as_json=json)
 
 
 @app.command(sort_key=3)
@@ -94,9 +93,9 @@ def evaluate(
     data: Data,
     /,
     *,
-    target: Annotated[str | None, Parameter(alias="-t")] = None,
-    report: Path | None = None,
-    json: Switch = False,
+    target: Target = None,
+    report: Report = None,
+    json: Json = False,
     file: FileFlags = _FILE,
 ) -> None:
     """Score a model on rows whose answers are known.
@@ -107,12 +106,6 @@ def evaluate(
         A saved model.
     data
         Rows with their answers; - for standard input.
-    target
-        The column of answers, if its name is not the one used in training.
-    report
-        Also write a report, as one HTML page.
-    json
-        Print the result as JSON.
     """
     from widemargin._cli.check import evaluate
 
@@ -120,15 +113,13 @@ def evaluate(
 
 
 @app.command(sort_key=4)
-def inspect(model: Path, /, *, json: Switch = False) -> None:
+def inspect(model: Path, /, *, json: Json = False) -> None:
     """Show what a model is, what it needs and how it scored.
 
     Parameters
     ----------
     model
         A saved model.
-    json
-        Print the result as JSON.
     """
     from widemargin._cli.check import inspect
 
@@ -141,8 +132,8 @@ def verify(
     data: Data,
     /,
     *,
-    target: Annotated[str | None, Parameter(alias="-t")] = None,
-    json: Switch = False,
+    target: Target = None,
+    json: Json = False,
     file: FileFlags = _FILE,
 ) -> int:
     """Recheck, without the solver, that a model is the optimum for its training data.
@@ -153,10 +144,6 @@ def verify(
         A saved model.
     data
         The training rows, in their order; - for standard input.
-    target
-        The column of answers, if the model does not name it.
-    json
-        Print the result as JSON.
     """
     from widemargin._cli.check import verify
 

@@ -1,7 +1,6 @@
 """`widemargin evaluate`, `inspect` and `verify`."""
 
 from pathlib import Path
-from typing import Any
 
 import widemargin
 from widemargin._cli import console, later_files, reporting, summary
@@ -45,14 +44,14 @@ def evaluate(
             table = [["True \\ predicted", *labels]]
             table += [[label, *row] for label, row in zip(labels, counts, strict=True)]
             lines += ["", *console.aligned([[str(cell) for cell in row] for row in table])]
-    _show(result, lines, as_json)
+    console.show(result, lines, json=as_json)
     if report:
         reporting.of_evaluation(report, file.name, model, rows, outcome)
 
 
 def inspect(path: Path, *, as_json: bool) -> None:
     facts = summary.of_model(*open_model(path))
-    _show(facts, summary.input_lines(facts) + summary.model_lines(facts), as_json)
+    console.show(facts, summary.input_lines(facts) + summary.model_lines(facts), json=as_json)
 
 
 def verify(path: Path, data: str, target: str | None, flags: FileFlags, *, as_json: bool) -> int:
@@ -74,13 +73,9 @@ def verify(path: Path, data: str, target: str | None, flags: FileFlags, *, as_js
                 f"{expected:,}. Give verify the training file, and other rows to evaluate."
             )
         certificate = widemargin.verify(machine, rows.X, rows.y, rows.weights)
-    _show(summary.of_certificate(certificate), [str(certificate)], as_json)
+    console.show(summary.of_certificate(certificate), [str(certificate)], json=as_json)
     if certificate.converged:
         return Exit.OK
     if final.certificate_.converged:
         console.note("The fit was optimal when saved. Is this the training file, unchanged?")
     return Exit.NOT_OPTIMAL
-
-
-def _show(value: Any, lines: list[str], as_json: bool) -> None:
-    console.say(*(console.as_json(value).split("\n") if as_json else lines))

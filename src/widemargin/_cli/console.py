@@ -37,6 +37,11 @@ def say(*lines: str, stream: TextIO | None = None) -> None:
         print(plain.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
+def show(result: Any, lines: Sequence[str], *, json: bool) -> None:
+    """Print a command's result, as JSON or as its lines."""
+    say(*(as_json(result).split("\n") if json else lines))
+
+
 def note(text: str) -> None:
     say(*text.split("\n"), stream=sys.stderr)
 

@@ -14,13 +14,13 @@ from widemargin._formats.libsvm_model import read_model
 _FORMATS = {".wm": "widemargin", ".model": "libsvm", ".libsvm": "libsvm", ".onnx": "onnx"}
 
 
-def run(path: Path, output: Path, to: str | None, features: int | None) -> None:
+def run(path: Path, output: Path, to: str | None, n_features: int | None) -> None:
     to = to or _FORMATS.get(output.suffix.lower())
     if to is None:
         text = f"The name {output} shows no format. Pass --to widemargin, libsvm or onnx."
         raise CommandError(text, Exit.USAGE)
     check_destination(output, path)
-    model, recipe = _open(path, features)
+    model, recipe = _open(path, n_features)
     try:
         _write(model, recipe, output, to)
     except TypeError as error:
@@ -28,13 +28,13 @@ def run(path: Path, output: Path, to: str | None, features: int | None) -> None:
     note(f"Wrote {output}.")
 
 
-def _open(path: Path, features: int | None) -> tuple[Any, Recipe]:
+def _open(path: Path, n_features: int | None) -> tuple[Any, Recipe]:
     if not is_libsvm_model(path):
-        if features is not None:
+        if n_features is not None:
             raise CommandError("--n-features has no effect except on a LIBSVM model.", Exit.USAGE)
         return open_model(path)
     recipe = Recipe(first_index=int(read_model(path).vectors.columns.min(initial=1) > 0))
-    machine = io.read_libsvm_model(path, n_features=features, zero_based=not recipe.first_index)
+    machine = io.read_libsvm_model(path, n_features=n_features, zero_based=not recipe.first_index)
     model = Pipeline([("model", machine)])
     recipe.attach(model)
     return model, recipe

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,10 @@ from widemargin._formats.svmlight import read_records
 from widemargin._formats.text import FormatError, read_blocks, read_lines
 from widemargin._rows import SparseRows
 from widemargin._types import Floats, Indices
-from widemargin.io._tables.messages import counted
+from widemargin.io._tables.messages import counted, quoted
 from widemargin.io._tables.reader import load_table
 from widemargin.io._tables.records import Options, Schema, Table
-from widemargin.io._tables.text import find_columns
+from widemargin.io._tables.text import find_columns, match_names
 
 # One vector of this width takes 256 MiB, and the widest public data sets fit.
 MAX_COLUMNS = 2**25
@@ -97,6 +98,8 @@ def find_column(name: str, present: Sequence[str]) -> str:
     """Return the column of that name, or else at that position."""
     if name not in present and name.isdecimal() and 1 <= int(name) <= len(present):
         return present[int(name) - 1]
+    if not match_names([name], present) and (near := get_close_matches(name, present, 1, 0.7)):
+        raise CommandError(f"There is no column {quoted(name)}. Did you mean {quoted(near[0])}?")
     return find_columns([name], present)[0]
 
 

@@ -102,7 +102,7 @@ class ModelFlags:
     Parameters
     ----------
     kernel
-        By default rbf; spectrum for a column of sequences; linear for a hard margin.
+        By default rbf; spectrum for sequences, or text alone; linear for a hard margin.
     C
         The cost of errors. Tuned unless given.
     gamma

@@ -7,14 +7,19 @@ import numpy as np
 import polars as pl
 
 from widemargin._cli import files, sequences, targets
-from widemargin._cli.console import CommandError, Exit, relay
+from widemargin._cli.console import CommandError, Exit, note, relay
 from widemargin._cli.dataset import Dataset, amounts, answered_rows
 from widemargin._cli.flags import FileFlags
 from widemargin._cli.recipe import Recipe, encoder_of
 from widemargin._inspection.unwrap import unwrap
+from widemargin._types import Floats
+from widemargin.io._encoder import TableEncoder
 from widemargin.io._tables.messages import listed, quoted
 from widemargin.io._tables.records import Schema, Table
 from widemargin.io._tables.text import find_columns, match_names
+
+# Standard deviations from the mean. Typical rows come this far only through a change of units.
+_FAR = 10
 
 
 def questions(
@@ -94,12 +99,40 @@ def _table(
 
 def _features(model: Any, recipe: Recipe, frame: pl.DataFrame) -> Any:
     if recipe.sequence is not None:
-        return sequences.as_sequences(frame[find_columns([recipe.sequence], frame.columns)[0]])
+        column = frame[find_columns([recipe.sequence], frame.columns)[0]]
+        return sequences.as_sequences(column, recipe.case)
     if encoder := encoder_of(model):
         matrix, notices = encoder._encode(frame)
         relay(notices)
+        _note_other_units(encoder, matrix)
         return matrix
+    return _unprepared(model, frame)
+
+
+def _note_other_units(encoder: TableEncoder, matrix: Floats) -> None:
+    if not encoder.scale:
+        return
+    is_far = (np.abs(matrix) > _FAR).sum(axis=0) > len(matrix) / 2
+    if names := encoder.get_feature_names_out()[is_far].tolist():
+        note(
+            f"Most values of {listed(names)} lie over {_FAR} standard deviations from the mean in "
+            "training, so these predictions are guesses. Are the units the same?"
+        )
+
+
+def _unprepared(model: Any, frame: pl.DataFrame) -> Any:
+    """Return the rows for a model that was saved from Python without a TableEncoder."""
     names = getattr(model, "feature_names_in_", None)
+    vectors = getattr(unwrap(model)[0], "support_vectors_", None)
+    takes_text = isinstance(vectors, np.ndarray | list) and np.asarray(vectors).dtype.kind in "OU"
+    if takes_text and names is None and np.ndim(vectors) == 1:
+        texts = sequences.likeliest(frame, sequences.text_columns(frame))
+        if len(texts) != 1:
+            raise CommandError(
+                f"The model takes one column of text, but the file has {len(texts)}, among "
+                f"{listed(frame.columns)}. Give it a file with just that column."
+            )
+        return sequences.as_sequences(frame[texts[0]], None)
     if names is not None:
         found = zip(find_columns(names, frame.columns), names, strict=True)
         frame = pl.DataFrame([frame[present].alias(name) for present, name in found])
@@ -109,6 +142,9 @@ def _features(model: Any, recipe: Recipe, frame: pl.DataFrame) -> Any:
             f"{frame.width}: {listed(frame.columns)}."
         )
     for column in frame:
-        if not column.dtype.is_numeric() or column.has_nulls():
-            raise CommandError(f"This model needs a number in every row of {quoted(column.name)}.")
-    return frame if names is not None else np.asarray(frame.to_numpy(), dtype=np.float64)
+        if not (takes_text or column.dtype.is_numeric()) or column.has_nulls():
+            what = "a value" if takes_text else "a number"
+            raise CommandError(f"This model needs {what} in every row of {quoted(column.name)}.")
+    if names is not None:
+        return frame
+    return np.asarray(frame.to_numpy(), dtype=object if takes_text else np.float64)

@@ -18,6 +18,7 @@ class Recipe:
     target: str | None = None
     weight: str | None = None
     sequence: str | None = None
+    case: str | None = None  # "upper" or "lower", if the sequences are read in one
     first_index: int | None = None
     labels: dict[str, Any] = field(default_factory=dict)  # by `targets.keys`
     guess: Any = None

@@ -1,4 +1,4 @@
-"""Columns of sequences, such as DNA or proteins, which a spectrum kernel compares."""
+"""Columns of sequences, such as DNA, and of free text, which a spectrum kernel compares."""
 
 import numpy as np
 import polars as pl
@@ -8,8 +8,11 @@ from widemargin.kernels import Kernel, Spectrum
 
 # Longer than words and codes usually are.
 _SHORTEST = 15
-# A column whose values recur is better read as categories.
-_DISTINCT_SHARE = 0.5
+# A column whose values recur is better read as categories, and a few rows cannot show that.
+_DISTINCT_SHARE, _FEWEST_TEXTS = 0.5, 20
+_LETTERS = r"^(?:[A-Z*-]+|[a-z*-]+)$"
+# Three words, or a phrase in a script that has no spaces.
+_PHRASE = r"\S\s+\S+\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{6}"
 
 
 def text_columns(frame: pl.DataFrame) -> list[str]:
@@ -19,18 +22,52 @@ def text_columns(frame: pl.DataFrame) -> list[str]:
 def holds_sequences(column: pl.Series) -> bool:
     """Tell whether nearly all cells are long runs of letters in one case, mostly different."""
     cells = column.cast(pl.String).drop_nulls()
-    is_run = cells.str.contains(r"^(?:[A-Z*-]+|[a-z*-]+)$")
     is_long = cells.str.len_chars() >= _SHORTEST
-    return bool(
-        is_run.sum() > 0.9 * len(cells)
-        and is_long.sum() > 0.5 * len(cells)
-        and cells.n_unique() > _DISTINCT_SHARE * len(cells)
-    )
+    return _are_letters(cells) and bool(is_long.sum() > 0.5 * len(cells)) and _vary(cells)
 
 
-def as_sequences(column: pl.Series) -> Array:
-    """Return the cells in capitals. A missing one is empty, and so resembles no other."""
-    return np.array(column.cast(pl.String).fill_null("").str.to_uppercase().to_list(), dtype=object)
+def holds_prose(column: pl.Series) -> bool:
+    """Tell whether the cells are mostly phrases, and mostly different."""
+    cells = column.cast(pl.String).drop_nulls()
+    are_phrases = bool(cells.str.contains(_PHRASE).sum() > 0.5 * len(cells))
+    return len(cells) >= _FEWEST_TEXTS and are_phrases and _vary(cells)
+
+
+def _are_letters(cells: pl.Series) -> bool:
+    return bool(cells.str.contains(_LETTERS).sum() > 0.9 * len(cells))
+
+
+def _vary(cells: pl.Series) -> bool:
+    return cells.n_unique() > _DISTINCT_SHARE * len(cells)
+
+
+def likeliest(frame: pl.DataFrame, names: list[str]) -> list[str]:
+    """Narrow columns of text down to those of sequences, or else to those of prose."""
+    for holds in (holds_sequences, holds_prose):
+        if found := [name for name in names if holds(frame[name])]:
+            return found
+    return names
+
+
+def case_of(column: pl.Series) -> str | None:
+    """Return the letter case to read a column in: its own, or for sequences their commoner one.
+
+    So the saved model takes the user's own strings in Python too, where nothing changes their case.
+    """
+    cells = column.cast(pl.String).drop_nulls()
+    lower = int((cells == cells.str.to_lowercase()).sum())
+    upper = int((cells == cells.str.to_uppercase()).sum())
+    if max(lower, upper) < len(cells) and not _are_letters(cells):
+        return None
+    return "lower" if lower > upper else "upper"
+
+
+def as_sequences(column: pl.Series, case: str | None) -> Array:
+    """Return the cells as strings. A missing one is empty, and so resembles no other."""
+    cells = column.cast(pl.String).fill_null("")
+    if case is not None:
+        cells = cells.str.to_lowercase() if case == "lower" else cells.str.to_uppercase()
+    return np.array(cells.to_list(), dtype=object)
 
 
 def candidates(sequences: Array) -> list[Kernel]:

@@ -11,7 +11,7 @@ from widemargin._cli.console import Exit, note
 from widemargin._cli.flags import ColumnFlags, FileFlags, ModelFlags
 from widemargin._cli.plan import Plan, make_plan
 from widemargin._cli.understand import understand
-from widemargin._inspection.scores import trivial_guess
+from widemargin._inspection.scores import Outcome, trivial_guess
 
 _REMEDIES = {
     "max_time": "Raise --max-time to reach the optimum.",
@@ -45,7 +45,9 @@ def run(
     recipe.attach(fitted.model)
     widemargin.save(fitted.model, output)
     facts = summary.of_model(fitted.model, recipe)
-    console.say(*(console.as_json(facts).split("\n") if as_json else summary.model_lines(facts)))
+    console.show(facts, summary.model_lines(facts), json=as_json)
+    if fitted.held_out and not _beats_baseline(fitted.held_out):
+        note("The model does no better than the baseline. Check the columns, or add rows.")
     note(f"Saved the model to {output}.")
     if report:
         reporting.of_training(report, file.name, found, fitted)
@@ -54,6 +56,14 @@ def run(
         return Exit.OK
     note(f"It is not shown to be optimal. {_REMEDIES.get(certificate.status, '')}")
     return Exit.NOT_OPTIMAL
+
+
+def _beats_baseline(outcome: Outcome) -> bool:
+    scores = outcome.scores()
+    if outcome.is_classification:
+        pairs = scores["accuracy"], scores["balanced_accuracy"]
+        return any(pair["model"] > pair["baseline"] for pair in pairs)
+    return scores["rmse"]["model"] < scores["rmse"]["baseline"]
 
 
 def _search_facts(fitted: fitting.Fitted, plan: Plan) -> dict[str, Any] | None:

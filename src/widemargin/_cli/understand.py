@@ -6,14 +6,13 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import polars as pl
 
-from widemargin._cli import files, sequences, targets
-from widemargin._cli.console import CommandError, Exit, note, relay
+from widemargin._cli import features, files, sequences, targets
+from widemargin._cli.console import CommandError, Exit, note
 from widemargin._cli.dataset import Dataset, amounts, answered_rows
 from widemargin._cli.flags import ColumnFlags, FileFlags, refuse
 from widemargin._cli.recipe import Recipe
 from widemargin._types import Array
 from widemargin.io._encoder import TableEncoder
-from widemargin.io._tables.frames import Columns
 from widemargin.io._tables.messages import counted, listed, quoted
 from widemargin.io._tables.text import find_columns
 
@@ -68,51 +67,16 @@ def _from_table(
     frame = table.frame.select(pl.nth(i) for i, name in enumerate(names) if name not in unused)
     if not frame.width:
         raise CommandError(f"{file.name} has no column to learn from beside {quoted(target)}.")
-    recipe.sequence = _sequence_column(frame, flags, kernel)
-    if recipe.sequence is not None:
-        X = sequences.as_sequences(frame[recipe.sequence])
-        return Understood(Dataset(X, y, weights, table.lines), recipe, None)
     keep = [name for name in find_columns(flags.keep, names) if name not in unused]
-    encoder = _settled_encoder(frame, TableEncoder(keep=keep, scale=flags.scale))
+    categorical = find_columns(flags.categorical, names)
+    recipe.sequence = features.text_column(frame, {*keep, *categorical}, kernel)
+    if recipe.sequence is not None:
+        recipe.case = sequences.case_of(frame[recipe.sequence])
+        X = sequences.as_sequences(frame[recipe.sequence], recipe.case)
+        return Understood(Dataset(X, y, weights, table.lines), recipe, None)
+    encoder = features.settled_encoder(frame, keep, categorical, scale=flags.scale)
+    features.note_codes(frame, table.written, list(encoder.keep or ()))
     return Understood(Dataset(frame, y, weights, table.lines), recipe, encoder)
-
-
-def _settled_encoder(frame: pl.DataFrame, trial: TableEncoder) -> TableEncoder:
-    trial._learn(Columns(frame))
-    for kind in ("number", "date", "boolean", "category"):
-        if names := [name for name, found in trial.kinds_.items() if found == kind]:
-            note(f"  {counted(len(names), f'{kind} column')}: {listed(names)}")
-    relay(trial._notices())
-    return TableEncoder(
-        categorical=[name for name, kind in trial.kinds_.items() if kind == "category"],
-        ignore=list(trial.set_aside_),
-        keep=list(trial.kinds_),
-        scale=trial.scale,
-    )
-
-
-def _sequence_column(frame: pl.DataFrame, flags: ColumnFlags, kernel: str | None) -> str | None:
-    stated = {*flags.categorical, *flags.keep}
-    texts = [name for name in sequences.text_columns(frame) if name not in stated]
-    found = [name for name in texts if sequences.holds_sequences(frame[name])]
-    if kernel == "spectrum" and not found:
-        if len(texts) != 1:
-            raise CommandError(
-                f"--kernel spectrum needs one column of text, but there are {len(texts)}. "
-                "Leave out any others with --ignore."
-            )
-        found = texts
-    if not found:
-        return None
-    if kernel not in (None, "spectrum"):
-        note(f"{quoted(found[0])} holds sequences, which only --kernel spectrum can use.")
-        return None
-    note(f"  {quoted(found[0])} holds sequences, which a spectrum kernel will compare.")
-    if others := [name for name in frame.columns if name != found[0]]:
-        note(f"Set aside {listed(others)}. To use them instead, --ignore the sequences.")
-    if gaps := frame[found[0]].null_count():
-        note(f"{counted(gaps, 'missing sequence')} will count as empty.")
-    return found[0]
 
 
 def _from_svmlight(file: files.DataFile, flags: ColumnFlags, kernel: str | None) -> Understood:

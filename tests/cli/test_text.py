@@ -1,0 +1,60 @@
+"""Columns of sequences and of free text."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import widemargin
+from widemargin.kernels import RBF, Spectrum
+
+MOODS = ["sad", "glad"] * 15
+
+
+def reviews(space=" ", words=("The", "film", "was", "a", "plot", "awful", "superb")):
+    random = np.random.default_rng(0)
+    return [space.join([*random.choice(words[:5], 5), words[5 + n % 2]]) for n in range(30)]
+
+
+def predictions(result):
+    return [row["prediction"] for row in result.rows]
+
+
+@pytest.mark.parametrize("texts", [reviews(), reviews("", [*"这部电影是", "很无聊啊", "非常好看"])])
+def test_text_is_learnt_from_when_there_is_nothing_else(run, write, texts):
+    write("data.csv", {"id": range(1, 31), "review": texts, "mood": MOODS})
+    facts = run("train data.csv -t mood -C 10 --no-probability --json").json
+    assert list(facts["columns"]) == ["review"]
+    assert facts["held_out"]["scores"]["accuracy"]["model"] == 1
+    assert "--kernel spectrum" in run("train data.csv -t mood --kernel linear", code=1).err
+
+
+def test_text_beside_numbers_is_set_aside_with_advice_that_works(run, write):
+    write("data.csv", {"review": reviews(), "town": [*"abc"] * 10, "mood": MOODS})
+    said = run("train data.csv -t mood -C 1 --gamma 1").err
+    assert "--kernel spectrum" in said and "--keep" not in said and "no better than" in said
+    assert "no better than" not in run("train data.csv -t mood -C 10 --kernel spectrum").err
+    assert predictions(run("predict model.wm data.csv")) == MOODS
+
+
+def test_single_words_get_the_same_advice(run, write):
+    write("data.csv", {"name": [f"{mood}{n}x" for n, mood in enumerate(MOODS)], "mood": MOODS})
+    assert "--kernel spectrum" in run("train data.csv -t mood", code=1).err
+
+
+def test_the_saved_model_takes_the_strings_as_the_file_had_them(run, write):
+    letters = np.random.default_rng(0).choice(list("acgt"), (30, 20))
+    letters[::2, 5:13] = list("tataatgg")
+    dna = ["".join(row) for row in letters]
+    write("data.csv", {"dna": dna, "mood": MOODS})
+    run("train data.csv -t mood -C 10 --no-probability")
+    assert widemargin.load("model.wm").predict(dna).tolist() == MOODS
+
+
+@pytest.mark.parametrize("is_mixed", [False, True])
+def test_a_string_model_saved_from_python(run, write, is_mixed):
+    table = pl.DataFrame({"size": np.arange(30.0), "review": reviews()})
+    write("data.csv", table.to_dict() | {"mood": MOODS})
+    kernel = Spectrum().on("review") + RBF().on("size") if is_mixed else Spectrum()
+    X = table if is_mixed else reviews()
+    widemargin.save(model := widemargin.SVC(kernel=kernel, C=10).fit(X, MOODS), "own.wm")
+    assert predictions(run("predict own.wm data.csv")) == model.predict(X).tolist()
