@@ -22,7 +22,7 @@ EXCUSED = {
     "test_custom_kernel_not_array_input[SVR]": "wants <w, x> and its kernel sum equal to the bit",
     **dict.fromkeys(
         [
-            *("test_libsvm_iris", "test_dual_auto", "test_dual_auto_edge_cases"),
+            *("test_dual_auto", "test_dual_auto_edge_cases"),
             *("test_newrand_default", "test_newrand_set_seed", "test_newrand_set_seed_overflow"),
             *("test_newrand_bounded_rand_int", "test_newrand_bounded_rand_int_limits"),
         ],

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
@@ -9,6 +10,7 @@ import widemargin as wm
 from tests.kernel_oracle import data_for
 
 X, Y = data_for("SVC", 30)
+FRAME = pd.DataFrame(X, columns=["a", "b", "c"])
 
 
 def spoiled(value):
@@ -22,6 +24,12 @@ def spoiled(value):
     [
         (spoiled(np.nan), Y, {}, "NaN, first at row 4, column 2.*Imputer"),
         (sp.csr_matrix(spoiled(np.inf)), Y, {}, "infinity, first at row 4, column 2"),
+        (pd.DataFrame(spoiled(np.nan), columns=[*"abc"]), Y, {}, "row 4, column 'c'"),
+        (np.ma.masked_invalid(spoiled(np.nan)), Y, {}, "X contains masked values, first at row 4"),
+        (FRAME.assign(age=["1", "4O"] * 15), Y, {}, "'4O' at row 1, column 'age'.*TableEncoder"),
+        (X, np.ma.masked_array(Y, np.arange(30) == 7), {}, "masked values, first at row 7"),
+        (X, [*"ab" * 14, np.nan, "a"], {}, "nan at row 28"),
+        (X, [*Y[1:], None], {}, "None at row 29"),
         (X, np.zeros(30), {}, "1 class.*OneClassSVM"),
         (X, np.r_[np.nan, Y[1:]], {}, "y contains NaN, first at row 0"),
         (X, np.array([None, *"ab" * 14, "a"]), {}, "None at row 0"),
@@ -45,6 +53,61 @@ def spoiled(value):
 def test_the_error_names_the_cause(rows, labels, params, message):
     with pytest.raises(ValueError, match=message):
         wm.SVC(**params).fit(rows, labels)
+
+
+def test_a_column_of_dates_is_named():
+    with pytest.raises((TypeError, ValueError), match="row 0, column 'day'"):
+        wm.LinearSVR().fit(FRAME.assign(day=pd.date_range("2020", periods=30)), Y)
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        (spoiled(np.nan)[:, 2], "sample_weight contains NaN, first at row 4"),
+        ("balanced", "use class_weight"),
+        ({0: 2}, "use class_weight"),
+        (np.full(30, 1j), "complex"),
+        (np.full(30, 1e308), "sum of sample_weight overflows"),
+    ],
+)
+def test_bad_weights_are_named(weights, message):
+    with pytest.raises(ValueError, match=message):
+        wm.SVC().fit(X, Y, sample_weight=weights)
+
+
+@pytest.mark.parametrize("kind", [wm.SVC, wm.NuSVC, wm.LinearSVC, wm.NystromSVC, wm.SVCCV])
+def test_one_weighted_class_mentions_nu_only_if_there_is_one(kind):
+    with pytest.raises(ValueError, match="same class") as caught:
+        kind().fit(X, Y, sample_weight=Y[0] == Y)
+    assert (" nu " in str(caught.value)) == (kind is wm.NuSVC)
+
+
+@pytest.mark.parametrize(
+    ("labels", "dtype"),
+    [
+        ([False, True], "boolean"),
+        ([False, True], object),
+        ([2**53, 2**53 + 1], "Int64"),
+        ([3, 7], object),
+        (["nan", "word"], None),
+    ],
+)
+def test_labels_come_back_as_they_were_given(labels, dtype):
+    y = [labels[int(code)] for code in Y.max() == Y]
+    y = y if dtype is None else pd.Series(y, dtype=dtype)
+    model = wm.SVC().fit(X, y)
+    assert repr(model.classes_.tolist()) == repr(labels)
+    assert wm.verify(model, X, y).status == "optimal"
+
+
+@pytest.mark.parametrize(
+    "model", [wm.BasisRegressor(np.sin), wm.SVR(kernel=wm.kernels.Embedded(np.sin))], ids=repr
+)
+def test_nullable_and_boolean_columns_reach_a_function_as_numbers(model):
+    frame = FRAME.astype({"a": "Float64"}).assign(flag=X[:, 0] > 0)
+    table = np.column_stack([X, X[:, 0] > 0])
+    expected = model.fit(table, Y).predict(table)
+    assert model.fit(frame, Y).predict(frame) == pytest.approx(expected)
 
 
 def test_prediction_checks_width_and_overflow():

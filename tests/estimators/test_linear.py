@@ -42,6 +42,18 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
+def test_the_likeliest_class_differs_from_the_prediction_only_near_the_boundary():
+    """Platt's sigmoid has an offset, so it crosses one half where the score is not quite zero."""
+    X, y, _ = data(LinearSVC(), 600)
+    model = LinearSVC(probability=True, class_weight={1: 5}, random_state=0).fit(X, y)
+    chances, scores = model.predict_proba(X)[:, 1], model.decision_function(X)
+    crossing = -model.probB_[0] / model.probA_[0]
+    differs = (chances > 0.5) != (model.predict(X) == 1)
+    assert differs.any()
+    assert_array_equal(differs, (scores > 0) & (scores < crossing))
+    assert chances.mean() == pytest.approx((y == 1).mean(), abs=0.02)
+
+
 @each_model
 @pytest.mark.parametrize("intercept", INTERCEPTS, ids=str)
 @pytest.mark.parametrize(("n", "d", "C"), [(60, 4, 0.05), (60, 4, 1000), (20, 150, 1)])

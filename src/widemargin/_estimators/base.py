@@ -4,11 +4,14 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator
-from sklearn.utils import metadata_routing
+from sklearn.utils import check_random_state, metadata_routing
 
 from widemargin import _arguments as rules
 from widemargin._estimators.versions import STATE_VERSION, upgraded
@@ -66,6 +69,9 @@ class Estimator(_AutoRequest, BaseEstimator):
             self.__dict__.update(before | running)
             raise
 
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+
     def _fitted_state(self) -> dict[str, Any]:
         """Return what `_restore` needs: by default, every attribute that `fit` set."""
         return {name: value for name, value in vars(self).items() if self._is_fitted_name(name)}
@@ -95,8 +101,29 @@ class Estimator(_AutoRequest, BaseEstimator):
             self._restore(state["fitted"])
 
 
+def public_sparse(matrix: Any) -> Any:
+    """Return a CSR matrix or array, whichever scikit-learn is configured to give."""
+    arrays = get_config().get("sparse_interface") == "sparray"
+    return (sparse.csr_array if arrays else sparse.csr_matrix)(matrix, dtype=np.float64)
+
+
+_quiet: ContextVar[bool] = ContextVar("quiet", default=False)
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drop this thread's calls of `warn`, for a caller that reports on its fits itself."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's code that called into the library."""
+    if _quiet.get():
+        return
     level, frame = 2, sys._getframe(1)
     inside = ("widemargin.", "sklearn.callback", "contextlib")
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(inside):

@@ -76,13 +76,23 @@ class HardMarginSVC(SeparatingClassifier):
         warm_start: bool = False,
         n_threads: int | None = None,
     ) -> None:
-        self.kernel, self.fit_intercept = kernel, fit_intercept
-        self.degree, self.gamma, self.coef0 = degree, gamma, coef0
-        self.probability, self.random_state = probability, random_state
-        self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
-        self.tol, self.max_iter, self.max_time = tol, max_iter, max_time
-        self.shrinking, self.cache_size, self.n_threads = shrinking, cache_size, n_threads
-        self.verbose, self.warm_start = verbose, warm_start
+        self.kernel = kernel
+        self.fit_intercept = fit_intercept
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.probability = probability
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_threads = n_threads
 
     def _formulation(self) -> Formulation:
         return HardMargin(bool(self.fit_intercept))

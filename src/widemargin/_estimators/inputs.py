@@ -1,12 +1,19 @@
 """Checks on the data that a user passes, with errors that give the place and the remedy."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from widemargin._estimators.bad_values import (
+    naming_the_cell,
+    refuse_masked,
+    require_finite,
+    require_finite_vector,
+)
 from widemargin._estimators.base import warn
 from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows, as_rows, is_sparse
 from widemargin._rows.remote import RemoteRows
@@ -27,19 +34,21 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
             X = SparseRows.from_scipy(X).data  # before SciPy's own loops trust its indices
         elif _is_float_table(X) and X.shape[1] != getattr(estimator, "n_features_in_", X.shape[1]):
             require_finite(DenseRows(X))  # scikit-learn reports bad values before a bad width
-        X = validate_data(
-            estimator,
-            X,
-            reset=reset,
-            accept_sparse="csr",
-            dtype=[np.float64, np.float32],
-            ensure_all_finite=False,
-        )
+        refuse_masked(X, "X")
+        with naming_the_cell(X):
+            X = validate_data(
+                estimator,
+                X,
+                reset=reset,
+                accept_sparse="csr",
+                dtype=[np.float64, np.float32],
+                ensure_all_finite=False,
+            )
     elif reset:
         estimator.n_features_in_ = X.shape[1]
     names = getattr(estimator, "feature_names_in_", None)
     rows = SparseRows.from_scipy(X) if is_sparse(X) else DenseRows(X, names)
-    require_finite(rows)
+    require_finite(rows, names)
     return rows
 
 
@@ -60,29 +69,15 @@ def any_rows(estimator: Any, X: Any, *, reset: bool) -> Rows:
     return rows
 
 
-def require_finite(rows: NumericRows) -> None:
-    """Refuse NaN and infinity, naming the first place that holds one."""
-    values = rows.values.reshape(-1)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(values.sum()) or (finite := np.isfinite(values)).all():
-            return
-    first = int(finite.argmin())
-    row, column = divmod(first, rows.width)
-    if isinstance(rows, SparseRows):
-        row, column = int(rows.entry_rows()[first]), int(rows.columns[first])
-    raise ValueError(
-        f"Input X contains {_name(values[first])}, first at row {row}, column {column}. "
-        "Drop such rows, or fill them in with sklearn.impute.SimpleImputer."
-    )
-
-
 def class_labels(estimator: Any, y: Any, n_rows: int) -> tuple[Array, Indices]:
     """Return the sorted classes, and each row's index among them."""
     labels = _one_per_row(estimator, y, n_rows)
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple) and "nan" in labels:
+        labels = np.array(y, object).ravel()  # Among text, NumPy has turned any NaN into "nan".
+    if labels.dtype.kind == "O":
+        labels = _of_one_kind(labels)
     if labels.dtype.kind == "f":
-        _require_finite_targets(labels)
-    elif labels.dtype.kind == "O":
-        _require_one_kind(labels)
+        require_finite_vector(labels, "y")
     if labels.dtype.kind not in "biuU" and not _are_whole(labels):
         check_classification_targets(labels)
     classes = np.unique(labels)
@@ -106,7 +101,7 @@ def targets(estimator: Any, y: Any, n_rows: int) -> Floats:
         values = column.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"y must hold numbers ({error}). For labels, use a classifier.") from None
-    _require_finite_targets(values)
+    require_finite_vector(values, "y")
     return values
 
 
@@ -114,24 +109,38 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats:
     """Return a new array of weights. As in scikit-learn, a negative one leaves its row out."""
     if sample_weight is None:
         return np.ones(n_rows)
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
+    refuse_masked(sample_weight, "sample_weight")
+    try:
+        if np.asarray(sample_weight).dtype.kind == "c":
+            raise TypeError("they are complex")
+        weights = np.asarray(sample_weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"sample_weight must hold a number for each row ({error}). "
+            "To weigh classes, use class_weight."
+        ) from None
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}. Give one per row."
         )
+    require_finite_vector(weights, "sample_weight")
     if not (weights > 0).any():
         raise ValueError(
             "Invalid input - all samples have zero or negative weights. "
             "Sample weights must contain at least one non-zero number that is positive."
         )
-    return np.maximum(weights, 0.0)  # type: ignore[no-any-return]
+    weights = np.maximum(weights, 0.0)
+    with np.errstate(over="ignore"):
+        if np.isinf(weights.sum()):
+            raise ValueError("The sum of sample_weight overflows float64. Scale the weights down.")
+    return weights
 
 
-def class_weights(class_weight: Any, classes: Array, codes: Indices, weights: Floats) -> Floats:
+def class_weights(
+    class_weight: Any, classes: Array, codes: Indices, weights: Floats, *, has_nu: bool = False
+) -> Floats:
     """Return one factor per class. "balanced" counts a row of weight k as k rows."""
     totals = np.bincount(codes, weights, len(classes))
     factors = np.ones(len(classes))
@@ -141,9 +150,10 @@ def class_weights(class_weight: Any, classes: Array, codes: Indices, weights: Fl
     elif class_weight:
         factors = _listed_factors(class_weight, classes.tolist())
     if np.count_nonzero(totals * factors) < 2:
+        result = "any specified nu is infeasible" if has_nu else "there is no margin"
         raise ValueError(
-            "Invalid input - all samples with positive weights belong to the same class, so there "
-            "is no margin, and any specified nu is infeasible. Give weight to at least two classes."
+            "Invalid input - all samples with positive weights belong to the same class, so "
+            f"{result}. Give weight to at least two classes."
         )
     return factors
 
@@ -180,6 +190,9 @@ def _one_per_row(estimator: Any, y: Any, n_rows: int) -> Array:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    refuse_masked(y, "y")
+    if getattr(getattr(y, "dtype", None), "kind", "O") in "biu" and not is_sparse(y):
+        y = np.asarray(y)  # scikit-learn would turn pandas' nullable types into floats.
     ready = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"
     column: Array = y if ready else column_or_1d(y, warn=True)
     if len(column) != n_rows:
@@ -194,24 +207,16 @@ def _are_whole(labels: Array) -> bool:
     return labels.dtype.kind == "f" and bool((labels == np.floor(labels)).all())
 
 
-def _require_finite_targets(values: Array) -> None:
-    finite = np.isfinite(values)
-    if not finite.all():
-        row = finite.argmin()
-        raise ValueError(
-            f"Input y contains {_name(values[row])}, first at row {row}. Drop such rows."
-        )
-
-
-def _require_one_kind(labels: Array) -> None:
+def _of_one_kind(labels: Array) -> Array:
+    """Return labels that are held as objects: text as it is, and numbers as numbers."""
     is_text = np.array([isinstance(label, str) for label in labels])
-    if is_text.any() and not is_text.all():
-        row = is_text.argmin()
-        raise ValueError(
-            f"Input y contains NaN or another label that is not text: {labels[row]!r} at row "
-            f"{row}. Drop rows without a label, and make all labels text or all numbers."
-        )
-
-
-def _name(value: float) -> str:
-    return "NaN" if np.isnan(value) else "infinity"
+    if is_text.all():
+        return labels
+    usable = is_text if is_text.any() else [isinstance(x, Real | np.bool_) for x in labels]
+    if all(usable):
+        return np.array(labels.tolist())
+    row = np.argmin(usable)
+    raise ValueError(
+        f"Input y contains NaN or a label of another kind than the rest: {labels[row]!r} at row "
+        f"{row}. Drop rows without a label, and make all labels text or all numbers."
+    )

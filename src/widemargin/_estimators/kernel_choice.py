@@ -58,17 +58,18 @@ def chosen_kernel(estimator: Any) -> Kernel:
 
 def training_rows(estimator: Any, X: Any, kernel: Kernel) -> Rows:
     """Check X for a fit under a kernel."""
-    if isinstance(kernel, Precomputed):
-        return _symmetric(precomputed_rows(estimator, X, reset=True))
-    return (inputs.any_rows if kernel._takes_objects else inputs.numeric_rows)(
-        estimator, X, reset=True
-    )
+    rows = rows_for(estimator, X, kernel, reset=True)
+    if isinstance(kernel, Precomputed) and isinstance(rows, NumericRows):
+        return _symmetric(rows)
+    return rows
 
 
-def precomputed_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
-    if is_sparse(X):
+def rows_for(estimator: Any, X: Any, kernel: Kernel, *, reset: bool) -> Rows:
+    """Check that X is what a kernel takes; record (`reset`) or compare its columns."""
+    if isinstance(kernel, Precomputed) and is_sparse(X):
         raise TypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
-    return inputs.numeric_rows(estimator, X, reset=reset)
+    read = inputs.any_rows if kernel._takes_objects else inputs.numeric_rows
+    return read(estimator, X, reset=reset)
 
 
 def _symmetric(rows: NumericRows) -> NumericRows:

@@ -5,13 +5,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.callback import with_callbacks
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
-from sklearn.utils.metaestimators import available_if
 
 from widemargin._estimators import inputs
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import monitored
+from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids, wants_probability
 from widemargin._machines import pairs
 from widemargin._machines.machine import Machine
 from widemargin._machines.training import Examples
@@ -20,26 +18,14 @@ from widemargin._runtime import threads
 from widemargin._types import Array, Floats
 
 
-def wants_probability(estimator: Any) -> bool:
-    probability = getattr(estimator, "probability", False)
-    return not isinstance(probability, str) and bool(probability)
-
-
-def _has_probability(estimator: Any) -> bool:
-    if not wants_probability(estimator):
-        raise AttributeError("predict_proba is not available when probability=False")
-    return True
-
-
 def class_examples(
     estimator: Any, rows: Rows, y: Any, sample_weight: Any
 ) -> tuple[Array, Examples]:
     """Return the classes and the training data. A class without weight is as if it were absent."""
     classes, codes = inputs.class_labels(estimator, y, len(rows))
     weights = inputs.row_weights(sample_weight, len(rows))
-    factors = inputs.class_weights(
-        getattr(estimator, "class_weight", None), classes, codes, weights
-    )
+    class_weight, has_nu = getattr(estimator, "class_weight", None), hasattr(estimator, "nu")
+    factors = inputs.class_weights(class_weight, classes, codes, weights, has_nu=has_nu)
     present = np.bincount(codes, weights, len(classes)) * factors > 0
     weights[~present[codes]] = 0
     numbers = np.maximum(np.cumsum(present) - 1.0, 0)[codes]
@@ -48,7 +34,7 @@ def class_examples(
     )
 
 
-class KernelClassifier(ClassifierMixin, KernelModel):
+class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelModel):
     """One machine per pair of classes, and a vote."""
 
     classes_: Array
@@ -68,11 +54,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         with self._fitting(), monitored(self, X, y) as control:
             classes, examples = class_examples(self, self._training_rows(X), y, sample_weight)
             warm = self.warm_start and np.array_equal(classes, getattr(self, "classes_", ()))
-            rng = None
-            if wants_probability(self):
-                rng = np.random.default_rng(
-                    check_random_state(self.random_state).randint(2**31 - 1)
-                )
+            rng = self._generator() if wants_probability(self) else None
             self.classes_, self.class_weight_ = classes, examples.class_factors
             self._train(examples, control, warm=warm, rng=rng)
         return self
@@ -117,22 +99,8 @@ class KernelClassifier(ClassifierMixin, KernelModel):
                 winners = machine.winners(rows)
         return self.classes_[winners]
 
-    @available_if(_has_probability)
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probabilities, of shape (n_samples, n_classes).
-
-        They are fitted to held-out scores, so the likeliest class can differ from `predict`.
-        """
+    def _probabilities(self, X: Any) -> Floats:
+        require_sigmoids(self)
         rows = self._rows_to_predict(X)
-        if self._machine.sigmoids is None:
-            raise NotFittedError(
-                "predict_proba is not available when fitted with probability=False"
-            )
         with threads.limit(self.n_threads):
             return np.ascontiguousarray(self._machine.probabilities(rows).T)
-
-    @available_if(_has_probability)
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))  # type: ignore[no-any-return]

@@ -6,14 +6,12 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn import get_config
 from sklearn.callback import CallbackSupportMixin
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
-from widemargin._estimators import inputs, kernel_choice
-from widemargin._estimators.base import COMMON_RULES, Estimator, warn
+from widemargin._estimators import kernel_choice
+from widemargin._estimators.base import COMMON_RULES, Estimator, public_sparse, warn
 from widemargin._estimators.monitor import warn_unless_converged
 from widemargin._machines.callables import train_on_callable
 from widemargin._machines.machine import Machine
@@ -133,8 +131,8 @@ class KernelModel(CallbackSupportMixin, Estimator):
         self.dual_coef_ = self._sign * machine.coefficients + 0.0
         self.intercept_ = self._sign * machine.intercepts + 0.0
         if isinstance(vectors, SparseRows):
-            self.support_vectors_ = _public_sparse(vectors.data)
-            self.dual_coef_ = _public_sparse(self.dual_coef_)
+            self.support_vectors_ = public_sparse(vectors.data)
+            self.dual_coef_ = public_sparse(self.dual_coef_)
         elif isinstance(vectors, NumericRows):
             self.support_vectors_ = vectors.values.astype(np.float64, copy=False)
         self.n_iter_: Any = int(machine.iterations[0])
@@ -161,8 +159,8 @@ class KernelModel(CallbackSupportMixin, Estimator):
             weights = machine.expansion.data.T @ vectors.data
         coef = self._sign * weights
         if isinstance(vectors, SparseRows):
-            coef = _public_sparse(coef)
-        values: Any = coef.data if sp.issparse(coef) else coef
+            coef = public_sparse(coef)
+        values: Any = coef.data if is_sparse(coef) else coef
         values.flags.writeable = False
         return coef
 
@@ -170,10 +168,9 @@ class KernelModel(CallbackSupportMixin, Estimator):
         if not hasattr(self, "_machine"):
             check_is_fitted(self)
         kernel = self._machine.kernel
-        if isinstance(kernel, Precomputed):
-            return kernel_choice.precomputed_rows(self, X, reset=False)
         if (
             is_sparse(X)
+            and not isinstance(kernel, Precomputed)
             and isinstance(self._machine.vectors, DenseRows)
             and not callable(self.kernel)
             and self.certificate_ is not None  # A LIBSVM file says nothing of dense or sparse.
@@ -182,9 +179,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
                 f"cannot use sparse input in {type(self).__name__!r} trained on dense data. "
                 "Pass X.toarray(), or fit on sparse rows."
             )
-        return (inputs.any_rows if kernel._takes_objects else inputs.numeric_rows)(
-            self, X, reset=False
-        )
+        return kernel_choice.rows_for(self, X, kernel, reset=False)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_machine")
@@ -208,8 +203,3 @@ class KernelModel(CallbackSupportMixin, Estimator):
         super()._restore({k: v for k, v in fitted.items() if k not in ("machine", "C")})
         if "machine" in fitted:
             self._adopt(Machine.from_state(fitted["machine"]), fitted["C"])
-
-
-def _public_sparse(matrix: Any) -> Any:
-    kind = sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
-    return kind(matrix, dtype=np.float64)

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
-from widemargin._estimators import inputs
+from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import Estimator
 from widemargin._machines.mercer import expand
 from widemargin._rows import Rows, as_rows
@@ -36,13 +35,6 @@ class LandmarkModel(Estimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _rows(self, X: Any, kernel: Kernel, *, reset: bool) -> Rows:
-        read = inputs.any_rows if kernel._takes_objects else inputs.numeric_rows
-        return read(self, X, reset=reset)
-
-    def _generator(self) -> np.random.Generator:
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-
     def _keep(self, kernel: Kernel, landmarks: Rows, indices: Indices, coef: Floats) -> None:
         self.kernel_, self.landmarks_ = kernel, landmarks.data
         self.landmark_indices_, self.landmark_coef_ = indices, coef
@@ -50,7 +42,8 @@ class LandmarkModel(Estimator):
     def _map_sums(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
         """Join what `function` makes of each batch of values, of shape (rows, functions)."""
         check_is_fitted(self)
-        rows, coef, results = self._rows(X, self.kernel_, reset=False), self.landmark_coef_, []
+        rows = kernel_choice.rows_for(self, X, self.kernel_, reset=False)
+        coef, results = self.landmark_coef_, []
         with threads.limit(getattr(self, "n_threads", None)):
             operator = self.kernel_._operator(as_rows(self.landmarks_)).against(rows)
             for part in slices(len(rows), max(256, _BATCH_VALUES // len(coef))):

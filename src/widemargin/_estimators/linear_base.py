@@ -13,6 +13,7 @@ from widemargin._estimators.base import COMMON_RULES, Estimator, warn
 from widemargin._estimators.monitor import warn_unless_converged
 from widemargin._machines.linear import LinearMachine, LinearTrainer, linear_scores
 from widemargin._rows import is_sparse
+from widemargin._runtime import threads
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear import Goal
@@ -81,7 +82,8 @@ class LinearEstimator(CallbackSupportMixin, Estimator):
             products = rows.data @ self.coef_.T
             scores = (products.toarray() if is_sparse(products) else products) + self.intercept_
         else:
-            scores = linear_scores(rows, *self._functions())
+            with threads.limit(self.n_threads):
+                scores = linear_scores(rows, *self._functions())
         return np.asarray(scores[:, 0] if scores.shape[1] == 1 else scores)
 
     def _refuse(self, penalty: str, reason: str) -> None:

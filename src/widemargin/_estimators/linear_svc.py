@@ -4,19 +4,16 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn import get_config
 from sklearn.base import ClassifierMixin
 from sklearn.callback import with_callbacks
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
 from widemargin._estimators import inputs
+from widemargin._estimators.base import public_sparse
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
 from widemargin._estimators.monitor import monitored
+from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
 from widemargin._lazy import public
 from widemargin._machines.linear import LinearMachine, LinearTrainer
 from widemargin._machines.linear_calibration import fit_sigmoids, log_probabilities
@@ -26,7 +23,7 @@ from widemargin._types import Array, Floats, Indices
 
 
 @public("widemargin")
-class LinearSVC(ClassifierMixin, LinearEstimator):
+class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
     """A linear support vector classifier, solved to a certified duality gap.
 
     Minimises ``norm(w)**2 / 2 + sum(C_i * loss(y_i * (w @ x_i + b)))``, where C_i is `C` times
@@ -175,29 +172,18 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
         scores = self._scores(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
-    @available_if(lambda self: self.probability)
-    def predict_proba(self, X: Any) -> Floats:
-        """Return probabilities of shape (n_samples, n_classes).
+    def _probabilities(self, X: Any) -> Floats:
+        return np.asarray(np.exp(self._log_probabilities(X)))
 
-        They are fitted to held-out scores, so the likeliest class can differ from `predict`.
-        """
-        return np.asarray(np.exp(self.predict_log_proba(X)))
-
-    @available_if(lambda self: self.probability)
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`."""
+    def _log_probabilities(self, X: Any) -> Floats:
+        require_sigmoids(self)
         scores = self._scores(X)
-        if len(self.probA_) == 0:
-            raise NotFittedError(
-                "predict_proba is not available when fitted with probability=False. Fit again."
-            )
         return log_probabilities(-self.probA_ * scores.reshape(len(scores), -1) - self.probB_)
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, which saves memory under the L1 penalty."""
         check_is_fitted(self)
-        arrays = get_config().get("sparse_interface") == "sparray"
-        self.coef_ = (sparse.csr_array if arrays else sparse.csr_matrix)(self.coef_)
+        self.coef_ = public_sparse(self.coef_)
         return self
 
     def densify(self) -> Self:
@@ -236,8 +222,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):
             certificates.append(machine.certificate)
             return machine
 
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        sigmoids = fit_sigmoids(refit, rows, codes, weights, len(self.coef_), rng)
+        sigmoids = fit_sigmoids(refit, rows, codes, weights, len(self.coef_), self._generator())
         if self.certificate_.converged:
             self._warn_unless_converged(combine(certificates))
         return sigmoids

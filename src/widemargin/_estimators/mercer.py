@@ -7,7 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from widemargin import _arguments as rules
 from widemargin._estimators.base import COMMON_RULES
-from widemargin._estimators.kernel_choice import KernelArgument, chosen_kernel
+from widemargin._estimators.kernel_choice import KernelArgument, chosen_kernel, rows_for
 from widemargin._estimators.landmark_model import KERNEL_RULE, LandmarkModel
 from widemargin._lazy import public
 from widemargin._machines.mercer import eigenfunctions
@@ -88,7 +88,7 @@ class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Landmark
         """Find the eigenfunctions on the rows of X. y is ignored."""
         with self._fitting():
             kernel = chosen_kernel(_Named(self.kernel))
-            rows = self._rows(X, kernel, reset=True)
+            rows = rows_for(self, X, kernel, reset=True)
             kernel = kernel._resolved(rows, np.ones(len(rows)))
             found = eigenfunctions(kernel, rows, self.n_components, self._generator())
             self._keep(kernel, rows.take(found.indices), found.indices, found.coefficients)

@@ -5,14 +5,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.callback import with_callbacks
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.metaestimators import available_if
 
 from widemargin._estimators import inputs
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_classifier import class_examples
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.nystrom_base import NystromModel
+from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
 from widemargin._lazy import public
 from widemargin._machines import pairs
 from widemargin._machines.calibration import probabilities
@@ -22,7 +21,7 @@ from widemargin._types import Array, Floats
 
 
 @public("widemargin")
-class NystromSVC(ClassifierMixin, NystromModel):
+class NystromSVC(ClassifierMixin, ProbabilityMixin, NystromModel):
     """`SVC` with its functions confined to the span of a fixed number of landmark rows.
 
     The fit takes time linear in the rows, within a memory budget. With more than two classes there
@@ -155,22 +154,10 @@ class NystromSVC(ClassifierMixin, NystromModel):
         scores = self.decision_function(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
-    @available_if(lambda self: self.probability)
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probabilities, of shape (n_samples, n_classes).
-
-        They are fitted to held-out scores, so the likeliest class can differ from `predict`.
-        """
-        if len(getattr(self, "probA_", ())) == 0:
-            raise NotFittedError("predict_proba needs a fit with probability=True. Fit again.")
+    def _probabilities(self, X: Any) -> Floats:
+        require_sigmoids(self)
         sigmoids = np.column_stack([-self.probA_, self.probB_])
         return self._map_scores(X, lambda s: probabilities(s, sigmoids, len(self.classes_)).T)
-
-    @available_if(lambda self: self.probability)
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(self.predict_proba(X)))
 
 
 @public("widemargin")

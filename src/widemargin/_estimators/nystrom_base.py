@@ -36,7 +36,7 @@ class NystromModel(CallbackSupportMixin, LandmarkModel):
     }
 
     def _training_rows(self, X: Any) -> Rows:
-        return self._rows(X, kernel_choice.chosen_kernel(self), reset=True)
+        return kernel_choice.training_rows(self, X, kernel_choice.chosen_kernel(self))
 
     def _map_scores(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
         """Apply `function` to batches of scores, of shape (functions, rows)."""

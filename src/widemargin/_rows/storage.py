@@ -172,11 +172,23 @@ def as_rows(X: Any) -> Rows:
 def _numeric_table(X: Any) -> Array | None:
     if isinstance(X, list | tuple) and X and isinstance(X[0], str | bytes):
         return None  # An array of long texts would be as wide as the longest.
+    if _is_numeric_frame(X) and set(X.dtypes) != {np.dtype(np.float32)}:
+        # NumPy would make objects of pandas' nullable numbers, and of booleans beside numbers.
+        return np.asarray(X.to_numpy(np.float64, na_value=np.nan))
     try:
         table = np.asarray(X)
     except (ValueError, TypeError):
         return None
     return table if table.ndim == 2 and table.dtype.kind in "biuf" else None
+
+
+def _is_numeric_frame(X: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return (
+        pandas is not None
+        and isinstance(X, pandas.DataFrame)
+        and all(t.kind in "biuf" for t in X.dtypes)
+    )
 
 
 def _as_floats(values: Any) -> Array | Floats:

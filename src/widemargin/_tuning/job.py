@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from widemargin._estimators import kernel_choice
+from widemargin._estimators.base import quiet
 from widemargin._machines.task import Settings
 from widemargin._rows import DenseRows, Rows
 from widemargin._rows.moments import column_means
@@ -129,7 +130,8 @@ def _fold_scores(job: Job, solver: Solver, fold: int, Cs: Floats) -> Iterator[fl
     for C in Cs.tolist():
         solver.check_time()
         model.set_params(C=C, max_time=_time_left(job))
-        model.fit(X, plan.y(train), plan.given_weights(train))
+        with quiet():  # The search sums up its shortfalls in one warning.
+            model.fit(X, plan.y(train), plan.given_weights(train))
         if model.certificate_.status == "max_time":
             return
         if not model.certificate_.converged:
@@ -148,6 +150,4 @@ def _model(job: Job, solver: Solver) -> Any:
     )
     if job.epsilon is not None:
         model.set_params(epsilon=job.epsilon)
-    # The search sums up its shortfalls in one warning.
-    model._warn_about = lambda *_: None
     return model

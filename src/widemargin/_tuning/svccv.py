@@ -6,12 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
-from sklearn.utils.metaestimators import available_if
 
 from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
-from widemargin._estimators.kernel_classifier import _has_probability
+from widemargin._estimators.probability import ProbabilityMixin
 from widemargin._estimators.svc import SVC
 from widemargin._lazy import public
 from widemargin._tuning.grid import Axis
@@ -25,7 +24,7 @@ _C_POWERS = (-1, 5)
 
 @public("widemargin")
 @documented
-class SVCCV(ClassifierMixin, Search):
+class SVCCV(ClassifierMixin, ProbabilityMixin, Search):
     """An `SVC` whose C, gamma and kernel are chosen by cross-validation.
 
     It gives the table of `GridSearchCV`, from fits that share their work. Arguments that are not
@@ -110,12 +109,5 @@ class SVCCV(ClassifierMixin, Search):
         """Return the scores of `best_estimator_`."""
         return self._best().decision_function(X)  # type: ignore[no-any-return]
 
-    @available_if(_has_probability)
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probabilities of `best_estimator_`."""
+    def _probabilities(self, X: Any) -> Floats:
         return self._best().predict_proba(X)  # type: ignore[no-any-return]
-
-    @available_if(_has_probability)
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`."""
-        return self._best().predict_log_proba(X)  # type: ignore[no-any-return]
