@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin import _arguments as rules
 from widemargin._estimators import inputs
 from widemargin._estimators.base import Estimator, warn
+from widemargin._estimators.docs import documented
 from widemargin._lazy import public
 from widemargin._rows import DenseRows, Rows, is_sparse
 from widemargin._solvers.least_squares import least_squares
@@ -26,6 +27,7 @@ _FUNCTIONS = rules.Rule(
 
 
 @public("widemargin")
+@documented
 class BasisRegressor(RegressorMixin, Estimator):
     """Least squares on any list of functions.
 
@@ -47,10 +49,7 @@ class BasisRegressor(RegressorMixin, Estimator):
     coef_ : ndarray of shape (n_terms,)
         One per column that the functions return, in their order.
     intercept_ : float
-    n_features_in_ : int
-        Set when X is a table.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Set when X has column names.
+    {columns}
     """
 
     _rules: ClassVar = {**Estimator._rules, "basis": _FUNCTIONS, "alpha": rules.NON_NEGATIVE}
@@ -67,7 +66,21 @@ class BasisRegressor(RegressorMixin, Estimator):
         self.fit_intercept = fit_intercept
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the coefficients. A row of weight k counts as k rows."""
+        """Fit the coefficients.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Or any batch that the basis takes.
+        y : array of shape (n_samples,)
+            The targets.
+        sample_weight : array of shape (n_samples,), optional
+            A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting():
             design = self._design(X, reset=True)
             y = inputs.targets(self, y, len(design))
@@ -83,7 +96,17 @@ class BasisRegressor(RegressorMixin, Estimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Return f(x) for each row, as an array of shape (n_samples,)."""
+        """Return f(x) for each row.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Or any batch that the basis takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         check_is_fitted(self)
         design = self._design(X, reset=False)
         if design.shape[1] != len(self.coef_):

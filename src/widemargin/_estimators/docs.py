@@ -1,9 +1,12 @@
 """Docstring entries that several estimators share."""
 
+import re
 import textwrap
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_SLOT = re.compile(r"^( *)\{(\w+)\}$", re.MULTILINE)
 
 _ENTRIES = {
     "kernel": """\
@@ -23,16 +26,72 @@ shrinking : bool, default=True
     Whether to set aside rows that are far from the margin. It changes only the time.
 cache_size : float, optional
     A cap in MB on stored kernel values. By default a share of the memory, touched only as needed.
-verbose : bool, default=False
-    Show progress on stderr.
 max_iter : int, default=-1
     A cap on the steps of each binary problem; -1 for none.
-max_time : float, optional
-    Seconds after which the search ends. The model is usable, and its certificate says how good.
 warm_start : bool, default=False
     Start from the last fit, matching rows by position. It changes only the time.
+{control}""",
+    "control": """\
+verbose : bool, default=False
+    Show progress on stderr.
+max_time : float, optional
+    Seconds after which the fit ends. The model is usable, and its certificate says how good.
 n_threads : int, optional
-    By default, the cores that the process may use.""",
+    By default, the cores that the process may use. -1 is all of them, and -2 all but one.""",
+    "linear": """\
+tol : float, default=1e-4
+    The relative duality gap to reach.
+dual : "auto" or bool, default="auto"
+    Checked as in scikit-learn. The method is chosen from the shape of the data.
+fit_intercept : bool, default=True
+    Whether there is an intercept.
+intercept_scaling : float, default=1
+    A penalised intercept is the weight of a constant feature of this value.
+penalize_intercept : bool, default=True
+    False leaves the intercept out of the penalty, as `SVC` and `SVR` do.
+max_iter : int, default=1000
+    The most rounds of the solver for each problem.
+warm_start : bool, default=False
+    Start from the last fit. It changes only the time.
+{control}""",
+    "nystrom": """\
+n_components : int, default=1000
+    The most landmarks. A prediction costs one kernel value for each.
+kernel : {"rbf", "linear", "poly"}, Kernel or callable, default="rbf"
+    Any positive semidefinite kernel, on any objects that it takes.
+degree, gamma, coef0
+    As in `SVC`.
+tol : float, default=1e-3
+    The relative duality gap to reach, in the approximated problem.
+cache_size : float, optional
+    A cap in MB on stored features; by default at most 2,048. It changes only the time.
+max_iter : int, default=1000
+    The most rounds of the solver for each problem; -1 for no cap.
+random_state : int or RandomState, optional
+    Draws the landmarks, and so changes the model.
+{control}""",
+    "nystrom_attributes": """\
+certificate_ : Certificate
+    How close the fit is to the best model on these landmarks, not to the exact machine.
+kernel_ : Kernel
+    The kernel, with its gamma as a number.
+landmarks_ : batch of n_landmarks rows
+    Fewer than `n_components` if they already span the kernel on X.
+landmark_indices_ : ndarray of shape (n_landmarks,)
+    Their rows in X.
+landmark_coef_ : ndarray of shape (n_problems, n_landmarks)
+intercept_ : ndarray of shape (n_problems,)
+    The scores are ``kernel_(X, landmarks_) @ landmark_coef_.T + intercept_``.
+multipliers_ : sparse matrix of shape (n_problems, n_samples)
+    The training rows' signed multipliers, from which `verify` works.
+n_iter_ : int
+    The most passes that any problem made over all its rows to move the band.
+{columns}""",
+    "columns": """\
+n_features_in_ : int
+    Only when X is a table.
+feature_names_in_ : ndarray of shape (n_features,)
+    Only when its columns have text names.""",
     "classes": """\
 probability : bool, default=False
     Also fit `predict_proba`, on five held-out folds.
@@ -77,8 +136,9 @@ best_index_ : int
 best_estimator_ : estimator
     Only with `refit`. With a transformer, a pipeline of "transformer" and "model".
 n_splits_ : int
-n_features_in_ : int
-feature_names_in_ : ndarray of shape (n_features,)""",
+n_iter_ : int or ndarray
+    That of the best model.
+{columns}""",
     "attributes": """\
 certificate_ : Certificate
     How close the fit is to the optimum.
@@ -97,9 +157,7 @@ n_iter_ : int, or for classifiers ndarray of shape (n_problems,)
 fit_status_ : int
     0 if the fit converged, otherwise 1.
 shape_fit_ : tuple of int
-n_features_in_ : int
-feature_names_in_ : ndarray of shape (n_features,)
-    Only when the columns of X have text names.""",
+{columns}""",
     "class_attributes": """\
 classes_ : ndarray of shape (n_classes,)
     The labels that have any weight.
@@ -114,9 +172,9 @@ probA_, probB_ : ndarray of shape (n_problems,) or (0,)
 
 def documented(definition: T) -> T:
     """Replace each docstring line of the form ``{name}`` by the shared entries of that name."""
-    lines = []
-    for line in (definition.__doc__ or "").splitlines():
-        text = _ENTRIES.get(line.strip().strip("{}")) if line.strip().startswith("{") else None
-        lines.append(line if text is None else textwrap.indent(text, line[: line.index("{")]))
-    definition.__doc__ = "\n".join(lines)
+    definition.__doc__ = _filled(definition.__doc__ or "")
     return definition
+
+
+def _filled(text: str) -> str:
+    return _SLOT.sub(lambda slot: textwrap.indent(_filled(_ENTRIES[slot[2]]), slot[1]), text)

@@ -41,15 +41,20 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelModel):
 
     @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model.
+        """Fit a machine for each pair of classes.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Of shape (n_samples, n_samples) for a precomputed kernel.
+            Or any batch that the kernel takes; of shape (n_samples, n_samples) if precomputed.
         y : array of shape (n_samples,)
+            The labels.
         sample_weight : array of shape (n_samples,), optional
             A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
         """
         with self._fitting(), monitored(self, X, y) as control:
             classes, examples = class_examples(self, self._training_rows(X), y, sample_weight)
@@ -72,9 +77,17 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelModel):
     def decision_function(self, X: Any) -> Floats:
         """Return the scores.
 
-        With two classes, of shape (n_samples,) and positive for ``classes_[1]``. With more, one
-        column per class ("ovr": its votes plus a tie-breaker below 1/3) or per pair ("ovo":
-        positive for the earlier class).
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Like that of `fit`. For a precomputed kernel, one column per training row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), (n_samples, n_classes) or (n_samples, n_pairs)
+            With two classes, positive for ``classes_[1]``. With more, one column per class ("ovr":
+            its votes plus a tie-breaker below 1/3) or per pair ("ovo": positive for the earlier
+            class).
         """
         rows, machine = self._rows_to_predict(X), self._machine
         with threads.limit(self.n_threads):
@@ -88,7 +101,17 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelModel):
         return pairs.ranked_votes(scores, self._machine.n_classes)
 
     def predict(self, X: Any) -> Array:
-        """Return the class with the most votes, of shape (n_samples,)."""
+        """Return the class with the most votes.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Like that of `fit`. For a precomputed kernel, one column per training row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         rows, machine = self._rows_to_predict(X), self._machine

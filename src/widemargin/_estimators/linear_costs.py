@@ -27,6 +27,7 @@ def l1_min_c(
     loss : {"squared_hinge", "log"}, default="squared_hinge"
         The loss of `LinearSVC`, or of logistic regression.
     fit_intercept : bool, default=True
+        As in the classifier.
     intercept_scaling : float, default=1.0
         As in the classifier.
 

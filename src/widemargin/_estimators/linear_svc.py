@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin import _arguments as rules
 from widemargin._estimators import inputs
 from widemargin._estimators.base import public_sparse
+from widemargin._estimators.docs import documented
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
@@ -23,6 +24,7 @@ from widemargin._types import Array, Floats, Indices
 
 
 @public("widemargin")
+@documented
 class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
     """A linear support vector classifier, solved to a certified duality gap.
 
@@ -36,41 +38,23 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
         squared hinge.
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
         The hinge ``max(0, 1 - margin)``, or its square.
-    dual : "auto" or bool, default="auto"
-        Checked as in scikit-learn. The method is chosen from the shape of the data.
-    tol : float, default=1e-4
-        The relative duality gap to reach.
     C : float, default=1.0
         The cost of a margin violation.
     multi_class : {"ovr", "crammer_singer"}, default="ovr"
         One machine per class against the rest, or one joint problem, which ignores `penalty`,
         `loss` and `dual`.
-    fit_intercept : bool, default=True
-        Whether there is an intercept.
-    intercept_scaling : float, default=1
-        A penalised intercept is the weight of a constant feature of this value.
     class_weight : dict or "balanced", optional
         A factor on `C` for each class.
-    verbose : int, default=0
-        Whether to show progress.
-    random_state : int or RandomState, optional
-        Seeds the folds of `probability`. The solution does not depend on it.
-    max_iter : int, default=1000
-        The most rounds of the solver for each problem.
-    penalize_intercept : bool, default=True
-        False leaves the intercept out of the penalty, as `SVC` does.
     probability : bool, default=False
         Whether to offer `predict_proba`, at the cost of five more fits from a warm start.
-    warm_start : bool, default=False
-        Whether to start from the previous fit.
-    max_time : float, optional
-        Seconds after which to return the best model so far.
-    n_threads : int, optional
-        Threads to use; by default, all that the process is allowed.
+    random_state : int or RandomState, optional
+        Seeds the folds of `probability`. The solution does not depend on it.
+    {linear}
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        All the labels of y, even one whose rows have no weight.
     coef_ : ndarray of shape (n_functions, n_features)
         One function for two classes, and otherwise one per class.
     intercept_ : ndarray of shape (n_functions,), or 0.0 without an intercept
@@ -86,9 +70,7 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
         A score f has the sigmoid ``1 / (1 + exp(probA_ * f + probB_))``.
     n_iter_ : int
         The most rounds that any problem took.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features,)
-        Only when X has column names.
+    {columns}
 
     Examples
     --------
@@ -146,7 +128,20 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
 
     @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to dense or sparse rows X and labels y. A row of weight k counts as k copies."""
+        """Fit the coefficients.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+            The labels.
+        sample_weight : array of shape (n_samples,), optional
+            A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(), monitored(self, X, y) as control:
             self._check_pairing()
             rows = inputs.numeric_rows(self, X, reset=True)
@@ -164,11 +159,30 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """Return a score per row and class. With two classes, one that favours `classes_[1]`."""
+        """Return the scores ``X @ coef_.T + intercept_``.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, positive for ``classes_[1]``. With more, one column per class.
+        """
         return self._scores(X)
 
     def predict(self, X: Any) -> Array:
-        """Return the class with the highest score for each row."""
+        """Return the class with the highest score for each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         scores = self._scores(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
@@ -181,13 +195,23 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
         return log_probabilities(-self.probA_ * scores.reshape(len(scores), -1) - self.probB_)
 
     def sparsify(self) -> Self:
-        """Store `coef_` as a sparse matrix, which saves memory under the L1 penalty."""
+        """Store `coef_` as a sparse matrix, which saves memory under the L1 penalty.
+
+        Returns
+        -------
+        self
+        """
         check_is_fitted(self)
         self.coef_ = public_sparse(self.coef_)
         return self
 
     def densify(self) -> Self:
-        """Store `coef_` as an array again."""
+        """Store `coef_` as an array again.
+
+        Returns
+        -------
+        self
+        """
         check_is_fitted(self)
         self.coef_ = self._functions()[0]
         return self

@@ -7,6 +7,7 @@ from sklearn.callback import with_callbacks
 
 from widemargin import _arguments as rules
 from widemargin._estimators import inputs
+from widemargin._estimators.docs import documented
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
 from widemargin._estimators.monitor import monitored
 from widemargin._lazy import public
@@ -14,6 +15,7 @@ from widemargin._types import Floats
 
 
 @public("widemargin")
+@documented
 class LinearSVR(RegressorMixin, LinearEstimator):
     """Linear support vector regression, solved to a certified duality gap.
 
@@ -24,32 +26,13 @@ class LinearSVR(RegressorMixin, LinearEstimator):
     ----------
     epsilon : float, default=0.0
         Residuals up to this size cost nothing.
-    tol : float, default=1e-4
-        The relative duality gap to reach.
     C : float, default=1.0
         The cost of a residual beyond `epsilon`.
     loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
         ``max(0, abs(residual) - epsilon)``, or its square.
-    fit_intercept : bool, default=True
-        Whether there is an intercept.
-    intercept_scaling : float, default=1.0
-        A penalised intercept is the weight of a constant feature of this value.
-    dual : "auto" or bool, default="auto"
-        Checked as in scikit-learn. The method is chosen from the shape of the data.
-    verbose : int, default=0
-        Whether to show progress.
     random_state : int or RandomState, optional
         Accepted as in scikit-learn. The solution does not depend on it.
-    max_iter : int, default=1000
-        The most rounds of the solver.
-    penalize_intercept : bool, default=True
-        False leaves the intercept out of the penalty, as `SVR` does.
-    warm_start : bool, default=False
-        Whether to start from the previous fit.
-    max_time : float, optional
-        Seconds after which to return the best model so far.
-    n_threads : int, optional
-        Threads to use; by default, all that the process is allowed.
+    {linear}
 
     Attributes
     ----------
@@ -63,9 +46,7 @@ class LinearSVR(RegressorMixin, LinearEstimator):
         Their multipliers, positive where the target is above the fit.
     n_iter_ : int
         The rounds that the solver took.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features,)
-        Only when X has column names.
+    {columns}
 
     Examples
     --------
@@ -114,7 +95,20 @@ class LinearSVR(RegressorMixin, LinearEstimator):
 
     @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to dense or sparse rows X and targets y. A row of weight k counts as k copies."""
+        """Fit the coefficients.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+            The targets.
+        sample_weight : array of shape (n_samples,), optional
+            A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(), monitored(self, X, y) as control:
             if self.loss == "epsilon_insensitive" and not self.dual:
                 self._refuse("l2", "this loss needs dual='auto' or True")
@@ -127,5 +121,14 @@ class LinearSVR(RegressorMixin, LinearEstimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Return the fitted value of each row."""
+        """Return ``X @ coef_ + intercept_``.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self._scores(X)

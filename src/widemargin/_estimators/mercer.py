@@ -7,6 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from widemargin import _arguments as rules
 from widemargin._estimators.base import COMMON_RULES
+from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument, chosen_kernel, rows_for
 from widemargin._estimators.landmark_model import KERNEL_RULE, LandmarkModel
 from widemargin._lazy import public
@@ -24,6 +25,7 @@ class _Named:
 
 
 @public("widemargin")
+@documented
 class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkModel):
     """Explicit features h of a kernel, such that ``k(x, z) = sum(h(x) * h(z))``.
 
@@ -56,9 +58,7 @@ class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Landmark
         Their rows in X.
     landmark_coef_ : ndarray of shape (n_features_out, n_landmarks)
         The features are ``kernel_(X, landmarks_) @ landmark_coef_.T``.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features,)
-        Only when X has column names.
+    {columns}
 
     Examples
     --------
@@ -85,7 +85,19 @@ class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Landmark
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the eigenfunctions on the rows of X. y is ignored."""
+        """Find the eigenfunctions on the rows of X.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Or any batch that the kernel takes.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting():
             kernel = chosen_kernel(_Named(self.kernel))
             rows = rows_for(self, X, kernel, reset=True)
@@ -96,7 +108,17 @@ class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Landmark
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Return the features, of shape (n_samples, len(eigenvalues_))."""
+        """Return the features h(x) of each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Or any batch that the kernel takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+        """
         return self._map_sums(X, lambda features: features)
 
     @property

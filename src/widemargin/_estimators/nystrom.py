@@ -7,6 +7,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.callback import with_callbacks
 
 from widemargin._estimators import inputs
+from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_classifier import class_examples
 from widemargin._estimators.monitor import monitored
@@ -21,64 +22,28 @@ from widemargin._types import Array, Floats
 
 
 @public("widemargin")
+@documented
 class NystromSVC(ClassifierMixin, ProbabilityMixin, NystromModel):
     """`SVC` with its functions confined to the span of a fixed number of landmark rows.
 
     The fit takes time linear in the rows, within a memory budget. With more than two classes there
-    is one function per pair, all on the same landmarks, and a vote.
+    is one function per pair, all on the same landmarks, and a vote. Each is positive for the later
+    class of its pair: (0, 1), (0, 2), ..., (1, 2), ...
 
     Parameters
     ----------
-    n_components : int, default=1000
-        The most landmarks. A prediction costs one kernel value for each.
     C : float, default=1.0
-        As in `SVC`.
-    kernel : {"rbf", "linear", "poly"}, Kernel or callable, default="rbf"
-        Any positive semidefinite kernel, on any objects that it takes.
-    degree, gamma, coef0
         As in `SVC`.
     class_weight : dict or "balanced", optional
         Multiplies the weights of each class's rows.
     probability : bool, default=False
         Also fit `predict_proba`, on up to five held-out folds.
-    tol : float, default=1e-3
-        The relative duality gap to reach, in the approximated problem.
-    cache_size : float, optional
-        A cap in MB on stored features; by default at most 2,048. It changes only the time.
-    verbose : bool, default=False
-        Show progress on stderr.
-    max_iter : int, default=1000
-        The most rounds of the solver for each problem; -1 for no cap.
-    max_time : float, optional
-        Seconds after which the search ends. The model is usable, and its certificate says how good.
-    random_state : int or RandomState, optional
-        Draws the landmarks, and so changes the model.
-    n_threads : int, optional
-        By default, the cores that the process may use.
+    {nystrom}
 
     Attributes
     ----------
-    certificate_ : Certificate
-        How close the fit is to the best model on these landmarks, not to the exact machine.
-    kernel_ : Kernel
-        The kernel, with its gamma as a number.
-    landmarks_ : batch of n_landmarks rows
-        Fewer than `n_components` if they already span the kernel on X.
-    landmark_indices_ : ndarray of shape (n_landmarks,)
-        Their rows in X.
-    landmark_coef_ : ndarray of shape (n_pairs, n_landmarks)
-    intercept_ : ndarray of shape (n_pairs,)
-        The scores are ``kernel_(X, landmarks_) @ landmark_coef_.T + intercept_``. Each is
-        positive for the later class of its pair: (0, 1), (0, 2), ..., (1, 2), ...
-    multipliers_ : sparse matrix of shape (n_pairs, n_samples)
-        The training rows' signed multipliers. Only `verify` reads them.
-    n_iter_ : int
-        The most passes that any problem made over all its rows to move the band.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features,)
-        Only when X has column names.
-    classes_, class_weight_, margin_, probA_, probB_
-        As in `SVC`.
+    {class_attributes}
+    {nystrom_attributes}
 
     Examples
     --------
@@ -126,7 +91,21 @@ class NystromSVC(ClassifierMixin, ProbabilityMixin, NystromModel):
 
     @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to rows X and labels y. A row's weight multiplies its loss."""
+        """Choose the landmarks, and fit a function on them for each pair of classes.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Or any batch that the kernel takes.
+        y : array of shape (n_samples,)
+            The labels.
+        sample_weight : array of shape (n_samples,), optional
+            Multiplies each row's loss.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(), monitored(self, X, y) as control:
             self.classes_, examples = class_examples(self, self._training_rows(X), y, sample_weight)
             self.class_weight_ = examples.class_factors
@@ -142,15 +121,33 @@ class NystromSVC(ClassifierMixin, ProbabilityMixin, NystromModel):
     def decision_function(self, X: Any) -> Floats:
         """Return the scores.
 
-        With two classes, of shape (n_samples,) and positive for ``classes_[1]``. With more, one
-        column per class: its votes plus a tie-breaker below 1/3.
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Or any batch that the kernel takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, positive for ``classes_[1]``. With more, each class's votes plus a
+            tie-breaker below 1/3.
         """
         if len(getattr(self, "classes_", ())) <= 2:
             return self._map_scores(X, lambda scores: scores[0])
         return self._map_scores(X, lambda s: pairs.ranked_votes(s, len(self.classes_)).T)
 
     def predict(self, X: Any) -> Array:
-        """Return the class with the highest `decision_function`, of shape (n_samples,)."""
+        """Return the class with the highest `decision_function`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Or any batch that the kernel takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         scores = self.decision_function(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
@@ -161,6 +158,7 @@ class NystromSVC(ClassifierMixin, ProbabilityMixin, NystromModel):
 
 
 @public("widemargin")
+@documented
 class NystromSVR(RegressorMixin, NystromModel):
     """`SVR` with its function confined to the span of a fixed number of landmark rows.
 
@@ -168,51 +166,15 @@ class NystromSVR(RegressorMixin, NystromModel):
 
     Parameters
     ----------
-    n_components : int, default=1000
-        The most landmarks. A prediction costs one kernel value for each.
     C : float, default=1.0
-        As in `SVR`.
-    kernel : {"rbf", "linear", "poly"}, Kernel or callable, default="rbf"
-        Any positive semidefinite kernel, on any objects that it takes.
-    degree, gamma, coef0
         As in `SVR`.
     epsilon : float, default=0.1
         Residuals up to this size cost nothing.
-    tol : float, default=1e-3
-        The relative duality gap to reach, in the approximated problem.
-    cache_size : float, optional
-        A cap in MB on stored features; by default at most 2,048. It changes only the time.
-    verbose : bool, default=False
-        Show progress on stderr.
-    max_iter : int, default=1000
-        The most rounds of the solver for each problem; -1 for no cap.
-    max_time : float, optional
-        Seconds after which the search ends. The model is usable, and its certificate says how good.
-    random_state : int or RandomState, optional
-        Draws the landmarks, and so changes the model.
-    n_threads : int, optional
-        By default, the cores that the process may use.
+    {nystrom}
 
     Attributes
     ----------
-    certificate_ : Certificate
-        How close the fit is to the best model on these landmarks, not to the exact machine.
-    kernel_ : Kernel
-        The kernel, with its gamma as a number.
-    landmarks_ : batch of n_landmarks rows
-        Fewer than `n_components` if they already span the kernel on X.
-    landmark_indices_ : ndarray of shape (n_landmarks,)
-        Their rows in X.
-    landmark_coef_ : ndarray of shape (1, n_landmarks)
-    intercept_ : ndarray of shape (1,)
-        The scores are ``kernel_(X, landmarks_) @ landmark_coef_.T + intercept_``.
-    multipliers_ : sparse matrix of shape (1, n_samples)
-        The training rows' signed multipliers. Only `verify` reads them.
-    n_iter_ : int
-        The most passes that any problem made over all its rows to move the band.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features,)
-        Only when X has column names.
+    {nystrom_attributes}
 
     Examples
     --------
@@ -257,7 +219,21 @@ class NystromSVR(RegressorMixin, NystromModel):
 
     @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to rows X and targets y. A row's weight multiplies its loss."""
+        """Choose the landmarks, and fit the function on them.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Or any batch that the kernel takes.
+        y : array of shape (n_samples,)
+            The targets.
+        sample_weight : array of shape (n_samples,), optional
+            Multiplies each row's loss.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting(), monitored(self, X, y) as control:
             rows = self._training_rows(X)
             targets = inputs.targets(self, y, len(rows))
@@ -266,5 +242,15 @@ class NystromSVR(RegressorMixin, NystromModel):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Return the fitted value of each row."""
+        """Return f(x) for each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Or any batch that the kernel takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self._map_scores(X, lambda scores: scores[0])

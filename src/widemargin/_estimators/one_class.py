@@ -78,15 +78,20 @@ class OneClassSVM(OutlierMixin, KernelModel):
 
     @with_callbacks
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit the model.
+        """Fit the boundary around the rows.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Of shape (n_samples, n_samples) for a precomputed kernel.
-        y : ignored
+            Or any batch that the kernel takes; of shape (n_samples, n_samples) if precomputed.
+        y : None
+            Ignored.
         sample_weight : array of shape (n_samples,), optional
             A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
         """
         with self._fitting(), monitored(self, X, y) as control:
             rows = self._training_rows(X)
@@ -105,17 +110,47 @@ class OneClassSVM(OutlierMixin, KernelModel):
         return None
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the scores, of shape (n_samples,): negative for an outlier."""
+        """Return the scores, which are negative for an outlier.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Like that of `fit`. For a precomputed kernel, one column per training row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         rows = self._rows_to_predict(X)
         with threads.limit(self.n_threads):
             return self._machine.scores(rows)[0]  # type: ignore[no-any-return]
 
     def score_samples(self, X: Any) -> Floats:
-        """Return the scores without their offset."""
+        """Return the scores before `offset_` is taken from them.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Like that of `fit`. For a precomputed kernel, one column per training row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self.decision_function(X) + self.offset_
 
     def predict(self, X: Any) -> Array:
-        """Return +1 for an inlier and -1 for an outlier."""
+        """Return +1 for an inlier and -1 for an outlier.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Like that of `fit`. For a precomputed kernel, one column per training row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         rows = self._rows_to_predict(X)
         with threads.limit(self.n_threads):
             return 2 * self._machine.winners(rows) - 1

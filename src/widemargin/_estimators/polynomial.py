@@ -14,6 +14,7 @@ from widemargin import _arguments as rules
 from widemargin._estimators import inputs
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.basis import refuse_sparse, warn_if_deficient
+from widemargin._estimators.docs import documented
 from widemargin._lazy import public
 from widemargin._runtime.machine import usable_memory
 from widemargin._solvers.least_squares import least_squares
@@ -27,6 +28,7 @@ _BATCH_VALUES = 1 << 20
 
 
 @public("widemargin")
+@documented
 class PolynomialRegressor(RegressorMixin, Estimator):
     """The least-squares polynomial in one or several variables.
 
@@ -47,9 +49,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
     intercept_ : float
     powers_ : ndarray of shape (n_terms, n_features_in_)
         The exponent of each variable in each term, in the order of `PolynomialFeatures`.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Set when X has column names.
+    {columns}
     """
 
     _rules: ClassVar = {"degree": rules.integer(0), "alpha": rules.NON_NEGATIVE}
@@ -59,7 +59,20 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         self.alpha = alpha
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the polynomial. A row of weight k counts as k rows."""
+        """Fit the polynomial.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+            The targets.
+        sample_weight : array of shape (n_samples,), optional
+            A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting():
             X = self._table(X, reset=True)
             y, weights = inputs.targets(self, y, len(X)), inputs.row_weights(sample_weight, len(X))
@@ -78,7 +91,16 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Return p(x) for each row, as an array of shape (n_samples,)."""
+        """Return p(x) for each row.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         check_is_fitted(self)
         X = self._table(X, reset=False)
         batches = gen_batches(len(X), 1 + _BATCH_VALUES // (1 + len(self._series_)))

@@ -26,7 +26,8 @@ def require_sigmoids(estimator: Any) -> None:
     check_is_fitted(estimator)
     if len(estimator.probA_) == 0:
         raise NotFittedError(
-            "predict_proba is not available when fitted with probability=False. Fit again."
+            "predict_proba is not available when fitted with probability=False. "
+            "Fit again with probability=True."
         )
 
 

@@ -21,17 +21,24 @@ from widemargin._types import Floats
 
 
 class KernelRegressor(RegressorMixin, KernelModel):
+    """One machine, whose score is the prediction."""
+
     @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model.
+        """Fit the function and its tube.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Of shape (n_samples, n_samples) for a precomputed kernel.
+            Or any batch that the kernel takes; of shape (n_samples, n_samples) if precomputed.
         y : array of shape (n_samples,)
+            The targets.
         sample_weight : array of shape (n_samples,), optional
             A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
         """
         with self._fitting(), monitored(self, X, y) as control:
             rows = self._training_rows(X)
@@ -41,7 +48,17 @@ class KernelRegressor(RegressorMixin, KernelModel):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Return the predicted values, of shape (n_samples,)."""
+        """Return f(x) for each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Like that of `fit`. For a precomputed kernel, one column per training row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         rows = self._rows_to_predict(X)
         with threads.limit(self.n_threads):
             return self._machine.scores(rows)[0]  # type: ignore[no-any-return]

@@ -112,6 +112,10 @@ class Diagnosis:
         ----------
         backend : {"pandas", "polars", "pyarrow"}, optional
             By default, the first of these that is installed.
+
+        Returns
+        -------
+        data frame
         """
         import narwhals
 

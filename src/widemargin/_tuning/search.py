@@ -80,6 +80,10 @@ class Search(Estimator):
             Weighs the rows in the fits, and in a scorer or transformer that takes weights.
         groups : array of shape (n_samples,), optional
             For a splitter such as `GroupKFold`.
+
+        Returns
+        -------
+        self
         """
         return self._fit(X, y, sample_weight, groups=groups)
 
@@ -276,11 +280,31 @@ class Search(Estimator):
         return (best[-1] if isinstance(best, Pipeline) else best).n_iter_
 
     def predict(self, X: Any) -> Array:
-        """Return the predictions of `best_estimator_`."""
+        """Return the predictions of `best_estimator_`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self._best().predict(X)  # type: ignore[no-any-return]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the score of `best_estimator_` by `scoring`: by default accuracy, or R2."""
+        """Return the score of `best_estimator_` by `scoring`: by default accuracy, or R2.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+        """
         best = self._best()
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
         return float(check_scoring(best, self.scoring)(best, X, y, **options))

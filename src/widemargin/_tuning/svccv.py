@@ -27,8 +27,7 @@ _C_POWERS = (-1, 5)
 class SVCCV(ClassifierMixin, ProbabilityMixin, Search):
     """An `SVC` whose C, gamma and kernel are chosen by cross-validation.
 
-    It gives the table of `GridSearchCV`, from fits that share their work. Arguments that are not
-    listed here are those of `SVC`.
+    It gives the table of `GridSearchCV`, from fits that share their work.
 
     Parameters
     ----------
@@ -36,6 +35,10 @@ class SVCCV(ClassifierMixin, ProbabilityMixin, Search):
         By default 1/4 to 1,024 in steps of four, and further while an end is strictly the best.
         An integer spreads that many values over the same range.
     {search}
+    kernel, degree, coef0, fit_intercept, tol, shrinking, max_iter, n_threads
+        As in `SVC`.
+    probability, class_weight, decision_function_shape, break_ties, random_state
+        As in `SVC`.
 
     Attributes
     ----------
@@ -106,7 +109,17 @@ class SVCCV(ClassifierMixin, ProbabilityMixin, Search):
         return Axis.of(self.Cs, 1.0, _C_POWERS), None
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the scores of `best_estimator_`."""
+        """Return the scores of `best_estimator_`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray
+            Of the shape that `SVC.decision_function` gives.
+        """
         return self._best().decision_function(X)  # type: ignore[no-any-return]
 
     def _probabilities(self, X: Any) -> Floats:

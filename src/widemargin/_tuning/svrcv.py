@@ -31,8 +31,7 @@ _EPSILON_POWERS = (-1, 1)
 class SVRCV(RegressorMixin, Search):
     """An `SVR` whose C, epsilon, gamma and kernel are chosen by cross-validation.
 
-    It gives the table of `GridSearchCV`, from fits that share their work. Arguments that are not
-    listed here are those of `SVR`.
+    It gives the table of `GridSearchCV`, from fits that share their work.
 
     Parameters
     ----------
@@ -42,6 +41,8 @@ class SVRCV(RegressorMixin, Search):
     epsilons : list of float or int, optional
         By default 0.025, 0.1 and 0.4 standard deviations of y.
     {search}
+    kernel, degree, coef0, fit_intercept, tol, shrinking, max_iter, n_threads
+        As in `SVR`.
 
     Attributes
     ----------

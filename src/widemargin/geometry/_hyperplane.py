@@ -108,7 +108,13 @@ class Hyperplane:
         return float(np.min(_sides(labels) * distances))
 
     def homogeneous(self) -> Self:
-        """Return the hyperplane through the origin with normal (w, b), for the points (x, 1)."""
+        """Return the hyperplane through the origin with normal (w, b), for the points (x, 1).
+
+        Returns
+        -------
+        Hyperplane
+            In one more dimension.
+        """
         return type(self)(np.append(self.w, self.b))
 
     def __repr__(self) -> str:

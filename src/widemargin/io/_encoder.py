@@ -78,7 +78,18 @@ class TableEncoder(TransformerMixin, Estimator):
         self.scale = scale
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the type, the categories and the scale of each column of `X`."""
+        """Learn the type, the categories and the scale of each column of `X`.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_samples, n_features)
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         with self._fitting():
             self._learn(Columns(X))
         for notice in self._notices():
@@ -87,9 +98,17 @@ class TableEncoder(TransformerMixin, Estimator):
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Return the matrix, of shape (n_samples, n_features_out).
+        """Return the encoded table.
 
         A category that `fit` did not see is zero in every column of its source, with a warning.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
         """
         matrix, notices = self._encode(X)
         for notice in notices:
@@ -98,7 +117,17 @@ class TableEncoder(TransformerMixin, Estimator):
         return matrix
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return the names of the output columns, such as "age" and "island=Dream"."""
+        """Return the names of the output columns, such as "age" and "island=Dream".
+
+        Parameters
+        ----------
+        input_features : list of str, optional
+            The names of the input columns; by default those of the training data.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+        """
         check_is_fitted(self)
         names = self._names() if input_features is None else list(input_features)
         if len(names) != self.n_features_in_:

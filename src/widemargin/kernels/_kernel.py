@@ -42,9 +42,19 @@ class Kernel:
     __array_ufunc__ = None
 
     def __call__(self, A: Any, B: Any = None) -> Floats:
-        """Return k(a, b) for the rows of A and B, of shape (len(A), len(B)). B defaults to A.
+        """Return k(a, b) for each row a of A and b of B.
 
         A gamma of "scale" is worked out from B; a fitted model's `kernel_` holds the number.
+
+        Parameters
+        ----------
+        A : batch of rows
+        B : batch of rows, optional
+            By default A.
+
+        Returns
+        -------
+        ndarray of shape (len(A), len(B))
         """
         targets = as_batch(A)
         sources = targets if B is None else as_batch(B)
@@ -57,7 +67,17 @@ class Kernel:
         return operator.block(np.arange(len(sources)), np.arange(len(targets))).T
 
     def on(self, columns: Any) -> "Kernel":
-        """Return this kernel on some columns: positions, names, a slice or a mask."""
+        """Return this kernel on some columns.
+
+        Parameters
+        ----------
+        columns : int, str, list of either, slice or mask
+            As for `OnColumns`.
+
+        Returns
+        -------
+        OnColumns
+        """
         from widemargin.kernels._columns import OnColumns
 
         return OnColumns(self, columns)
@@ -82,7 +102,17 @@ class Kernel:
         return power
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the arguments; with `deep`, those of inner kernels too, as in ``k1__gamma``."""
+        """Return the arguments by name.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to add those of inner kernels, as in ``k1__gamma``.
+
+        Returns
+        -------
+        dict
+        """
         kind: type = type(self)
         params = {name: getattr(self, name) for name in _argument_names(kind)}
         for name, value in list(params.items()):
@@ -91,7 +121,17 @@ class Kernel:
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Change arguments in place, by the names of `get_params`."""
+        """Change arguments in place.
+
+        Parameters
+        ----------
+        **params
+            By the names of `get_params`.
+
+        Returns
+        -------
+        self
+        """
         for key in sorted(params, key=lambda key: key.count("__")):
             if key not in self.get_params():
                 raise ValueError(
