@@ -1,9 +1,12 @@
 from html.parser import HTMLParser
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import widemargin
 from widemargin import plot
@@ -71,3 +74,20 @@ def test_the_commands_name_the_line_of_a_wrong_label(tmp_path):
     for command in (train, ["evaluate", model, data]):
         assert main([*command, "--report", page]) == 0
         assert "9" in Page(tmp_path / "page.html").after("Predicted")[:3]
+
+
+def test_odd_rows_show_their_own_cells_in_full(tmp_path):
+    y = np.arange(20) % 2
+    X = pd.DataFrame({"fee": 1234.56 + y, "plan_name": np.array(["a_b", "c"])[y]}, range(5, 25))
+    y[3] = 0
+    prepare = make_column_transformer((StandardScaler(), ["fee"]), (OneHotEncoder(), ["plan_name"]))
+    plot.report(make_pipeline(prepare, widemargin.SVC()).fit(X, y), X, y, path=tmp_path / "a.html")
+    cells = Page(tmp_path / "a.html").after("Predicted")
+    assert cells[:7] == ["fee", "plan_name", "3", "0", "1", "1235.56", "c"]
+
+
+def test_odd_strings_are_shown_as_text(tmp_path):
+    texts, y = ["<b>good</b> film", "awful plot"] * 6, [1, 0] * 5 + [0, 0]
+    model = widemargin.SVC(kernel=widemargin.kernels.Spectrum()).fit(texts, y)
+    plot.report(model, texts, y, path=tmp_path / "a.html")
+    assert Page(tmp_path / "a.html").after("Text")[:4] == ["10", "0", "1", texts[0]]

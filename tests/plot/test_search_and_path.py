@@ -44,3 +44,22 @@ def test_a_path_shows_weights_or_support_vectors():
 def test_a_single_model_is_refused(picture):
     with pytest.raises(TypeError, match="needs a"):
         getattr(plot, picture)(wm.SVC().fit(X, Y))
+
+
+def test_long_formulas_stay_inside_the_figure():
+    k = wm.kernels
+    long = k.RBF(0.5).on([0, 1]) + k.Polynomial(2) * k.Laplacian(0.25) + k.RBF(2)
+    search = wm.SVCCV(Cs=[1, 2], kernels=[long, long + 1], cv=2).fit(X, Y)
+    ax = plot.search(search, ax=Figure((7.5, 4), layout="constrained").subplots())
+    ax.figure.draw_without_rendering()
+    for text in [ax.title, *ax.get_yticklabels()]:
+        assert all(ax.figure.bbox.contains(*point) for point in text.get_window_extent().corners())
+    assert "".join(ax.get_yticklabels()[0].get_text().split()) == "".join(str(long).split())
+
+
+def test_a_second_grid_and_the_score_are_named():
+    grids = [{"C": [1, 10], "gamma": [0.1, 1]}, {"C": [1e-4], "kernel": ["linear"]}]
+    search = GridSearchCV(wm.SVR(), grids, scoring="neg_mean_absolute_error", cv=2).fit(X, X[:, 0])
+    ax = plot.search(search, ax=Figure().subplots())
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["0.1", "1", "kernel='linear'"]
+    assert "minus mean absolute error" in ax.figure.axes[1].get_ylabel()

@@ -20,39 +20,27 @@ def check(path: Path, *others: str | Path) -> None:
 
 
 def of_training(path: Path, file: str, found: "Understood", fitted: "Fitted") -> None:
-    from widemargin.plot._report import Contents, write
-
     data, model = found.data, fitted.model
-    outcome = fitted.held_out or Outcome.of(model, data.X, data.y, data.weights, found.recipe.guess)
-    contents = Contents(
+    _write(
+        path,
+        data,
         title=f"Predicting {found.recipe.target or 'the labels'} from {Path(file).name}",
         model=model,
-        outcome=outcome,
+        outcome=fitted.held_out
+        or Outcome.of(model, data.X, data.y, data.weights, found.recipe.guess),
         scope="held out" if fitted.held_out else "training",
-        X=data.X,
-        y=data.y,
-        weights=data.weights,
-        lines=data.lines,
         search=fitted.search,
     )
-    write(contents, path)
-    note(f"Wrote the report to {path}.")
 
 
 def of_evaluation(path: Path, file: str, model: Any, data: Dataset, outcome: Outcome) -> None:
-    from widemargin.plot._report import Contents, write
+    title = f"Evaluation on {Path(file).name}"
+    _write(path, data, title=title, model=model, outcome=outcome, scope="given")
 
-    contents = Contents(
-        title=f"Evaluation on {Path(file).name}",
-        model=model,
-        outcome=outcome,
-        scope="given",
-        X=data.X,
-        y=data.y,
-        weights=data.weights,
-        lines=data.lines,
-        is_training=False,
-        is_prepared=True,
-    )
-    write(contents, path)
+
+def _write(path: Path, data: Dataset, **more: Any) -> None:
+    from widemargin.plot._report import write
+    from widemargin.plot._report_parts import Contents
+
+    write(Contents(X=data.X, y=data.y, weights=data.weights, lines=data.lines, **more), path)
     note(f"Wrote the report to {path}.")

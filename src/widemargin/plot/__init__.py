@@ -1,4 +1,4 @@
-"""Pictures of fitted models. They need the `plot` extra: pip install 'widemargin[plot]'."""
+"""Pictures of fitted models. They need the `plot` extra."""
 
 from typing import TYPE_CHECKING
 

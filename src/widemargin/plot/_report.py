@@ -17,8 +17,6 @@ from widemargin._inspection.unwrap import unwrap
 from widemargin.plot import _report_parts as parts
 from widemargin.plot._report_parts import Contents
 
-__all__ = ["Contents", "report", "write"]
-
 
 def report(
     model: Any,
@@ -92,6 +90,7 @@ def write(contents: Contents, path: str | os.PathLike[str]) -> None:
         confusion=parts.confusion(outcome) if outcome.is_classification else None,
         pictures=parts.pictures(contents),
         importance=importance,
+        set_aside=parts.set_aside(contents.model),
         odd=parts.rows_at_odds(contents, [name for name, _ in importance]),
     )
     with atomic_write(path) as stream:

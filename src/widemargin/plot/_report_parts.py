@@ -2,7 +2,6 @@
 
 import base64
 import io
-import textwrap
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from widemargin._extras import require
 from widemargin._inspection.importance import feature_importance
 from widemargin._inspection.scores import Outcome
 from widemargin._inspection.unwrap import column_names, steps, unwrap
+from widemargin._rows import is_sparse
 from widemargin._types import Array, Floats
 from widemargin.io._encoder import TableEncoder
 
@@ -24,14 +24,15 @@ from widemargin.io._encoder import TableEncoder
 _COLUMNS, _ROWS, _CELLS_OF_A_ROW, _CLASSES = 15, 10, 4, 26
 # More points only make a solid blot.
 _POINTS = 5000
-_LABEL_WIDTH = 48
+_CELL_LENGTH = 160
 
 
 @dataclass(frozen=True, kw_only=True)
 class Contents:
     """`outcome` is scored; `X` and `y` are searched for rows at odds with the model.
 
-    `is_prepared` says that `X` has been through the pipeline's TableEncoder already, if it has one.
+    They are the training rows, unless `scope` is "given". Then they are the rows that are scored,
+    and have been through the pipeline's TableEncoder, if it has one.
     """
 
     title: str
@@ -43,8 +44,10 @@ class Contents:
     weights: Floats | None
     lines: Array | None = None
     search: Any = None
-    is_training: bool = True
-    is_prepared: bool = False
+
+    @property
+    def is_training(self) -> bool:
+        return self.scope != "given"
 
 
 def confusion(outcome: Outcome) -> dict[str, Any]:
@@ -76,24 +79,57 @@ def important_columns(model: Any) -> list[tuple[str, float]]:
     ]
 
 
+def set_aside(model: Any) -> list[str]:
+    """Return the columns that a TableEncoder keeps from the model."""
+    encoders = [step for step in steps(model)[0] if isinstance(step, TableEncoder)]
+    return [name for encoder in encoders for name in encoder.set_aside_]
+
+
 def rows_at_odds(contents: Contents, columns: list[str]) -> dict[str, Any]:
     """Return the rows with the lowest margin or the largest residual, and some of their cells."""
     model, X, y = contents.model, contents.X, contents.y
-    if contents.is_prepared and isinstance(model, Pipeline) and isinstance(model[0], TableEncoder):
+    has_encoder = isinstance(model, Pipeline) and isinstance(model[0], TableEncoder)
+    if has_encoder and not contents.is_training:
         model = model[1:]
     predicted = model.predict(X)
     is_classification = contents.outcome.is_classification
     agreement = _lead(model, X, y, predicted) if is_classification else -np.abs(y - predicted)
     worst = np.argsort(agreement, kind="stable")[:_ROWS]
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    present = frame.columns if isinstance(frame, nw.DataFrame) else []
-    columns = [name for name in columns if name in present][:_CELLS_OF_A_ROW]
+    cells = _cells(X, worst.tolist(), columns)
     places = worst if contents.lines is None else contents.lines[worst]
     rows = [
-        (place, y[i], predicted[i], [frame.item(int(i), name) for name in columns])
-        for place, i in zip(places, worst, strict=True)
+        (places[n], y[i], predicted[i], [_in_full(column[n]) for column in cells.values()])
+        for n, i in enumerate(worst)
     ]
-    return {"columns": columns, "rows": rows}
+    return {"columns": list(cells), "rows": rows}
+
+
+def _cells(X: Any, rows: list[int], leading: list[str]) -> dict[str, list[Any]]:
+    """Return some rows of the columns behind the leading features, or the rows that are strings."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        are_strings = not is_sparse(X) and isinstance(next(iter(X)), str)
+        return {"Text": np.asarray(X, dtype=object)[rows].tolist()} if are_strings else {}
+    names = [str(name) for name in frame.columns]
+    sources = dict.fromkeys(_source_of(feature, names) for feature in leading)
+    shown = [name for name in sources if name is not None] or names
+    return {name: frame[rows, names.index(name)].to_list() for name in shown[:_CELLS_OF_A_ROW]}
+
+
+def _source_of(feature: str, columns: list[str]) -> str | None:
+    """scikit-learn's transformers name a feature as in "step__column_category"."""
+    if feature in columns:
+        return feature
+    stem = f"{feature.rpartition('__')[2]}_"
+    return max((name for name in columns if stem.startswith(f"{name}_")), key=len, default=None)
+
+
+def _in_full(cell: Any) -> str:
+    """Show a cell so that it can be found in the file: 2007 is not 2,007, nor 1234.56 1,235."""
+    if isinstance(cell, float):
+        return "" if np.isnan(cell) else f"{cell:.10g}"
+    text = "" if cell is None else str(cell)
+    return text if len(text) <= _CELL_LENGTH else f"{text[:_CELL_LENGTH]}..."
 
 
 def _lead(model: Any, X: Any, y: Array, predicted: Array) -> Floats:
@@ -116,7 +152,7 @@ def pictures(contents: Contents) -> dict[str, str]:
     if not contents.outcome.is_classification:
         found["residuals"] = _picture(lambda ax: _residuals(ax, contents.outcome))
     if contents.search is not None:
-        found["search"] = _picture(lambda ax: _search(ax, contents.search))
+        found["search"] = _picture(lambda ax: plot.search(contents.search, ax=ax))
     if contents.is_training and hasattr(machine, "dual_coef_"):
         found["margins"] = _picture(
             lambda ax: plot.margins(
@@ -124,13 +160,6 @@ def pictures(contents: Contents) -> dict[str, str]:
             )
         )
     return found
-
-
-def _search(ax: Any, search: Any) -> None:
-    plot.search(search, ax=ax)
-    # The name of a sum of kernels would otherwise push the picture off the page.
-    names = [textwrap.fill(label.get_text(), _LABEL_WIDTH) for label in ax.get_yticklabels()]
-    ax.set_yticklabels(names, size="x-small" if any("\n" in name for name in names) else None)
 
 
 def _residuals(ax: Any, outcome: Outcome) -> None:

@@ -1,8 +1,10 @@
 """The scores of a search as a heat map."""
 
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +20,9 @@ _MOST_LABELLED = 12
 
 # The colours span the better cells: the hopeless ones would use up the whole scale.
 _FLOOR_QUANTILE = 0.4
+
+# Characters in a line. A kernel's formula would otherwise push the map out of the figure.
+_TICK_WIDTH, _SLANTED_WIDTH, _TITLE_WIDTH = 34, 22, 64
 
 
 def search(model: Any, *, ax: "Axes | None" = None) -> "Axes":
@@ -37,30 +42,36 @@ def search(model: Any, *, ax: "Axes | None" = None) -> "Axes":
     -------
     matplotlib Axes
     """
-    results, best = _results(model)
+    model = _search_in(model)
+    results, best = model.cv_results_, model.best_params_
     across, up = _sides(results["params"], best)
     columns, lines, table = _table(results, best, across, up)
-    ax = _style.axes(ax, (7.5, max(2.4, min(6.0, 1.6 + 0.45 * len(lines)))))
+    x_labels = [_label(value, _SLANTED_WIDTH) for value in columns]
+    y_labels = [_label(value, _TICK_WIDTH) for value in lines]
+    x_depth, y_depth = (max(text.count("\n") for text in side) for side in (x_labels, y_labels))
+    height = min(6.0, 1.6 + 0.45 * len(lines)) + 0.12 * y_depth * len(lines) + 0.3 * x_depth
+    ax = _style.axes(ax, (7.5, max(2.4, height)))
     known = table[np.isfinite(table)]
     floor = float(np.quantile(known, _FLOOR_QUANTILE))
     floor = floor if floor < known.max() else float(known.min())
     image = ax.imshow(table, cmap=_style.SEQUENTIAL, origin="lower", aspect="auto", vmin=floor)
     extend = "min" if known.min() < floor else "neither"
-    ax.figure.colorbar(image, ax=ax, label="mean held-out score", extend=extend)
+    ax.figure.colorbar(image, ax=ax, label=_score_name(model), extend=extend)
     if max(table.shape) <= _MOST_LABELLED:
         for (line, column), score in np.ndenumerate(table):
             dark = score < (floor + known.max()) / 2
-            text, colour = f"{score:.3g}" if np.isfinite(score) else "-", _style.INK
+            text, colour = _number(score) if np.isfinite(score) else "-", _style.INK
             ax.text(column, line, text, ha="center", va="center", size=7, c="w" if dark else colour)
-    _frame(ax, columns.index(best.get(across)), lines.index(best.get(up)))
-    ax.set_xticks(range(len(columns)), map(_label, columns), rotation=45, ha="right")
-    ax.set_yticks(range(len(lines)), map(_label, lines))
+    _frame(ax, columns.index(best.get(across, "")), lines.index(best.get(up, "")))
+    ax.set_xticks(range(len(columns)), x_labels, rotation=45, ha="right", size=7 if x_depth else 10)
+    ax.set_yticks(range(len(lines)), y_labels, size=7 if y_depth else 10)
     ax.set(xlabel=_style.literal(across), ylabel=_style.literal(up))
-    ax.set_title(_style.literal(f"Best: {known.max():.4g} at {describe(best)}"), size=10, wrap=True)
+    title = f"Best: {_number(known.max())} at {describe(best)}"
+    ax.set_title(_label(title, _TITLE_WIDTH), size=10)
     return ax
 
 
-def _results(model: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+def _search_in(model: Any) -> Any:
     while isinstance(model, Pipeline):
         model = model[-1]
     check_is_fitted(model)
@@ -69,7 +80,14 @@ def _results(model: Any) -> tuple[dict[str, Any], dict[str, Any]]:
             f"plot.search needs a search with one score, and this is a {type(model).__name__}. "
             "Pass a fitted SVCCV, SVRCV or GridSearchCV."
         )
-    return model.cv_results_, model.best_params_
+    return model
+
+
+def _score_name(model: Any) -> str:
+    name = "accuracy" if model.scoring is None and is_classifier(model) else model.scoring
+    if not isinstance(name, str):
+        return "mean held-out score"
+    return f"mean held-out score:\n{name.replace('neg_', 'minus ').replace('_', ' ')}"
 
 
 def _sides(cells: list[dict[str, Any]], best: dict[str, Any]) -> tuple[str, str]:
@@ -89,7 +107,7 @@ def _table(
     """Return the values along the two sides, and the best score at each pair of them."""
     held = {name: value for name, value in best.items() if name not in (across, up)}
     shown = [
-        (cell.get(across), cell.get(up), score)
+        (_value(cell, across, best), _value(cell, up, best), score)
         for cell, score in zip(results["params"], results["mean_test_score"], strict=True)
         if all(name in cell and cell[name] == value for name, value in held.items())
     ]
@@ -101,6 +119,13 @@ def _table(
     return columns, lines, table
 
 
+def _value(cell: dict[str, Any], name: str, best: dict[str, Any]) -> Any:
+    """A cell from a grid without this argument goes by what that grid sets in its place."""
+    if not name or name in cell:
+        return cell.get(name, "")
+    return describe({other: cell[other] for other in cell if other not in best}) or "not set"
+
+
 def _distinct(values: list[Any]) -> list[Any]:
     kept: list[Any] = []
     for value in values:
@@ -109,10 +134,12 @@ def _distinct(values: list[Any]) -> list[Any]:
     return sorted(kept) if all(isinstance(v, int | float | np.number) for v in kept) else kept
 
 
-def _label(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.0f}" if 1000 <= value < 1e6 else f"{value:.3g}"
-    return "" if value is None else _style.literal(value)
+def _label(value: Any, width: int) -> str:
+    return _number(value) if isinstance(value, float) else _style.literal(fill(str(value), width))
+
+
+def _number(value: float) -> str:
+    return f"{value:.0f}" if 999.5 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
 def _frame(ax: "Axes", column: int, line: int) -> None:
