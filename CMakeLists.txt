@@ -7,7 +7,11 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-  message(FATAL_ERROR "widemargin uses vector types that only GCC and Clang have; set CXX to one.")
+  message(FATAL_ERROR "widemargin uses vector types that only GCC and Clang have; set CXX to one. "
+                      "On Windows, add the C++ Clang tools to Visual Studio.")
+endif()
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "widemargin needs a 64-bit Python and a 64-bit compiler.")
 endif()
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -17,22 +21,34 @@ find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp native/bindings/*.cpp)
 file(GLOB simd_sources CONFIGURE_DEPENDS native/simd/*.cpp)
 
+# Takes GCC's spelling of the options, which clang-cl reads behind a prefix.
+function(compile_with target)
+  set(options -Wall -Wextra ${ARGN})
+  if(MSVC)
+    list(TRANSFORM options PREPEND /clang:)
+  endif()
+  target_compile_options(${target} PRIVATE ${options})
+  target_include_directories(${target} PRIVATE native)
+endfunction()
+
 nanobind_add_module(_native NOMINSIZE ${sources})
-target_include_directories(_native PRIVATE native)
-target_compile_options(_native PRIVATE -Wall -Wextra)
+compile_with(_native)
 target_link_libraries(_native PRIVATE Threads::Threads)
 
 # native/simd is compiled once per instruction set, each time into a namespace of that name.
 function(add_instruction_set name)
   add_library(${name} OBJECT ${simd_sources})
-  target_include_directories(${name} PRIVATE native)
   target_compile_definitions(${name} PRIVATE WM_ISA=${name})
-  target_compile_options(${name} PRIVATE -Wall -Wextra -ffp-contract=fast ${ARGN})
+  compile_with(${name} -ffp-contract=fast ${ARGN})
   target_link_libraries(_native PRIVATE ${name})
 endfunction()
 
 add_instruction_set(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+
+# The compiler is asked, since it may build for another processor than the one it runs on.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" WM_X86)
+if(WM_X86)
   target_compile_definitions(_native PRIVATE WM_X86)
   add_instruction_set(avx2 -mavx2 -mfma)
   add_instruction_set(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)

@@ -8,6 +8,9 @@ enum class InstructionSet { baseline, avx2, avx512 };
 // Set once, at import.
 extern InstructionSet instruction_set;
 
+// The last one that both this processor and its operating system support.
+InstructionSet widest_instruction_set();
+
 }  // namespace wm
 
 // Declares the same functions in the namespace of every instruction set.

@@ -11,11 +11,8 @@
 
 namespace wm {
 
-InstructionSet instruction_set = InstructionSet::baseline;
-
 void bind_kernels(nb::module_& m);
 void bind_blocks(nb::module_& m);
-
 void bind_svmlight(nb::module_& m);
 void bind_linear(nb::module_& m);
 
@@ -25,15 +22,8 @@ std::atomic<int> thread_limit{1};
 
 // In the order of InstructionSet.
 std::vector<std::string> instruction_sets() {
-  std::vector<std::string> names{"baseline"};
-#ifdef WM_X86
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return names;
-  names.push_back("avx2");
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-    names.push_back("avx512");
-  }
-#endif
+  std::vector<std::string> names{"baseline", "avx2", "avx512"};
+  names.resize(static_cast<int>(widest_instruction_set()) + 1);
   return names;
 }
 
