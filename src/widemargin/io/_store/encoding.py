@@ -133,7 +133,7 @@ def _refusal(value: Any) -> str:
             f"(widemargin.io.TableEncoder scales and encodes), or {_PICKLE}"
         )
     if callable(value):
-        name = path if isinstance(value, Kernel) else getattr(value, "__qualname__", path)
+        name = path if isinstance(value, Kernel) else getattr(value, "__name__", path)
         return (
             f"it holds the Python function {name}, and a model file holds no code. Use a kernel "
             f"from widemargin.kernels or a PolynomialRegressor, or {_PICKLE}"
