@@ -95,7 +95,7 @@ def test_frames_with_names_text_labels_and_probabilities(client, kind):
 @pytest.mark.parametrize("model", [wm.SVC(), wm.LinearSVC()], ids=repr)
 @pytest.mark.parametrize("width", [40, 2100])
 def test_sparse_blocks(client, model, width):
-    X = sp.random(900, width, 10 / width, "csr", rng=0)
+    X = sp.random(900, width, 10 / width, "csr", random_state=0)
     y = X @ np.random.default_rng(0).normal(size=width) > 0
     fit(model, da.from_array(X, ((400, 0, 500), width // 2), asarray=False), y, client=client)
     assert_same_optimum(model, X, y)
