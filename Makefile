@@ -4,12 +4,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+CHECK := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m
 NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
 EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
 	project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 	print(*project.get('optional-dependencies', ()), sep=',')")
 
-.PHONY: demo test lint format docs figures bench sweep fuzz sanitize clean
+.PHONY: demo test lint format docs figures bench sweep fuzz sanitize compilers installs oldest clean
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -42,13 +43,22 @@ docs: $(VENV)/.built $(VENV)/.group-docs
 # The long checks, which `make test` leaves out.
 
 sweep: $(VENV)/.built $(VENV)/.group-test
-	$(BIN)/python -m checks.sweep $(ARGS)
+	$(CHECK) checks.sweep $(ARGS)
 
 fuzz: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-fuzz
-	$(BIN)/python -m checks.fuzz $(ARGS)
+	$(CHECK) checks.fuzz $(ARGS)
 
 sanitize: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-native
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m checks.sanitize $(ARGS)
+	$(CHECK) checks.sanitize $(ARGS)
+
+compilers: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-native
+	$(CHECK) checks.compilers $(ARGS)
+
+installs: $(VENV)/.uv
+	$(CHECK) checks.install $(ARGS)
+
+oldest: $(VENV)/.uv
+	$(CHECK) checks.oldest -n auto $(ARGS)
 
 clean:
 	rm -rf $(VENV) build site
@@ -68,6 +78,10 @@ $(VENV)/.built: $(VENV)/.created pyproject.toml CMakeLists.txt $(NATIVE) $(shell
 
 $(VENV)/.demo: $(VENV)/.built
 	$(INSTALL) 'widemargin[cli,plot]'
+	@touch $@
+
+$(VENV)/.uv: $(VENV)/.created pyproject.toml
+	$(INSTALL) --group installs
 	@touch $@
 
 $(VENV)/.group-%: pyproject.toml | $(VENV)/.built

@@ -1,0 +1,45 @@
+"""Build with, and run the tests on, exactly the oldest versions that pyproject.toml admits.
+
+The arguments go to pytest.
+"""
+
+import sys
+import tomllib
+
+from packaging.requirements import Requirement
+
+from checks.commands import ROOT, environment, install, run
+
+FOLDER = ROOT / "build" / "oldest"
+
+
+def write_floors(path, requirements):
+    """Write a file of constraints that holds each requirement at its lower bound."""
+    pins = [
+        f"{requirement.name}=={bound.version}\n"
+        for requirement in map(Requirement, requirements)
+        for bound in requirement.specifier
+        if bound.operator == ">="
+    ]
+    path.write_text("".join(pins))
+    return path
+
+
+def main():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    project = settings["project"]
+    optional = [line for extra in project["optional-dependencies"].values() for line in extra]
+    python = environment(FOLDER / "venv", project["requires-python"].removeprefix(">="))
+    to_build = write_floors(FOLDER / "build.txt", settings["build-system"]["requires"])
+    to_run = write_floors(FOLDER / "run.txt", project["dependencies"] + optional)
+    install(
+        python,
+        *("--build-constraints", to_build, "--constraints", to_run),
+        *("--config-settings-package", f"widemargin:build-dir={FOLDER / 'native'}"),
+        *("--reinstall-package", "widemargin", "--group", "test", ".[all]"),
+    )
+    run(python, "-m", "pytest", *sys.argv[1:])
+
+
+if __name__ == "__main__":
+    main()
