@@ -9,16 +9,21 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def run(*command, cwd=ROOT, **variables):
+def run(*command, cwd=ROOT, stdout=None, **variables):
     """Run a command with more environment variables, and end the check if it fails."""
     words = [str(word) for word in command]
     environment = os.environ | {name: str(value) for name, value in variables.items()}
     try:
-        status = subprocess.run(words, cwd=cwd, env=environment).returncode
+        result = subprocess.run(words, cwd=cwd, env=environment, stdout=stdout)
     except FileNotFoundError:
         sys.exit(f"This check needs {words[0]}, which was not found.")
-    if status != 0:
-        sys.exit(f"Failed with status {status}: {shlex.join(words)}")
+    if result.returncode != 0:
+        sys.exit(f"Failed with status {result.returncode}: {shlex.join(words)}")
+    return result
+
+
+def output(*command):
+    return os.fsdecode(run(*command, stdout=subprocess.PIPE).stdout)
 
 
 def environment(folder, python):

@@ -16,10 +16,9 @@ from pathlib import Path
 
 import nanobind
 
-from checks.commands import ROOT, run
+from checks.commands import ROOT, output, run
 
 BUILD = ROOT / "build" / "compilers"
-WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
 # Between them they call every native function, on each instruction set.
 NATIVE_TESTS = [
@@ -66,12 +65,16 @@ def check_arm(options):
 
 
 def check_windows(_):
-    native = ROOT / "native"
-    parse = (
-        *("clang++", "--target=x86_64-w64-mingw32", "-std=c++17", "-fsyntax-only", *WARNINGS),
-        *("-DWM_X86", "-DWM_ISA=avx512", "-march=skylake-avx512", f"-I{native}"),
+    target, native = "x86_64-w64-mingw32", ROOT / "native"
+    # Clang does not find MinGW's C++ headers by itself.
+    headers = output(f"{target}-g++", "-print-file-name=include/c++").strip()
+    run(
+        *("clang++", f"--target={target}", "-isystem", headers, "-isystem", f"{headers}/{target}"),
+        *("-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{native}"),
+        *("-DWM_X86", "-DWM_ISA=avx512", "-march=skylake-avx512"),
+        *native.glob("*.cpp"),
+        *native.glob("simd/*.cpp"),
     )
-    run(*parse, *sorted(native.glob("*.cpp")), *sorted(native.glob("simd/*.cpp")))
 
 
 CHECKS = {"windows": check_windows, "arm": check_arm, "clang": check_clang}

@@ -5,23 +5,20 @@ extras and then with all.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
 
-from checks.commands import ROOT, environment, install, run
+from checks.commands import ROOT, environment, install, output, run
 
 SOURCES = ("wheel", "sdist", "git")
 BUILD_FILES = ("CMakeLists.txt", "LICENSE", "README.md", "native", "pyproject.toml", "src")
 
 
 def tracked(*paths):
-    listing = subprocess.check_output(["git", "ls-files", "-z", *paths], cwd=ROOT)
-    return set(map(os.fsdecode, listing.split(b"\0")[:-1]))
+    return set(output("git", "ls-files", "-z", *paths).split("\0")[:-1])
 
 
 def require_empty(names, fault):
