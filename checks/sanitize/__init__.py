@@ -1,0 +1,1 @@
+"""The native code under AddressSanitizer, UndefinedBehaviorSanitizer and ThreadSanitizer."""
