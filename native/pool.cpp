@@ -3,8 +3,8 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 
 #ifndef _WIN32
@@ -87,8 +87,9 @@ class Pool {
       for (; workers_ < wanted; ++workers_) {
         std::thread([this, seen = postings_.load()] { serve(seen); }).detach();
       }
-    } catch (const std::system_error&) {
-      // The system allows no more threads; those that exist claim all the chunks.
+    } catch (const std::exception&) {
+      // The system has no more threads, or no memory for one; those that exist claim all the
+      // chunks.
     }
   }
 

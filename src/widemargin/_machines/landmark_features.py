@@ -1,6 +1,6 @@
 """The features that landmarks give to a batch of rows."""
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from widemargin._machines.landmarks import Landmarks
 from widemargin._rows import Rows
 from widemargin._runtime import threads
 from widemargin._runtime.memory import aligned_rows
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices
 from widemargin.kernels._operators.operator import Operator, slices
 

@@ -8,7 +8,7 @@ import numpy as np
 from widemargin._rows import NumericRows
 from widemargin._rows.design import Design, centred, compressed, design_of
 from widemargin._rows.remote import RemoteRows
-from widemargin._runtime import threads
+from widemargin._runtime import blas, threads
 from widemargin._solvers.certificate import Certificate, combine
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear import Goal, LinearProblem, LinearSolution, Point, solve_linear
@@ -103,7 +103,8 @@ class LinearTrainer:
             return solution
 
         self.control.expect(count)
-        found = threads.map_jobs(solve, range(count), self.control.stop)
+        with blas.single_threaded():
+            found = threads.map_jobs(solve, range(count), self.control.stop)
         weights = np.array([solution.weights for solution in found])
         return self._machine(weights, [solution.multipliers for solution in found], found, centre)
 

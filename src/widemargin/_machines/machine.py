@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from widemargin._machines import pairs
 from widemargin._machines.calibration import probabilities
 from widemargin._rows import NumericRows, ObjectRows, Rows, SparseRows, as_rows
+from widemargin._runtime.properties import cached_property
 from widemargin._solvers.audit import EPSILON
 from widemargin._solvers.certificate import Certificate
 from widemargin._types import Array, Floats, Indices

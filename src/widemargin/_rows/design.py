@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from widemargin import _native
 from widemargin._rows.remote import RemoteRows
 from widemargin._rows.storage import DenseRows, NumericRows, SparseRows
 from widemargin._runtime import threads
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices
 
 # Multiplications in one native call: about a tenth of a second, so that Ctrl-C is heard.

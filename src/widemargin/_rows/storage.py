@@ -2,12 +2,12 @@
 
 import sys
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from widemargin import _native
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices
 
 _MAX_WIDTH = np.iinfo(np.int32).max

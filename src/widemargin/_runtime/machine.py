@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -18,9 +19,26 @@ def usable_cores() -> int:
     return max(1, math.ceil(min(cores, _core_quota())))
 
 
-@cache
 def usable_memory() -> int:
-    """Return the bytes of memory of the machine or its container, whichever is less."""
+    """Return the bytes that the machine, its container and the process's limits all allow."""
+    return int(min(_installed_memory(), room_under_limits()))
+
+
+def room_under_limits() -> float:
+    """Return the bytes that `ulimit -v` and `-d` still allow. They count untouched memory too."""
+    room = math.inf
+    if sys.platform == "linux":
+        import resource
+
+        for kind, field in ((resource.RLIMIT_AS, 0), (resource.RLIMIT_DATA, 5)):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                pages = _numbers(Path("/proc/self/statm"))
+                room = min(room, limit - (pages[field] * resource.getpagesize() if pages else 0))
+    return max(0, room)
+
+
+@cache
+def _installed_memory() -> int:
     try:
         physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     except (AttributeError, ValueError, OSError):

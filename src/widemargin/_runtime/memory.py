@@ -3,11 +3,14 @@
 import numpy as np
 
 from widemargin._runtime import threads
-from widemargin._runtime.machine import usable_cores, usable_memory
+from widemargin._runtime.machine import room_under_limits, usable_cores, usable_memory
 from widemargin._types import Array, Precision
 
 # The share of memory that a fit on every core may fill; the rest is left to the user's data.
 _DEFAULT_SHARE = 0.25
+
+# Under a limit on the process, a cache that took all the room would starve the fit.
+_MOST_OF_ROOM = 0.5
 
 _CACHE_LINE = 64
 
@@ -18,7 +21,7 @@ def budget(megabytes: float | None) -> int:
     The default shrinks with the granted threads, so that one fit per core still fits in memory.
     """
     if megabytes is not None:
-        return int(min(megabytes * 2**20, usable_memory()))
+        return int(min(megabytes * 2**20, usable_memory(), _MOST_OF_ROOM * room_under_limits()))
     return int(_DEFAULT_SHARE * usable_memory() * min(1, threads.current() / usable_cores()))
 
 

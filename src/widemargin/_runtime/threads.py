@@ -1,18 +1,28 @@
 """How many threads native loops may use, and independent jobs side by side."""
 
 import os
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 import threadpoolctl
 
 from widemargin import __version__, _native
-from widemargin._runtime.machine import usable_cores
+from widemargin._runtime import blas
+from widemargin._runtime.machine import room_under_limits, usable_cores
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+# Twice what a thread may map: a stack, a heap and the buffers of two BLAS libraries. Short of
+# those, Python and OpenBLAS hang or exit rather than raise.
+_THREAD_ROOM = 2 * (200 << 20)
+
+# Seconds between looks for Ctrl-C, which on Windows does not end a wait.
+_SIGNAL_INTERVAL = 0.1
 
 _granted: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -25,6 +35,7 @@ def current() -> int:
 @contextmanager
 def limit(n_threads: int | None) -> Iterator[int]:
     """Grant `n_threads` to the enclosed code. None keeps the grant; -1 is every core."""
+    blas.reserve_buffers()  # Every fit and prediction begins here.
     count = current() if n_threads is None else int(n_threads)
     if count < 0:
         count = max(1, usable_cores() + 1 + count)
@@ -40,21 +51,81 @@ def map_jobs(
 ) -> list[Result]:
     """Run jobs side by side, in the order given, dividing the granted threads among them.
 
-    After an error or Ctrl-C, `cancel` is called so that running jobs end at their next check.
+    The caller takes part. After an error or Ctrl-C, `cancel` is called so that running jobs end at
+    their next check, and the error is raised once they have.
     """
-    workers = min(current(), len(jobs))
-    if workers <= 1:
+    if (workers := _workers_for(len(jobs))) <= 1:
         return [function(job) for job in jobs]
-    from concurrent.futures import ThreadPoolExecutor
+    waiting = deque(enumerate(jobs))
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
+    ends: list[threading.Event] = []
 
-    executor = ThreadPoolExecutor(workers, "widemargin", _granted.set, (current() // workers,))
-    try:
-        return list(executor.map(function, jobs))
-    except BaseException:
+    def fail(error: BaseException) -> None:
+        errors.append(error)
+        waiting.clear()
         cancel()
-        raise
+
+    def work() -> None:
+        try:
+            while entry := _next_of(waiting):
+                results[entry[0]] = function(entry[1])
+        except BaseException as error:
+            fail(error)
+
+    with limit(current() // workers):
+        try:
+            while len(ends) < workers - 1 and (ended := _start_thread(work)):
+                ends.append(ended)
+            work()
+            _wait_for(ends)
+        except BaseException as error:
+            fail(error)
+            _wait_for(ends)
+    try:
+        if errors:
+            raise errors[0]
     finally:
-        executor.shutdown(wait=False, cancel_futures=True)
+        errors.clear()  # Or the error, by its traceback, would keep itself and the fit's memory.
+    return [results[number] for number in range(len(jobs))]
+
+
+def _workers_for(jobs: int) -> int:
+    workers = min(current(), jobs)
+    return workers if workers <= 1 else int(min(workers, 1 + room_under_limits() / _THREAD_ROOM))
+
+
+def _next_of(waiting: deque[Job]) -> Job | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+def _start_thread(work: Callable[[], None]) -> threading.Event | None:
+    """Start work in the caller's context, and return the sign of its end; None if no thread starts.
+
+    `Thread.join` will not do: once interrupted, it takes a running thread for ended.
+    """
+    context, ended = copy_context(), threading.Event()
+
+    def run() -> None:
+        try:
+            context.run(work)
+        finally:
+            ended.set()
+
+    try:
+        threading.Thread(target=run, name="widemargin").start()
+    except RuntimeError:
+        return None
+    return ended
+
+
+def _wait_for(ends: list[threading.Event]) -> None:
+    for ended in ends:
+        while not ended.wait(_SIGNAL_INTERVAL):
+            pass
 
 
 class _Controller(threadpoolctl.LibController):

@@ -6,12 +6,12 @@ solver has narrowed to few rows the client keeps them all, and light rounds cost
 """
 
 import threading
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from widemargin._rows import NumericRows, Rows
+from widemargin._runtime.properties import cached_property
 from widemargin._solvers.state import distinct
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.dask._evaluator import Evaluator, Profile

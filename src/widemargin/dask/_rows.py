@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from widemargin._rows.design import Design, centred
 from widemargin._rows.implicit import Features
 from widemargin._rows.moments import variance
 from widemargin._rows.remote import RemoteRows
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices
 from widemargin.dask._cluster import Cluster
 from widemargin.dask._design import ShardedDesign

@@ -7,12 +7,12 @@ The dual has one signed multiplier beta per row, and w = X' beta at the optimum.
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from widemargin import _native
 from widemargin._rows.design import Design
+from widemargin._runtime.properties import cached_property
 from widemargin._solvers.certificate import Certificate, Status, relative_gap
 from widemargin._types import Floats, Indices
 

@@ -1,10 +1,10 @@
 """Give each column of text its type, or say which cell stands in the way."""
 
 from collections import Counter
-from functools import cached_property
 
 import polars as pl
 
+from widemargin._runtime.properties import cached_property
 from widemargin.io._tables import dates, missing, numbers
 from widemargin.io._tables.messages import TableError, counted, quoted
 from widemargin.io._tables.records import Grid, Reading

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from widemargin import _native
 from widemargin._rows import DenseRows, Rows, is_sparse
 from widemargin._runtime import threads
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.kernels._operators.operator import BLOCK_VALUES, Operator, put_rows, slices
 

@@ -1,0 +1,21 @@
+"""`cached_property` as it is from Python 3.12 on.
+
+That of 3.11 has one lock for all instances. Threads queue for it, and a child that is forked while
+another thread holds it waits for ever.
+"""
+
+import functools
+import sys
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+__all__ = ["cached_property"]
+
+if TYPE_CHECKING or sys.version_info >= (3, 12):
+    from functools import cached_property
+else:
+
+    class cached_property(functools.cached_property):
+        def __init__(self, func):
+            super().__init__(func)
+            self.lock = nullcontext()
