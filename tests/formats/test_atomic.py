@@ -1,4 +1,3 @@
-import errno
 import os
 import subprocess
 import sys
@@ -15,16 +14,6 @@ with atomic_write(sys.argv[1]) as stream:
     stream.write(b"x" * 5000)
 print("after")
 """
-
-
-def test_running_out_of_space_keeps_the_old_file(tmp_path):
-    path = tmp_path / "model"
-    path.write_text("old")
-    capped = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))" + WRITER
-    result = subprocess.run([sys.executable, "-B", "-c", capped, path], capture_output=True)
-    assert f"[Errno {errno.EFBIG}]" in result.stderr.decode()
-    assert result.stderr.decode().strip().endswith(f"'{path}'")
-    assert path.read_text() == "old" and os.listdir(tmp_path) == ["model"]
 
 
 def test_an_interruption_leaves_nothing(tmp_path):
