@@ -1,5 +1,7 @@
 """Columns of sequences and of free text."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -34,20 +36,15 @@ def test_text_beside_numbers_is_set_aside_with_advice_that_works(run, write):
     assert "--kernel spectrum" in said and "--keep" not in said and "no better than" in said
     assert "no better than" not in run("train data.csv -t mood -C 10 --kernel spectrum").err
     assert predictions(run("predict model.wm data.csv")) == MOODS
+    Path("new.txt").write_text("An awful, awful film\nIt was superb\n")
+    assert predictions(run("predict model.wm new.txt")) == ["sad", "glad"]
+    Path("new.txt").write_text("id,review\n1,An awful, awful film\n2,It was superb\n")
+    assert "line 2" in run("predict model.wm new.txt", code=1).err
 
 
 def test_single_words_get_the_same_advice(run, write):
     write("data.csv", {"name": [f"{mood}{n}x" for n, mood in enumerate(MOODS)], "mood": MOODS})
     assert "--kernel spectrum" in run("train data.csv -t mood", code=1).err
-
-
-def test_the_saved_model_takes_the_strings_as_the_file_had_them(run, write):
-    letters = np.random.default_rng(0).choice(list("acgt"), (30, 20))
-    letters[::2, 5:13] = list("tataatgg")
-    dna = ["".join(row) for row in letters]
-    write("data.csv", {"dna": dna, "mood": MOODS})
-    run("train data.csv -t mood -C 10 --no-probability")
-    assert widemargin.load("model.wm").predict(dna).tolist() == MOODS
 
 
 @pytest.mark.parametrize("is_mixed", [False, True])
@@ -58,3 +55,17 @@ def test_a_string_model_saved_from_python(run, write, is_mixed):
     X = table if is_mixed else reviews()
     widemargin.save(model := widemargin.SVC(kernel=kernel, C=10).fit(X, MOODS), "own.wm")
     assert predictions(run("predict own.wm data.csv")) == model.predict(X).tolist()
+
+
+def test_sequences_are_predicted_in_python_from_fasta_and_from_a_list(run, write):
+    letters = np.random.default_rng(0).choice(list("acgt"), (30, 20))
+    letters[::2, 5:13] = list("tataatgg")
+    dna = ["".join(row) for row in letters]
+    write("data.csv", {"dna": dna, "mood": MOODS})
+    run("train data.csv -t mood -C 10 --no-probability")
+    assert widemargin.load("model.wm").predict(dna).tolist() == MOODS
+    fasta = f">a first\r\n{dna[0][:9].upper()}\r\n{dna[0][9:]}\r\n\r\n>b\r\n{dna[1]}"
+    result = run("predict model.wm - --copy id", stdin=fasta.encode())
+    assert result.out == "id,prediction\na,sad\nb,glad\n"
+    assert predictions(run("predict model.wm -", stdin="\n".join(dna).encode())) == MOODS
+    assert 'no column "dna"' in run("predict model.wm -", stdin=b"other\nacgt\n", code=1).err

@@ -27,15 +27,16 @@ def text_column(frame: pl.DataFrame, stated: set[str], kernel: str | None) -> st
             found = [name for name in texts if sequences.holds_prose(frame[name])]
             found.sort(key=lambda name: -frame[name].cast(pl.String).str.len_chars().sum())
     if found:
-        _note_text(frame, found[0])
+        _note_text(frame, found[0], is_asked_for=kernel is not None)
     return found[0] if found else None
 
 
-def _note_text(frame: pl.DataFrame, name: str) -> None:
+def _note_text(frame: pl.DataFrame, name: str, *, is_asked_for: bool) -> None:
     what = "sequences" if sequences.holds_sequences(frame[name]) else "text"
     note(f"  {quoted(name)} holds {what}, which a spectrum kernel will compare.")
     if others := [other for other in frame.columns if other != name]:
-        note(f"Set aside {listed(others)}. To use them instead, --ignore the {what}.")
+        remedy = "" if is_asked_for else f" To use them instead, --ignore the {what}."
+        note(f"Set aside {listed(others)}.{remedy}")
     if gaps := frame[name].null_count():
         note(f"{counted(gaps, 'missing value')} there will count as empty.")
 

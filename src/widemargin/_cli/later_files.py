@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from widemargin._cli import files, sequences, targets
+from widemargin._cli import files, sequences, string_lists, targets
 from widemargin._cli.console import CommandError, Exit, note, relay
 from widemargin._cli.dataset import Dataset, amounts, answered_rows
 from widemargin._cli.flags import FileFlags
@@ -14,7 +14,7 @@ from widemargin._cli.recipe import Recipe, encoder_of
 from widemargin._inspection.unwrap import unwrap
 from widemargin._types import Floats
 from widemargin.io._encoder import TableEncoder
-from widemargin.io._tables.messages import listed, quoted
+from widemargin.io._tables.messages import TableError, listed, quoted
 from widemargin.io._tables.records import Schema, Table
 from widemargin.io._tables.text import find_columns, match_names
 
@@ -24,12 +24,21 @@ _FAR = 10
 
 def questions(
     model: Any, recipe: Recipe, file: files.DataFile, flags: FileFlags
-) -> tuple[Any, Table | None]:
-    """Return the rows to predict, prepared for the last steps, and the table if it is one."""
+) -> tuple[Any, pl.DataFrame | None]:
+    """Return the rows to predict, prepared for the last steps, and any cells as written."""
     if _is_sparse(recipe, file):
         return _sparse(model, recipe, file).X, None
-    table = _table(model, recipe, file, flags, typed=[])
-    return _features(model, recipe, table.frame), table
+    listing = None if recipe.sequence is None else string_lists.read_fasta(file, recipe.sequence)
+    if listing is None:
+        try:
+            table = _table(model, recipe, file, flags, typed=[])
+            return _features(model, recipe, table.frame), table.written
+        except TableError:
+            if recipe.sequence is not None and flags == FileFlags():
+                listing = string_lists.read_one_to_a_line(file, recipe.sequence)
+            if listing is None:
+                raise
+    return _features(model, recipe, listing), listing
 
 
 def examples(
@@ -123,7 +132,7 @@ def _note_other_units(encoder: TableEncoder, matrix: Floats) -> None:
 def _unprepared(model: Any, frame: pl.DataFrame) -> Any:
     """Return the rows for a model that was saved from Python without a TableEncoder."""
     names = getattr(model, "feature_names_in_", None)
-    vectors = getattr(unwrap(model)[0], "support_vectors_", None)
+    vectors: Any = getattr(unwrap(model)[0], "support_vectors_", None)
     takes_text = isinstance(vectors, np.ndarray | list) and np.asarray(vectors).dtype.kind in "OU"
     if takes_text and names is None and np.ndim(vectors) == 1:
         texts = sequences.likeliest(frame, sequences.text_columns(frame))

@@ -14,7 +14,6 @@ from widemargin._cli.flags import FileFlags
 from widemargin._cli.recipe import open_model
 from widemargin._formats.atomic import atomic_write
 from widemargin.io._tables.messages import counted, quoted
-from widemargin.io._tables.records import Table
 
 
 def run(
@@ -37,9 +36,9 @@ def run(
             f"{path} gives no probabilities. They need a classifier trained without "
             "--no-probability."
         )
-    X, table = later_files.questions(model, recipe, files.DataFile(data), flags)
+    X, cells = later_files.questions(model, recipe, files.DataFile(data), flags)
     answers = _answers(later_files.after_preparation(model), X, probability)
-    content = as_bytes(_copied(table, copy, answers) | answers)
+    content = as_bytes(_copied(cells, copy, answers) | answers)
     if output is None:
         sys.stdout.buffer.write(content)
         return
@@ -63,16 +62,16 @@ def _answers(machine: Any, X: Any, probability: bool) -> Answers:
     return answers
 
 
-def _copied(table: Table | None, names: tuple[str, ...], taken: Answers) -> Answers:
-    if table is None:
+def _copied(cells: pl.DataFrame | None, names: tuple[str, ...], taken: Answers) -> Answers:
+    if cells is None:
         if names:
             raise CommandError("--copy needs a table, not an svmlight file.", Exit.USAGE)
         return {}
-    found = [files.find_column(name, table.written.columns) for name in names]
+    found = [files.find_column(name, cells.columns) for name in names]
     for name in found:
         if name in taken:
             raise CommandError(f"The output has its own column {quoted(name)}. Rename the input's.")
-    return {name: _without_midnights(table.written[name]).to_list() for name in found}
+    return {name: _without_midnights(cells[name]).to_list() for name in found}
 
 
 def _without_midnights(cells: pl.Series) -> pl.Series:
