@@ -298,3 +298,26 @@ def test_one_decimal_comma_in_each_row_is_not_the_separator(head, separator):
 def test_one_semicolon_in_each_row_is_not_the_separator(head):
     frame = load(head + "".join(f"{n},7,red;tall\n" for n in range(30))).frame
     assert frame.rows() == [(n, 7, "red;tall") for n in range(30)]
+
+
+def test_dates_speak_for_a_separator_as_numbers_do():
+    frame = load("Oslo,2024-01-30,a|b\nOslo,2024-01-31,c|d\n").frame
+    assert frame.row(1) == ("Oslo", dt.date(2024, 1, 31), "c|d")
+
+
+def test_a_quoted_value_between_spaces_may_be_long():
+    frame = load(f'n text\n1 "{"ACGT" * 50_000}"\n2 "a ""b"""\n').frame
+    assert frame["text"].to_list() == ["ACGT" * 50_000, 'a "b"']
+
+
+def test_a_damaged_workbook_is_refused_or_read_right():
+    content, refused = workbook(data=[NAMES, *ROWS]), 0
+    contents = content.index(b"PK\x01\x02")
+    for place in range(contents, len(content), 5):
+        try:
+            frame = load(content[:place] + b"\xfe" + content[place + 1 :]).frame
+        except TableError:
+            refused += 1
+        else:
+            assert frame.rows() == ROWS
+    assert refused > 20

@@ -4,7 +4,6 @@ Every record is first brought into strict CSV, which nearly all already are. Pol
 split them, and each row keeps its line and its own number of fields.
 """
 
-import csv
 import io
 import re
 from collections.abc import Iterable
@@ -19,6 +18,7 @@ from widemargin.io._tables.separator import NAMES, NONE, SPACES, choose_separato
 MAX_COLUMNS = 100_000
 
 _QUOTED = r'"(?:[^"]|"")*"'
+_WORD = re.compile(r'"((?:[^"]++|"")*+)"(?![^ \t])|([^ \t]+)')
 _DECORATION = r"^\s*(?:```\w*|[-=+|: ]*[-=]{3}[-=+|: ]*)?\s*$"
 _TEXT = pl.col("text")
 
@@ -112,7 +112,7 @@ def _aligned(lines: pl.DataFrame) -> pl.DataFrame:
         lines[0, "text"] = " " + first[1:]  # Names written as a comment, as NumPy does.
     text = lines["text"].str.strip_chars()
     if text.str.contains('"', literal=True).any():
-        rows = [next(csv.reader([line], delimiter=" ", skipinitialspace=True)) for line in text]
+        rows = [[q.replace('""', '"') or bare for q, bare in _WORD.findall(line)] for line in text]
         if {len(row) for row in rows[1:]} == {len(rows[0]) + 1}:
             rows[0].insert(0, "")  # R writes no name above the row names.
         return lines.with_columns(text=pl.Series(_strict(rows, NONE)))

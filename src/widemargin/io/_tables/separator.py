@@ -1,9 +1,10 @@
-"""Choose the separator that splits a sample of lines most evenly, and into the most numbers."""
+"""Choose the separator that splits a sample of lines most evenly, into the most numbers and dates."""
 
 import csv
 import re
 from collections import Counter
 
+from widemargin.io._tables.header import is_value
 from widemargin.io._tables.numbers import looks_numeric
 
 SPACES = " "
@@ -74,10 +75,10 @@ def _spaces_score(lines: list[str], gap: str) -> float:
 
 
 def _measure(rows: list[list[str]]) -> tuple[float, float]:
-    """Return the share of rows with the usual width, and of their cells that are numbers."""
+    """Return the share of rows with the usual width, and of their cells that are values."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0.0, 0.0
     width, count = widths.most_common(1)[0]
     cells = [cell.strip() for row in rows if len(row) == width for cell in row[:50]]
-    return count / len(rows), sum(map(looks_numeric, cells)) / len(cells)
+    return count / len(rows), sum(map(is_value, cells)) / len(cells)

@@ -14,6 +14,7 @@ from widemargin.io._tables.source import check_unpacked_size
 from widemargin.io._tables.text import match_names
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ZIP_ERRORS = (zipfile.BadZipFile, NotImplementedError, UnicodeError)
 
 
 def read_sheet(content: bytes, reading: Reading) -> Grid:
@@ -26,7 +27,7 @@ def read_sheet(content: bytes, reading: Reading) -> Grid:
         book = fastexcel.read_excel(content)
         name = _choose_sheet(book, reading)
         cells = _cells(book, name)
-    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+    except (*_ZIP_ERRORS, fastexcel.FastExcelError) as error:
         raise reading.error(
             "this is not a readable workbook: it is damaged, locked by a password, or another "
             "kind of archive. Unpack it, or save it again as .xlsx or CSV."
@@ -38,6 +39,8 @@ def read_sheet(content: bytes, reading: Reading) -> Grid:
 
 def _choose_sheet(book: Any, reading: Reading) -> str:
     names: list[str] = book.sheet_names
+    if not names:
+        raise reading.error("this workbook has no sheets, so it is damaged. Save it again.")
     wanted = reading.options.sheet
     if wanted is None:
         sizes = {name: _size(book, name) for name in names} if len(names) > 1 else {names[0]: 1}
