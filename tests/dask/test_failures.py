@@ -86,6 +86,26 @@ def test_an_error_on_a_worker_reaches_the_caller(client):
         fit(wm.SVC(kernel=Custom(lambda A, B: 1 / 0)), lazy(), Y, client=client)
 
 
+def replace_handler(handler, dask_worker):
+    dask_worker.handlers.pop("actor_execute", None)
+    if handler is not None:
+        dask_worker.handlers["actor_execute"] = handler(dask_worker)
+
+
+@pytest.mark.parametrize(
+    "handler",
+    [None, lambda worker: lambda key: None, lambda worker: lambda **request: {"value": b""}],
+    ids=["gone", "other arguments", "other reply"],
+)
+def test_another_protocol_for_actors_is_not_taken_for_lost_workers(client, handler):
+    client.run(replace_handler, handler)
+    try:
+        with pytest.raises(RuntimeError, match="does not serve 'actor_execute'"):
+            fit(wm.SVC(), lazy(), Y, client=client)
+    finally:
+        client.run(replace_handler, lambda worker: worker.actor_execute)
+
+
 @pytest.mark.parametrize("form", [np.array, sp.csr_matrix])
 def test_a_bad_value_is_reported_with_its_place(client, form):
     table = X.copy()

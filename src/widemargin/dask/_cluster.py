@@ -4,11 +4,12 @@ import asyncio
 import pickle
 import threading
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
+import distributed
 import numpy as np
 from distributed.protocol.serialize import to_serialize
 
@@ -120,7 +121,8 @@ class Cluster:
     async def _send(self, link: _Link, message: bytes) -> Any:
         """Return a shard's reply, or None if it is gone.
 
-        Dask's own actor handle would go through the scheduler, and wait out a dead worker.
+        Dask's own actor handle would go through the scheduler, and wait out a dead worker. So this
+        sends the handle's request itself, though Dask makes no promise about its form.
         """
         request = {"actor": link.future.key, "function": "answer", "args": [to_serialize(message)]}
         if self._direct:
@@ -133,10 +135,16 @@ class Cluster:
             await asyncio.wait([reply], timeout=_WATCH_INTERVAL)
         if reply.cancel():
             return None
-        # A worker that has dropped the actor answers with a KeyError.
-        with suppress(OSError, KeyError):
-            return reply.result()
-        return None
+        try:
+            answer = reply.result()
+        except (OSError, KeyError):  # A worker that has dropped the actor answers with a KeyError.
+            return None
+        except (AttributeError, TypeError, ValueError) as error:
+            raise _not_understood(link, error) from error
+        match answer:
+            case {"status": "OK", "result": _} | {"status": "error", "exception": _}:
+                return answer
+        raise _not_understood(link, answer)
 
     async def _can_reach(self) -> bool:
         calls = [self._client.rpc(link.address).ping() for link in self._links.values()]
@@ -203,3 +211,12 @@ class Cluster:
     def _close(self) -> None:
         while self._links:
             self._links.popitem()[1].future.release()
+
+
+def _not_understood(link: _Link, answer: object) -> RuntimeError:
+    return RuntimeError(
+        f"The worker at {link.address} does not serve 'actor_execute' as widemargin expects: it "
+        f"answered {answer!r:.200}. Check that the cluster does not block that handler and runs "
+        f"the client's version of distributed ({distributed.__version__}). If so, upgrade "
+        "widemargin or install an earlier distributed."
+    )
