@@ -49,7 +49,8 @@ def _open(name: str) -> AbstractContextManager[BinaryIO]:
 
 def _is_open_as(descriptor: int, file: os.stat_result) -> bool:
     try:
-        return os.path.samestat(os.fstat(descriptor), file)
+        # Windows numbers every device and pipe zero, so NUL would pass for the console.
+        return file.st_ino != 0 and os.path.samestat(os.fstat(descriptor), file)
     except OSError:
         return False
 

@@ -39,13 +39,22 @@ def room_under_limits() -> float:
 
 @cache
 def _installed_memory() -> int:
-    try:
-        physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError, OSError):
-        physical = _ASSUMED_MEMORY
     limits = [_numbers(folder / "memory.max") for folder in _control_groups()]
     limits.append(_numbers(_CGROUP / "memory/memory.limit_in_bytes"))
-    return min([physical, *(limit[0] for limit in limits if limit)])
+    return min([_physical_memory(), *(limit[0] for limit in limits if limit)])
+
+
+def _physical_memory() -> int:
+    if sys.platform == "win32":
+        import ctypes
+
+        # Eight words, of which the first holds their size. Virtual machines answer this call too.
+        status = (ctypes.c_uint64 * 8)(64)
+        return status[1] if ctypes.windll.kernel32.GlobalMemoryStatusEx(status) else _ASSUMED_MEMORY
+    try:
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    except (ValueError, OSError):
+        return _ASSUMED_MEMORY
 
 
 @cache
