@@ -139,6 +139,7 @@ def test_the_transformer_is_fitted_inside_each_fold(scoring):
     assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
     assert_array_equal(ours.predict(X), theirs.predict(X))
     assert wm.verify(ours, X, y).converged
+    assert ours.certificate_ is ours.best_estimator_[-1].certificate_
 
 
 def test_kernels_share_the_folds():

@@ -135,6 +135,8 @@ best_score_ : float
 best_index_ : int
 best_estimator_ : estimator
     Only with `refit`. With a transformer, a pipeline of "transformer" and "model".
+certificate_ : Certificate
+    That of the best model.
 n_splits_ : int
 n_iter_ : int or ndarray
     That of the best model.

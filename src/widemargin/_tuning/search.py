@@ -273,11 +273,19 @@ class Search(Estimator):
             raise NotFittedError("This search kept no model. Fit it with refit=True.")
         return self.best_estimator_
 
+    def _best_machine(self) -> Any:
+        best = self._best()
+        return best[-1] if isinstance(best, Pipeline) else best
+
     @property
     def n_iter_(self) -> Any:
         """The steps that the fit of the best model took."""
-        best = self._best()
-        return (best[-1] if isinstance(best, Pipeline) else best).n_iter_
+        return self._best_machine().n_iter_
+
+    @property
+    def certificate_(self) -> Any:
+        """The certificate of the best model."""
+        return self._best_machine().certificate_
 
     def predict(self, X: Any) -> Array:
         """Return the predictions of `best_estimator_`.
