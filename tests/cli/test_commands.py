@@ -1,4 +1,5 @@
 import gzip
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -243,6 +244,7 @@ def test_mistakes_get_a_message_and_lose_nothing(run, write, trained):
         ("train birds.csv -t kind --colour red", 2, "--colour"),
         ("train birds.csv -t mass --task classification", 1, "too many"),
         ("predict model.wm narrow.csv", 1, '"mass"'),
+        ("predict model.wm narrow.csv", 1, "empty cells are filled in"),
         ("predict model.wm slip.csv", 1, 'line 2, column "bill"'),
         ("predict model.wm wide.txt", 1, "svmlight"),
         ("predict birds.csv model.wm", 1, "birds.csv"),
@@ -282,3 +284,10 @@ def test_the_line_of_the_names_can_be_stated(run):
     Path("data.csv").write_text("left,right\nx,y\n" + "0,a\n5,b\n" * 2)
     assert run(f"train data.csv -t y --header-line 2 {FIXED} --json").json["classes"] == ["a", "b"]
     assert "no effect" in run("train data.csv --header-line 2 --no-header", code=2).err
+
+
+def test_the_commands_of_the_demo(run):
+    demo = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "command_line.py"))
+    demo["write_tables"](Path())
+    _, predicted, _ = map(run, demo["COMMANDS"])
+    assert [row["prediction"] for row in predicted.rows] == ["malignant", "malignant", "benign"]

@@ -238,7 +238,8 @@ class TableEncoder(TransformerMixin, Estimator):
         if absent := [name for name in self.kinds_ if name not in found]:
             raise TableError(
                 f"The table lacks {counted(len(absent), 'column')} used in training: "
-                f"{listed(absent)}. Its columns are {listed(table.names, 30)}."
+                f"{listed(absent)}. Its columns are {listed(table.names, 30)}. Rename one, or add "
+                "what is lacking: empty cells are filled in."
             )
         position = {name: index for index, name in enumerate(table.names)}
         return [position[found[coding["name"]]] for coding in self._codings_]
