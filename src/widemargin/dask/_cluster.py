@@ -6,10 +6,10 @@ import threading
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from typing import Any
 from uuid import uuid4
 
-import distributed
 import numpy as np
 from distributed.protocol.serialize import to_serialize
 
@@ -217,6 +217,6 @@ def _not_understood(link: _Link, answer: object) -> RuntimeError:
     return RuntimeError(
         f"The worker at {link.address} does not serve 'actor_execute' as widemargin expects: it "
         f"answered {answer!r:.200}. Check that the cluster does not block that handler and runs "
-        f"the client's version of distributed ({distributed.__version__}). If so, upgrade "
+        f"the client's version of distributed ({version('distributed')}). If so, upgrade "
         "widemargin or install an earlier distributed."
     )
