@@ -41,6 +41,7 @@ def spoiled(value):
         (X, Y, {"kernel": "gauss"}, "'kernel' parameter.*'rbf'"),
         (X, Y, {"n_threads": 0}, "'n_threads' parameter"),
         (X, Y, {"class_weight": {7: 2}}, "not in class_weight"),
+        (X, Y, {"class_weight": {Y[0]: "high"}}, "class_weight must hold finite numbers"),
         (X, Y, {"kernel": wm.kernels.RBF(), "gamma": 2}, "kernel__gamma"),
         (X, Y, {"kernel": "poly", "gamma": 1e9, "degree": 60}, "overflow.*Scale"),
         (X * 1e200, Y, {}, "overflow.*Scale"),
@@ -108,6 +109,26 @@ def test_nullable_and_boolean_columns_reach_a_function_as_numbers(model):
     table = np.column_stack([X, X[:, 0] > 0])
     expected = model.fit(table, Y).predict(table)
     assert model.fit(frame, Y).predict(frame) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: wm.kernels.RBF()(X, spoiled(np.nan)), "NaN, first at row 4, column 2"),
+        (lambda: wm.kernels.check_psd(wm.kernels.Linear(), spoiled(np.inf)), "infinity.*row 4"),
+        (lambda: wm.kernels.check_psd(wm.kernels.RBF, X), r"such as RBF\(\)"),
+        (lambda: wm.l1_min_c(X, np.r_[np.nan, Y[1:]]), "y contains NaN, first at row 0"),
+        (lambda: wm.l1_min_c(FRAME.assign(town="Oslo"), Y), "'Oslo' at row 0, column 'town'"),
+        (lambda: wm.PolynomialRegressor().fit(X, Y).predict(spoiled(1e200)), "row 4 overflows"),
+    ],
+)
+def test_other_entry_points_name_the_cause_too(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_a_kernel_takes_an_empty_batch_on_either_side():
+    assert wm.kernels.RBF()(X, X[:0]).shape == wm.kernels.RBF()(X[:0], X).T.shape == (30, 0)
 
 
 def test_prediction_checks_width_and_overflow():

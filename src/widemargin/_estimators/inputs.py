@@ -8,14 +8,10 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from widemargin._estimators.bad_values import (
-    naming_the_cell,
-    refuse_masked,
-    require_finite,
-    require_finite_vector,
-)
 from widemargin._estimators.base import warn
+from widemargin._estimators.non_numbers import naming_the_cell, refuse_masked
 from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows, as_rows, is_sparse
+from widemargin._rows.finite import require_finite, require_finite_vector
 from widemargin._rows.remote import RemoteRows
 from widemargin._types import Array, Floats, Indices
 
@@ -167,10 +163,10 @@ def _listed_factors(class_weight: dict[Any, float], classes: list[Any]) -> Float
             f"The classes, {unweighted}, are not in class_weight, which names {unknown} instead. "
             "Use the labels of y as its keys."
         )
-    factors = np.array([class_weight.get(label, 1.0) for label in classes], np.float64)
-    if not (np.isfinite(factors) & (factors >= 0)).all():
+    factors = [class_weight.get(label, 1.0) for label in classes]
+    if not all(isinstance(factor, Real) and 0 <= float(factor) < np.inf for factor in factors):
         raise ValueError(f"class_weight must hold finite numbers of at least 0: {class_weight}.")
-    return factors
+    return np.array(factors, np.float64)
 
 
 def _is_float_table(X: Any) -> bool:

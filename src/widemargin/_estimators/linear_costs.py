@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from widemargin import _arguments as rules
+from widemargin._estimators.non_numbers import naming_the_cell
+from widemargin._rows.finite import require_finite_vector
 
 
 def l1_min_c(
@@ -38,7 +40,10 @@ def l1_min_c(
     rules.one_of("squared_hinge", "log").check("l1_min_c", "loss", loss)
     rules.BOOLEAN.check("l1_min_c", "fit_intercept", fit_intercept)
     rules.POSITIVE.check("l1_min_c", "intercept_scaling", intercept_scaling)
-    X, y = check_array(X, accept_sparse=["csr", "csc"]), column_or_1d(y)
+    with naming_the_cell(X):
+        X = check_array(X, accept_sparse=["csr", "csc"], dtype=[np.float64, np.float32])
+    if (y := column_or_1d(y)).dtype.kind == "f":
+        require_finite_vector(y, "y")
     check_consistent_length(X, y)
     steepest = 0.0
     for label in np.unique(y):

@@ -104,8 +104,13 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         check_is_fitted(self)
         X = self._table(X, reset=False)
         batches = gen_batches(len(X), 1 + _BATCH_VALUES // (1 + len(self._series_)))
-        values = [self._design(X[batch]) @ self._series_ for batch in batches]
-        return np.concatenate(values) + self._level_
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = np.concatenate([self._design(X[batch]) @ self._series_ for batch in batches])
+        if not (finite := np.isfinite(values)).all():
+            raise ValueError(
+                f"The value of row {finite.argmin()} overflows. Scale X as it was for the fit."
+            )
+        return values + self._level_
 
     def _table(self, X: Any, *, reset: bool) -> Floats:
         refuse_sparse(self, X)

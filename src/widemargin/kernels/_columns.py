@@ -10,6 +10,7 @@ import numpy as np
 from widemargin import _arguments as rules
 from widemargin._lazy import public
 from widemargin._rows import DenseRows, NumericRows, ObjectRows, Rows, as_rows
+from widemargin._rows.finite import require_finite
 from widemargin._rows.remote import RemoteRows
 from widemargin._types import Floats
 from widemargin.kernels._algebra import A_KERNEL, Composite, operand
@@ -82,7 +83,7 @@ class OnColumns(Composite):
         if isinstance(part, DenseRows):
             names = column_names(rows)
             part.names = names and tuple(names[position] for position in positions)
-            _require_finite(part, part.names or positions)
+            require_finite(part, part.names or positions)
         return part
 
     def _from_objects(self, part: ObjectRows) -> Rows:
@@ -145,12 +146,3 @@ def _position(column: Any, width: int, names: tuple[Any, ...] | None) -> int:
     if names.count(column) != 1:
         raise ValueError(f"X needs exactly one column named {column!r}. It has {list(names)}.")
     return names.index(column)
-
-
-def _require_finite(rows: DenseRows, labels: Any) -> None:
-    if not (finite := np.isfinite(rows.values)).all():
-        row, column = np.argwhere(~finite)[0]
-        raise ValueError(
-            f"Input X contains NaN or infinity, first at row {row}, column {labels[column]!r}. "
-            "Drop such rows, or fill them in with sklearn.impute.SimpleImputer."
-        )

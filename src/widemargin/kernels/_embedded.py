@@ -9,6 +9,7 @@ import numpy as np
 from widemargin._arguments import Rule
 from widemargin._lazy import public
 from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows, is_sparse
+from widemargin._rows.finite import first_non_finite
 from widemargin.kernels._kernel import Kernel
 from widemargin.kernels._operators.linear import LinearOperator
 from widemargin.kernels._operators.mapped import MappedOperator
@@ -51,13 +52,10 @@ class Embedded(Kernel):
                 f"psi returned {features.width} columns for one batch and {width} for another. "
                 "It must give every row the same features, whatever else is in the batch."
             )
-        if not (finite := np.isfinite(features.values.ravel())).all():
-            first = int(finite.argmin())
-            sparse = features if isinstance(features, SparseRows) else None
-            row = first // features.width if sparse is None else sparse.entry_rows()[first]
+        if found := first_non_finite(features):
             raise ValueError(
-                f"psi returned NaN or infinity, first for row {row}. Check it for overflow and "
-                "division by zero, and X for missing values."
+                f"psi returned NaN or infinity, first for row {found[0]}. Check it for overflow "
+                "and division by zero, and X for missing values."
             )
         return features
 

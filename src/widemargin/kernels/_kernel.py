@@ -13,6 +13,7 @@ import numpy as np
 from widemargin._arguments import Rule, check_arguments
 from widemargin._lazy import public
 from widemargin._rows import NumericRows, Rows, as_rows
+from widemargin._rows.finite import require_finite
 from widemargin._types import Floats
 from widemargin.kernels._operators.operator import Operator
 
@@ -56,8 +57,10 @@ class Kernel:
         -------
         ndarray of shape (len(A), len(B))
         """
-        targets = as_batch(A)
-        sources = targets if B is None else as_batch(B)
+        targets = self._batch(A)
+        sources = targets if B is None else self._batch(B)
+        if len(sources) == 0:
+            return np.empty((len(targets), 0))
         left, right = column_names(targets), column_names(sources)
         if left and right and left != right:
             raise ValueError(f"A has the columns {left} and B has {right}. Give both the same.")
@@ -162,6 +165,15 @@ class Kernel:
     def __hash__(self) -> int:
         return hash(type(self))
 
+    def _batch(self, X: Any) -> Rows:
+        """Wrap a user's batch, refusing one string, which would be read as a batch of letters."""
+        if isinstance(X, str | bytes):
+            raise ValueError(f"X must be a batch of rows, not one {type(X).__name__}. Pass [X].")
+        rows = as_rows(X)
+        if isinstance(rows, NumericRows) and not self._takes_objects:
+            require_finite(rows, column_names(rows))
+        return rows
+
     def _resolved(self, rows: Rows, weights: Floats) -> "Kernel":
         """Check the arguments, and return a copy in which none depends on the data any more."""
         self._check()
@@ -195,13 +207,6 @@ class Kernel:
     def _takes_objects(self) -> bool:
         """Whether rows may be anything other than a table of numbers."""
         return False
-
-
-def as_batch(X: Any) -> Rows:
-    """Wrap a batch of rows, refusing one string, which would be read as a batch of letters."""
-    if isinstance(X, str | bytes):
-        raise ValueError(f"X must be a batch of rows, not one {type(X).__name__}. Pass [X].")
-    return as_rows(X)
 
 
 def column_names(rows: Rows) -> tuple[Any, ...] | None:

@@ -5,9 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from widemargin._arguments import Rule
 from widemargin._lazy import public
 from widemargin.kernels._custom import Custom
-from widemargin.kernels._kernel import Kernel, as_batch
+from widemargin.kernels._kernel import Kernel
+
+_KERNEL = Rule(
+    "a kernel such as RBF(), or a function of two batches",
+    lambda value: callable(value) and not isinstance(value, type),
+)
 
 # Eigenvalues of this many rows take a fraction of a second.
 _SAMPLE = 1000
@@ -34,10 +40,11 @@ def check_psd(kernel: Kernel | Callable[[Any, Any], Any], X: Any) -> None:
     ValueError
         With the most negative eigenvalue found, or the largest asymmetry.
     """
-    rows = as_batch(X)
+    _KERNEL.check("check_psd", "kernel", kernel)
+    kernel = kernel if isinstance(kernel, Kernel) else Custom(kernel)
+    rows = kernel._batch(X)
     if len(rows) == 0:
         raise ValueError("X has no rows. Pass at least one.")
-    kernel = kernel if isinstance(kernel, Kernel) else Custom(kernel)
     sample = rows.take(np.sort(np.random.default_rng(0).permutation(len(rows))[:_SAMPLE]))
     matrix = kernel._resolved(rows, np.ones(len(rows)))(sample)
     with np.errstate(over="ignore"):

@@ -1,4 +1,4 @@
-"""Errors about a value that cannot be fitted, which name the first place that holds one."""
+"""Errors about a value that is not a number, which name the first place that holds one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -6,34 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._rows import NumericRows, SparseRows
+from widemargin._rows.finite import place
 from widemargin._types import Array
-
-
-def require_finite(rows: NumericRows, names: Any = None) -> None:
-    """Refuse NaN and infinity in X."""
-    values = rows.values.reshape(-1)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(values.sum()) or (finite := np.isfinite(values)).all():
-            return
-    first = int(finite.argmin())
-    row, column = divmod(first, rows.width)
-    if isinstance(rows, SparseRows):
-        row, column = int(rows.entry_rows()[first]), int(rows.columns[first])
-    raise ValueError(
-        f"Input X contains {_name(values[first])}, first at {_place(row, column, names)}. "
-        "Drop such rows, or fill them in with sklearn.impute.SimpleImputer."
-    )
-
-
-def require_finite_vector(values: Array, name: str) -> None:
-    """Refuse NaN and infinity in y or the weights."""
-    finite = np.isfinite(values)
-    if not finite.all():
-        row = finite.argmin()
-        raise ValueError(
-            f"Input {name} contains {_name(values[row])}, first at row {row}. Drop such rows."
-        )
 
 
 def refuse_masked(values: Any, name: str) -> None:
@@ -69,7 +43,7 @@ def _first_non_number(X: Any) -> str | None:
         for column, values in enumerate(cells.T if cells.ndim == 2 else ()):
             if not _are_numbers(values):
                 row = next(row for row in range(len(values)) if not _are_numbers(values[[row]]))
-                return f"{values[row]!r:.60} at {_place(row, column, getattr(X, 'columns', None))}"
+                return f"{values[row]!r:.60} at {place(row, column, getattr(X, 'columns', None))}"
     return None
 
 
@@ -79,11 +53,3 @@ def _are_numbers(cells: Array) -> bool:
     except (TypeError, ValueError):
         return False
     return True
-
-
-def _place(row: int, column: int, names: Any) -> str:
-    return f"row {row}, column {column if names is None else names[column]!r}"
-
-
-def _name(value: float) -> str:
-    return "NaN" if np.isnan(value) else "infinity"
