@@ -17,7 +17,7 @@ class AsWritten(griffe.Extension):
         if obj.docstring is None:
             return
         text = obj.docstring.value
-        if obj.is_class and obj.parent.is_module and "{" in text:
+        if re.search(r"^\{\w+\}$", text, re.MULTILINE):
             # Its shared entries are filled in at import.
             text = inspect.getdoc(getattr(import_module(obj.module.path), obj.name))
         obj.docstring.value = CODE_OR_TAG.sub(lambda match: match[0] if match[1] else "&lt;", text)
