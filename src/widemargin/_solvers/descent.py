@@ -52,6 +52,9 @@ SEED_COST = 100
 CRAWL = 30
 PATIENCE = 60
 
+# A new low is this share of the last one: rounding alone can lower it a little for ever.
+NEW_LOW = 0.999
+
 # A round is too rough when its roughness is this many times the violation. The error to be expected
 # is about a twentieth of the roughness.
 TOO_ROUGH = 2.0
@@ -67,7 +70,7 @@ class Descent:
         """Descend until the violation is within `goal`. All the gradient is current after."""
         stepper, block, next_look = self._stepper, state.ids[:0], math.inf
         sweep = len(state) // stepper.block_size
-        new_low, halving = _Wait(1.0, PATIENCE + 2 * sweep), _Wait(0.5, CRAWL + 4 * sweep)
+        new_low, halving = _Wait(NEW_LOW, PATIENCE + 2 * sweep), _Wait(0.5, CRAWL + 4 * sweep)
         momentum = Momentum(state, stepper)
         halt = self._seed(state, goal) if self._wants_seed(state, goal) else None
         while halt is None and not (violation := state.violation) <= goal:

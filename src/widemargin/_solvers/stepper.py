@@ -91,6 +91,7 @@ class Stepper:
         steps = min(10 * block.size + 100, int(PIVOT_WORK / (block.size * (3 * free + 100))))
         outcome = self._count(block.pivot_steps(goal, self._allowance(steps)))
         moved = self._adopt(state, chosen, block)
+        self.steps += moved and not outcome.steps  # Or max_iter could not end such rounds.
         # Pair steps get another chance when their whole allowance would have cost less than this.
         work = outcome.steps * free * (block.size + 3 * free) + free**3 / 3
         self.pivoting = moved and work < PIVOT_THRIFT * PILE_UP * block.size**2
