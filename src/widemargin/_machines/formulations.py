@@ -6,7 +6,7 @@ import numpy as np
 
 from widemargin._machines.quadratic import Quadratic, boxed_problem, part_of, target_unit
 from widemargin._machines.task import Part, Settings, Task
-from widemargin._solvers.certificate import Certificate, relative_gap
+from widemargin._solvers.certificate import Certificate, relative_gap, widened
 from widemargin._solvers.problem import Problem, Solution
 from widemargin._types import Floats
 from widemargin.kernels._kernel import Definiteness
@@ -135,6 +135,31 @@ class NuTube(Quadratic):
     C: float
     nu: float
 
+    def fit(
+        self,
+        task: Task,
+        operator: Operator,
+        settings: Settings,
+        guess: Floats | None = None,
+        resume: Part | None = None,
+    ) -> Part:
+        """Where the tube closes, finish as a `Tube` of width 0.
+
+        Twins then hold what the coefficients leave of C nu W, and cancelling it costs digits.
+        """
+        part = super().fit(task, operator, settings, guess, resume)
+        assert part.solution is not None
+        x, found = part.solution.x, part.certificate
+        halted = not found.converged and found.status != "precision"
+        if halted or not settings.certify or not ((x[::2] != 0) & (x[1::2] != 0)).any():
+            return part
+        settings = replace(settings, control=settings.control.after(part.iterations))
+        guess = part.coefficients if found.converged else None
+        closed = Tube(self.C, 0.0).fit(task, operator, settings, guess)
+        feasible = np.abs(closed.coefficients).sum() <= self.nu * _costs(self.C, task).sum()
+        better = feasible and (closed.certificate.converged or not found.converged)
+        return replace(closed if better else part, iterations=part.iterations + closed.iterations)
+
     def pose(self, task: Task, settings: Settings) -> Problem:
         targets, costs = task.targets - _centre(task, True), _costs(self.C, task)
         half = self.nu * costs.sum() / 2
@@ -180,8 +205,10 @@ class OneClass(Quadratic):
         # Less a rounding bound, so that rows on the boundary come out as inliers.
         leeway = 2 * solution.rounding if (solution.x < problem.upper).any() else 0.0
         part = part_of(task, problem, solution, leeway - solution.levels[0])
-        if leeway > problem.tol and part.certificate.converged:
-            part = replace(part, certificate=replace(part.certificate, status="precision"))
+        found = widened(part.certificate, leeway * float(solution.x.sum()))
+        if found.converged and (leeway > problem.tol or found.relative_gap > problem.gap_tol):
+            found = replace(found, status="precision")
+        part = replace(part, certificate=found)
         return _constant(part, 0.0) if _vanished(solution) else part
 
 

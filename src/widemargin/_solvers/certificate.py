@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self, TypeAlias
 
 from widemargin._lazy import public
@@ -88,6 +88,12 @@ def relative_gap(gap: float, dual: float) -> float:
     """Return a duality gap as a share of the larger of the two objectives."""
     scale = max(abs(dual), abs(dual + gap))
     return gap / scale if 0 < scale < math.inf else gap
+
+
+def widened(found: Certificate, cost: float) -> Certificate:
+    """Return a certificate for the same model after a change that costs at most so much."""
+    gap = found.relative_gap * max(abs(found.primal), abs(found.dual)) + cost
+    return replace(found, primal=found.primal + cost, relative_gap=relative_gap(gap, found.dual))
 
 
 def combine(parts: Sequence[Certificate], caveat: str = "") -> Certificate:
