@@ -55,29 +55,38 @@ class ByWeights:
         guess: Floats | None = None,
         resume: Part | None = None,
     ) -> Part:
-        if not self._pays(task):
+        if not 1e-100 < self.inner.C * float(task.weights.sum()) < 1e100:
             return self.inner.fit(task, operator, settings, guess, resume)
+        if not self._pays(task):
+            part = self.inner.fit(task, operator, settings, guess, resume)
+            if part.certificate.status != "precision" or not settings.certify:
+                return part
+            other = self._weights_alone(task, settings)
+            solved = other.certificate.relative_gap <= settings.tol
+            return other if solved else part
         problem, level = self._pose(task)
         goal, control = self._goal(task, settings), settings.control
         found = solve_linear(problem, goal, control, _start(problem, level, guess, resume))
         if found.certificate.status != "precision" or not settings.certify:
             return _part(problem, level, found)
-        steps = found.iterations
         if _rounding(problem, found) < goal.violation:
             part = self.inner.fit(task, operator, settings, found.multipliers)
         else:
-            # No multipliers can give the scores to within tol, but w itself is still to be had.
-            found = solve_linear(problem, Goal(settings.tol / 100), control)
-            if found.certificate.converged:
-                found = replace(found, certificate=replace(found.certificate, status="precision"))
-            part = _part(problem, level, found)
-        return replace(part, iterations=steps + part.iterations)
+            part = self._weights_alone(task, settings)
+        return replace(part, iterations=found.iterations + part.iterations)
+
+    def _weights_alone(self, task: Task, settings: Settings) -> Part:
+        """Where no multipliers can give the scores to within tol, w itself is still to be had."""
+        problem, level = self._pose(task)
+        found = solve_linear(problem, Goal(settings.tol / 100), settings.control)
+        if found.certificate.converged:
+            found = replace(found, certificate=replace(found.certificate, status="precision"))
+        return _part(problem, level, found)
 
     def _pays(self, task: Task) -> bool:
         """Few rows, or fewer than the dense columns, make the kernel matrix the smaller problem."""
         side = self.rows.width if isinstance(self.rows, DenseRows) else 0
-        in_range = 1e-100 < self.inner.C * float(task.weights.sum()) < 1e100
-        return len(task.rows) > max(SMALL_ROWS, side) and in_range
+        return len(task.rows) > max(SMALL_ROWS, side)
 
     def _pose(self, task: Task) -> tuple[LinearProblem, float]:
         """Return the problem, and the level that was taken off its targets."""

@@ -109,12 +109,13 @@ def _from_sample(problem: LinearProblem, start: Point, interrupted: Callable[[],
 
 def _feasible(problem: LinearProblem, start: Point | None) -> Point:
     """Return the start with its multipliers inside their bounds, or else the cold start."""
-    # A free intercept fits equal targets exactly, and no iteration would reach an objective of 0.
-    constant = problem.free_intercept and problem.targets.min() == problem.targets.max()
+    # A free intercept alone may fit every target, and no iteration would reach an objective of 0.
+    low, high = problem.targets.min(), problem.targets.max()
+    constant = problem.free_intercept and high - low <= 2 * (problem.epsilon or 0.0)
     if start is None or constant:
         weights = np.zeros(problem.design.width)
         if constant:
-            weights[-1] = problem.targets[0]
+            weights[-1] = low + (high - low) / 2
         elif problem.free_intercept and problem.epsilon is not None:
             weights[-1] = np.average(problem.targets, weights=problem.costs)
         return Point(weights)

@@ -1,4 +1,4 @@
-"""Newton's system (ridge + slope * X' C X) d = b over the rows that are curved, three ways."""
+"""Newton's system (ridge + slope * X' C X) d = b over the rows that are curved, four ways."""
 
 import math
 from collections.abc import Callable
@@ -17,6 +17,12 @@ _CG_REDUCTION = 0.03
 _CG_STEPS = 400
 # What Newton with conjugate gradients typically costs, in passes over the data.
 CG_PASSES = 600
+# A pivot below this share of its diagonal entry has hardly a right digit.
+_SOUND_PIVOT = 1e-14
+# Operations that a QR factorisation may take in place of such pivots: some milliseconds.
+_QR_WORK = 1e7
+# Trials after which a line search that is still far off looks for the step's order of magnitude.
+_PLAIN_ATTEMPTS = 8
 
 
 class NewtonSystem:
@@ -36,7 +42,10 @@ class NewtonSystem:
         if width <= DIRECT_SIZE and not (few_rows and width > 128):
             matrix = slope * self._gram_of(curved)
             matrix.flat[:: width + 1] += problem.ridge
-            return solve_definite(matrix, right)
+            if len(curved) * width**2 > _QR_WORK:
+                return solve_definite(matrix, right)
+            found = _solve_if_sound(matrix, right)
+            return self._solve_by_qr(curved, slope, right) if found is None else found
         design, factors = problem.design.take(curved), slope * problem.costs[curved]
         # Factoring costs m^3 / 3 fast operations; each CG step two slow passes over m rows.
         if few_rows and len(curved) ** 2 <= 2e4 * design.row_length:
@@ -48,6 +57,16 @@ class NewtonSystem:
             problem.ridge + 0.01 * design.sum(factors, squares=True),
             right,
         )
+
+    def _solve_by_qr(self, curved: Indices, slope: float, right: Floats) -> Floats:
+        """Factor the rows themselves, which keeps twice the digits that their products do."""
+        from scipy.linalg import cho_solve
+
+        problem, design = self._problem, self._problem.design.take(curved)
+        table = np.column_stack([design.times(unit) for unit in np.eye(design.width)])
+        table *= np.sqrt(slope * problem.costs[curved])[:, None]
+        factor = np.linalg.qr(np.vstack([table, np.diag(np.sqrt(problem.ridge))]), "r")
+        return np.asarray(cho_solve((factor, False), right, check_finite=False))
 
     def _gram_of(self, curved: Indices) -> Floats:
         design, costs = self._problem.design, self._problem.costs
@@ -77,6 +96,15 @@ def _solve_by_rows(design: Design, factors: Floats, ridge: Floats, right: Floats
     direction = right - plain.sum(pulls + last * unit)
     direction[-1] = last
     return direction
+
+
+def _solve_if_sound(matrix: Floats, right: Floats) -> Floats | None:
+    """Solve by Cholesky's method, unless a pivot is mostly rounding."""
+    from scipy.linalg.lapack import dposv
+
+    factor, solution, failed = dposv(matrix.T, right, lower=True)
+    sound = not failed and (factor.diagonal() ** 2 > _SOUND_PIVOT * matrix.diagonal()).all()
+    return np.asarray(solution) if sound else None
 
 
 def solve_definite(matrix: Floats, right: Floats) -> Floats:
@@ -124,6 +152,9 @@ def line_minimum(derivatives: Callable[[float], tuple[float, float]], descent: f
         step = step - slope / curvature if curvature > 0 else math.inf
         if high == math.inf:
             step = min(step, 16 * low)
+        elif attempt >= _PLAIN_ATTEMPTS and high > 4 * low:
+            # With no curved row to give it a length, a direction can be 1e30 times too long.
+            step = math.sqrt(low) * math.sqrt(high) if low else 1e-4 * high
         elif not low < step < high:
             share = 0.5 if attempt % 2 else at_low / (at_low - at_high)
             step = low + share * (high - low)
