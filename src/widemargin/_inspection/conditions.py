@@ -1,22 +1,28 @@
 """The objectives and optimality conditions of each formulation, straight from their definitions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from widemargin._inspection.fitted import BinaryProblem
+from widemargin._inspection.verdict import SCORE_ROUNDING
 from widemargin._types import Floats
 
 
 @dataclass(frozen=True)
 class Measures:
-    """`unit` is what `tol` is multiplied by; `infeasibility` is a share of the multipliers."""
+    """`unit` is what `tol` is multiplied by; `infeasibility` is a share of the multipliers.
+
+    `noise` is the rounding of a residual, and `price` what an error of 1 in all adds to the gap.
+    """
 
     primal: float
     dual: float
     violation: float
     infeasibility: float
+    noise: float
+    price: float
     unit: float = 1.0
 
 
@@ -30,6 +36,8 @@ def soft_margin(p: BinaryProblem, C: float, fit_intercept: bool) -> Measures:
             [_extremes(residuals, p.coefficients, p.targets * costs)], fit_intercept
         ),
         infeasibility=_infeasibility(p, alpha, costs, p.coefficients.sum() * fit_intercept),
+        noise=_noise(p),
+        price=costs.sum(),
     )
 
 
@@ -47,6 +55,8 @@ def hard_margin(
             [_extremes(scores - p.targets, p.coefficients, p.targets * costs)], fit_intercept
         ),
         infeasibility=_infeasibility(p, alpha, costs, p.coefficients.sum() * fit_intercept),
+        noise=_noise(p),
+        price=2 * alpha.sum(),
     )
 
 
@@ -54,7 +64,7 @@ def nu_margin(p: BinaryProblem, nu: float) -> Measures:
     total = nu * p.weights.sum()
     size = np.abs(p.coefficients).sum()
     if size == 0:
-        return Measures(0.0, -math.inf, math.inf, 1.0)
+        return Measures(0.0, -math.inf, math.inf, 1.0, 0.0, 0.0)
     rho = total / size  # The model was divided by it.
     x, norm = rho * p.coefficients, rho**2 * (p.coefficients @ p.sums)
     # Under an indefinite kernel the stationary margin can be negative; the model keeps its size.
@@ -69,6 +79,8 @@ def nu_margin(p: BinaryProblem, nu: float) -> Measures:
         infeasibility=_infeasibility(
             p, p.coefficients * p.targets, p.weights / rho, p.coefficients.sum()
         ),
+        noise=rho * _noise(p),
+        price=p.weights.sum(),
     )
 
 
@@ -86,6 +98,8 @@ def tube(p: BinaryProblem, C: float, epsilon: float, fit_intercept: bool) -> Mea
         dual=x @ (p.targets - p.intercept) - epsilon * np.abs(x).sum() - norm / 2,
         violation=_violation(sides, fit_intercept),
         infeasibility=_infeasibility(p, np.abs(x), costs, x.sum() * fit_intercept),
+        noise=_noise(p),
+        price=costs.sum(),
         unit=min(1.0, _spread(p)),
     )
 
@@ -104,12 +118,12 @@ def nu_tube(p: BinaryProblem, C: float, nu: float) -> Measures:
     off_centre = (
         max(low + other_low, -high - other_high) if low <= high and other_low <= other_high else 0
     )
-    return Measures(
+    return replace(
+        fixed,
         primal=fixed.primal + total * epsilon,
         dual=fixed.dual + epsilon * np.abs(x).sum(),
         violation=max(high - low, other_high - other_low, off_centre, 0.0),
         infeasibility=max(fixed.infeasibility, np.abs(x).sum() / total - 1),
-        unit=fixed.unit,
     )
 
 
@@ -121,6 +135,8 @@ def one_class(p: BinaryProblem, nu: float) -> Measures:
         dual=float(-norm / 2),
         violation=_violation([_extremes(residuals, x, p.weights)], True),
         infeasibility=_infeasibility(p, x, p.weights, x.sum() - total),
+        noise=SCORE_ROUNDING * p.sizes.max(),
+        price=p.weights.sum(),
         unit=min(1.0, total),
     )
 
@@ -130,6 +146,10 @@ def is_single(values: Floats) -> bool:
     return bool(
         np.abs(values).max(initial=0) < 1e38 and (values.astype(np.float32) == values).all()
     )
+
+
+def _noise(p: BinaryProblem) -> float:
+    return float(SCORE_ROUNDING * (p.sizes + np.abs(p.targets) + abs(p.intercept)).max())
 
 
 def _extremes(residuals: Floats, x: Floats, bounds: Floats) -> tuple[float, float]:

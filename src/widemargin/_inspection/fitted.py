@@ -31,6 +31,8 @@ class BinaryProblem:
         -1 or +1 for classes, with +1 for the later one; 1 for one-class.
     weights : (n,) float
         Row weight times class weight.
+    sizes : (n,) float
+        abs(K) @ abs(coefficients), to which the rounding of `sums` is proportional.
     stray : float
         The size of the coefficients that the model puts on rows outside this problem.
     """
@@ -40,6 +42,7 @@ class BinaryProblem:
     weights: Floats
     coefficients: Floats
     sums: Floats
+    sizes: Floats
     intercept: float
     stray: float
 
@@ -65,7 +68,7 @@ class Fitted:
     def problems(self) -> list[BinaryProblem]:
         coefficients = self._coefficients()
         intercepts = np.asarray(self.model.intercept_, np.float64) * self._sign
-        sums, intercepts = self._sums(coefficients, intercepts)
+        sums, sizes, intercepts = self._sums(coefficients, intercepts)
         problems = []
         for number, (targets, weights) in enumerate(self._targets_and_weights()):
             own = np.zeros(len(self.rows))
@@ -77,6 +80,7 @@ class Fitted:
                 weights=weights[rows],
                 coefficients=own[rows],
                 sums=sums[rows, number],
+                sizes=sizes[rows, number],
                 intercept=float(intercepts[number]),
                 stray=float(np.abs(own[weights == 0]).sum()),
             )
@@ -98,8 +102,8 @@ class Fitted:
             [layout[j - 1] * (owners == i) + layout[i] * (owners == j) for i, j in pairs]
         )
 
-    def _sums(self, coefficients: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
-        """Return K @ coefficients, and the intercepts that go with it."""
+    def _sums(self, coefficients: Floats, intercepts: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return K @ coefficients, the sizes of its terms, and the intercepts that go with it."""
         data = self.rows.data
         if isinstance(self.kernel, Linear):
             balanced = getattr(self.model, "fit_intercept", True) and not hasattr(
@@ -112,9 +116,11 @@ class Fitted:
                     data - mean,
                     intercepts + self._sign * dense(self.model.coef_) @ mean,
                 )
-            return dense(data @ (data[self.support].T @ coefficients)), intercepts
+            sums = dense(data @ (data[self.support].T @ coefficients))
+            spans = abs(data[self.support]).T @ np.abs(coefficients)
+            return sums, dense((abs(data) + abs(self.rows.data)) @ spans), intercepts
         everything = np.arange(len(self.rows))
-        sums = np.zeros((len(everything), coefficients.shape[1]))
+        sums, sizes = np.zeros((2, len(everything), coefficients.shape[1]))
         for first in range(0, len(self.support), _BLOCK):
             vectors, block = (
                 self.support[first : first + _BLOCK],
@@ -123,8 +129,10 @@ class Fitted:
             used = np.flatnonzero(block.any(axis=0))
             for start in range(0, len(everything), _BLOCK):
                 some = slice(start, start + _BLOCK)
-                sums[some, used] += self.values(everything[some], vectors) @ block[:, used]
-        return sums, intercepts
+                values = self.values(everything[some], vectors)
+                sums[some, used] += values @ block[:, used]
+                sizes[some, used] += np.abs(values, out=values) @ np.abs(block[:, used])
+        return sums, sizes, intercepts
 
     def _targets_and_weights(self) -> list[tuple[Floats, Floats]]:
         model, n = self.model, len(self.rows)

@@ -9,6 +9,7 @@ from widemargin._inspection import conditions
 from widemargin._inspection.fitted import BinaryProblem, Fitted
 from widemargin._inspection.plain_kernels import dense
 from widemargin._inspection.unwrap import unwrap
+from widemargin._inspection.verdict import within_rounding
 from widemargin._inspection.verify_linear import verify_linear
 from widemargin._inspection.verify_nystrom import verify_nystrom
 from widemargin._machines.quadratic import GAP_FACTOR
@@ -39,7 +40,8 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Cert
     Returns
     -------
     Certificate
-        "optimal" if the model meets its own `tol`, and "stopped" if it does not.
+        "optimal" if the model meets its own `tol`, "precision" if rounding could account for what
+        it misses by, and otherwise "stopped".
     """
     model, X = unwrap(model, X)
     if hasattr(model, "multipliers_"):
@@ -69,12 +71,13 @@ def _certify(
     dual = float(found.dual) if feasible else -math.inf
     gap = relative_gap(max(0.0, float(found.primal) - dual), dual) if feasible else math.inf
     indefinite = definiteness is Definiteness.INDEFINITE
+    tol, gap_tol = model.tol * found.unit, GAP_FACTOR * model.tol
+    blurred = indefinite or within_rounding(found.primal, dual, gap_tol, found.noise * found.price)
     status: Status = "stopped"
-    if feasible and found.violation <= model.tol * found.unit:
-        if indefinite:
-            status = "indefinite"
-        elif gap <= GAP_FACTOR * model.tol:
-            status = "optimal"
+    if feasible and found.violation <= tol and (indefinite or gap <= gap_tol):
+        status = "indefinite" if indefinite else "optimal"
+    elif feasible and found.violation <= tol + 2 * found.noise and blurred:
+        status = "precision"
     return Certificate(
         status=status,
         primal=float(found.primal),

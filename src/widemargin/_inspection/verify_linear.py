@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widemargin._solvers.certificate import Certificate, combine, relative_gap
+from widemargin._inspection.verdict import SCORE_ROUNDING, by_gap
+from widemargin._solvers.certificate import Certificate, combine
 from widemargin._types import Floats
-
-# The two objectives are long sums, so their difference is known no better than this.
-_ROUNDING = 1e-12
 
 
 def verify_linear(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Certificate:
@@ -66,6 +64,7 @@ class _Audit:
         self.free = model.fit_intercept and not model.penalize_intercept
         self.constant = model.intercept_scaling if model.fit_intercept and not self.free else 0
         intercept = np.zeros(len(coef)) + model.intercept_
+        self.coef, self.intercept = coef, intercept
         self.scores = (X @ coef.T + intercept).T
         self.weights = np.column_stack([coef, intercept / (self.constant or np.inf)])
         self.multipliers = np.zeros(self.scores.shape)
@@ -86,17 +85,22 @@ class _Audit:
             beta = beta * min(up, down) / np.where(beta > 0, up or 1, down or 1)
         ridge = squared / (2 * np.where(costs > 0, costs, 1))
         w, pull = self.weights[k], self._pull(beta)
+        noise, pull_noise = self._rounding(k, beta)
+        noise += SCORE_ROUNDING * np.abs(targets)
+        blur = (2 * costs * (np.maximum(excess, 0) + noise) if squared else costs) @ noise
         if getattr(self.model, "penalty", "l2") == "l1":
             beta = beta / max(1, np.abs(pull).max())
             violation = np.where(w == 0, np.abs(pull) - 1, np.abs(pull - np.sign(w))).max()
             dual = beta @ (targets - ridge * beta / 2)
-            return self._verdict(np.abs(w).sum() + loss, dual, violation)
+            blur += 2 * abs(dual) * pull_noise.max()
+            return by_gap(np.abs(w).sum() + loss, dual, violation, self.model.tol, blur)
         dual = beta @ (targets - ridge * beta / 2) - tube * np.abs(beta).sum() - pull @ pull / 2
         gain = residuals - ridge * stored
         rise = (gain - np.where(stored >= 0, tube, -tube))[stored < upper].max(initial=-np.inf)
         fall = (np.where(stored > 0, tube, -tube) - gain)[stored > lower].max(initial=-np.inf)
         violation = max(rise + fall, rise, fall, np.abs(w - pull).max())
-        return self._verdict(w @ w / 2 + loss, dual, violation)
+        blur += (np.abs(w) + pull_noise) @ pull_noise
+        return by_gap(w @ w / 2 + loss, dual, violation, self.model.tol, blur)
 
     def joint(self, own: Any, costs: Floats) -> Certificate:
         arrays = self.weights, self.scores, self.multipliers
@@ -110,24 +114,25 @@ class _Audit:
         pull = np.array([self._pull(row) for row in own * given.sum(axis=0) - given])
         in_use = given + own * (costs - given.sum(axis=0)) > 1e-9 * costs
         worst = violations.max(axis=0)
-        return self._verdict(
+        noise, pull_noise = self._rounding(slice(None), beta)
+        return by_gap(
             (weights**2).sum() / 2 + costs @ worst,
             given.sum() - (pull**2).sum() / 2,
             max((worst - violations)[in_use].max(initial=0), np.abs(weights - pull).max()),
+            self.model.tol,
+            costs @ (noise + SCORE_ROUNDING) + ((np.abs(weights) + pull_noise) @ pull_noise).sum(),
         )
 
     def _pull(self, beta: Floats) -> Floats:
         return np.append(self.X.T @ beta, self.constant * beta.sum())
 
-    def _verdict(self, primal: float, dual: float, violation: float) -> Certificate:
-        gap = relative_gap(max(float(primal - dual), 0.0), float(dual))
-        return Certificate(
-            status="optimal" if gap <= self.model.tol + _ROUNDING else "stopped",
-            primal=float(primal),
-            dual=float(dual),
-            relative_gap=gap,
-            kkt_violation=max(float(violation), 0.0),
-        )
+    def _rounding(self, k: int | slice, multipliers: Floats) -> tuple[Floats, Floats]:
+        """Return the rounding of each row's scores, and of each entry of a pull."""
+        sizes, total = abs(self.X), np.abs(np.atleast_2d(multipliers)).sum(axis=0)
+        scores = sizes @ np.abs(self.coef[k]).T + np.abs(self.intercept[k])
+        scores = scores.reshape(len(total), -1).sum(axis=1)
+        pull = np.append(sizes.T @ total, self.constant * total.sum())
+        return SCORE_ROUNDING * scores, SCORE_ROUNDING * pull
 
 
 def _balancing_scales(flows: Floats) -> Floats:

@@ -12,15 +12,14 @@ import numpy as np
 from scipy import linalg, sparse
 
 from widemargin._inspection.plain_kernels import plain_values
+from widemargin._inspection.verdict import SCORE_ROUNDING, by_gap
 from widemargin._inspection.verify_linear import _class_factors
 from widemargin._machines.nystrom import caveat
 from widemargin._rows import NumericRows, Rows, as_rows
-from widemargin._solvers.certificate import Certificate, combine, relative_gap
+from widemargin._solvers.certificate import Certificate, combine
 from widemargin._types import Floats, Indices
 
 _BLOCK_VALUES = 1 << 21
-# The two objectives are long sums, so their difference is known no better than this.
-_ROUNDING = 1e-10
 
 
 def verify_nystrom(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Certificate:
@@ -53,6 +52,7 @@ class _Audit:
         self.gram = plain_values(model.kernel_, self.landmarks, self.landmarks)
         # Only a kernel that is zero on X has a singular matrix here, and then every pull is zero.
         self.factor = linalg.cholesky(self.gram if self.gram.any() else [[1.0]], lower=True)
+        self.whitener = linalg.solve_triangular(self.factor, np.eye(len(self.factor)), lower=True)
 
     def check(self, k: int, targets: Floats, costs: Floats, epsilon: float | None) -> Certificate:
         used = np.flatnonzero(costs)
@@ -63,7 +63,8 @@ class _Audit:
         beta = stored = np.clip(stored, lower, upper)
         up, down = beta[beta > 0].sum(), -beta[beta < 0].sum()
         beta = beta * min(up, down) / np.where(beta > 0, up or 1, down or 1)
-        sums, pull = self._pass(used, self.model.landmark_coef_[k], beta)
+        (sums, sizes), (pull, pull_sizes) = self._pass(used, self.model.landmark_coef_[k], beta)
+        pull, pull_noise = self.whitener @ pull, SCORE_ROUNDING * np.abs(self.whitener) @ pull_sizes
         w, centred = self.model.landmark_coef_[k] @ self.factor, targets - self.model.intercept_[k]
         residuals = centred - sums
         excess = targets * residuals if epsilon is None else np.abs(residuals) - tube
@@ -74,25 +75,25 @@ class _Audit:
         spread = rise[stored < upper].max(initial=-np.inf) + fall[stored > lower].max(
             initial=-np.inf
         )
-        gap = relative_gap(max(primal - dual, 0.0), dual)
-        return Certificate(
-            status="optimal" if gap <= self.model.tol + _ROUNDING else "stopped",
-            primal=primal,
-            dual=dual,
-            relative_gap=gap,
-            kkt_violation=float(max(spread, np.abs(w - pull).max())),
-        )
+        violation = max(spread, np.abs(w - pull).max())
+        noise = SCORE_ROUNDING * (sizes + np.abs(targets) + abs(self.model.intercept_[k]))
+        blur = costs[used] @ noise + (np.abs(w) + pull_noise) @ pull_noise
+        return by_gap(primal, dual, violation, self.model.tol, blur)
 
     def _pass(self, used: Indices, coef: Floats, beta: Floats) -> tuple[Floats, Floats]:
-        """Return the rows' sums over the landmarks, and the weights that `beta` stands for."""
-        sums, pull = np.empty(len(used)), np.zeros(len(coef))
+        """Return the rows' sums over the landmarks, and the landmarks' sums over the rows.
+
+        Each comes with the same sums of its terms' sizes.
+        """
+        sums, pull = np.empty((2, len(used))), np.zeros((2, len(coef)))
         step = 1 + _BLOCK_VALUES // len(coef)
         for first in range(0, len(used), step):
             part = slice(first, first + step)
             batch = _plain(self.rows.take(used[part]))
             values = plain_values(self.model.kernel_, batch, self.landmarks)
-            sums[part], pull = values @ coef, pull + beta[part] @ values
-        return sums, linalg.solve_triangular(self.factor, pull, lower=True)
+            sums[:, part] = values @ coef, np.abs(values) @ np.abs(coef)
+            pull += beta[part] @ values, np.abs(beta[part]) @ np.abs(values)
+        return sums, pull
 
 
 def _plain(rows: Rows) -> Any:
