@@ -1,0 +1,1 @@
+"""Seeded awkward problems over every formulation, each judged against clarabel."""

@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import widemargin as wm
+from checks.sweep.__main__ import table
+from checks.sweep.claims import answer, posed
+from checks.sweep.judge import Outcome, fit_and_judge, judge
+from checks.sweep.problems import MODELS, Problem, draw
+from tests import kernel_oracle, linear_oracle
+from tests.kernel_oracle import data_for
+
+FORMS = [
+    *(getattr(wm, name)(gamma=0.5) for name in kernel_oracle.MODELS),
+    wm.SVC(kernel="linear"),
+    wm.HardMarginSVC(kernel="rbf", gamma=2.0),
+    wm.LinearSVC(),
+    wm.LinearSVC(penalty="l1"),
+    wm.LinearSVC(multi_class="crammer_singer"),
+    wm.LinearSVR(penalize_intercept=False),
+    wm.NystromSVC(n_components=10, gamma=0.5, random_state=0),
+    wm.NystromSVR(n_components=10, gamma=0.5, random_state=0),
+]
+
+
+def fitted(model, classes=2):
+    X, y = data_for(type(model).__name__, 24, classes=classes)
+    weights = 1.0 + np.arange(24) % 3
+    return Problem(model.fit(X, y, sample_weight=weights), X, y, weights)
+
+
+@pytest.mark.parametrize("place", range(len(MODELS)))
+def test_a_slice_of_the_sweep_has_no_fault(place):
+    verdicts = {seed: fit_and_judge(draw(seed)) for seed in range(place, 156, len(MODELS))}
+    assert not {seed: v.detail for seed, v in verdicts.items() if v.outcome is Outcome.FAULT}
+    assert sum(v.outcome is Outcome.CONFIRMED for v in verdicts.values()) >= len(verdicts) / 3
+
+
+@pytest.mark.parametrize("model", FORMS, ids=repr)
+def test_a_planted_wrong_fit_is_caught(model):
+    problem = fitted(model, classes=3)
+    assert judge(problem).outcome is Outcome.CONFIRMED
+    model.intercept_[0] += 0.01
+    verdict = judge(problem)
+    assert verdict.outcome is Outcome.FAULT and verdict.detail.startswith("Clarabel beats")
+
+
+def test_an_understated_gap_is_caught():
+    with pytest.warns(match="max_iter"):
+        problem = fitted(wm.SVC(gamma=0.5, max_iter=20))
+    (true,) = problem.model.certificate_.parts
+    false = replace(true, status="optimal", relative_gap=true.relative_gap / 10)
+    problem.model.certificate_ = replace(false, parts=(false,))
+    assert judge(problem).detail.startswith("Clarabel beats")
+
+
+@pytest.mark.parametrize("model", [*FORMS[:5], *FORMS[7:9], FORMS[10]], ids=repr)
+def test_the_judges_objective_is_that_of_the_oracles(model):
+    problem = fitted(model)
+    X, y, weights = problem.X, problem.y, problem.weights
+    if problem.name in kernel_oracle.MODELS:
+        K = kernel_oracle.gram(X, X, gamma=0.5)
+        expected = kernel_oracle.optimum(problem.name, K, y, weights).objective
+    else:
+        targets = 2.0 * y - 1 if problem.name == "LinearSVC" else y
+        expected = linear_oracle.optimum(model, X, targets, weights)
+    (part,) = posed(problem)
+    assert float(part.objective.value(*answer(problem, 0, part))) == pytest.approx(expected)
+
+
+def test_the_table_adds_up():
+    totals = dict.fromkeys(((name, outcome) for name in MODELS for outcome in Outcome), 100)
+    assert table(totals).splitlines()[-1] == "| All | 7,000 |" + " 1,000 |" * len(Outcome)
+
+
+def test_a_search_whose_violation_creeps_at_the_level_of_rounding_ends():
+    problem = draw(1040)
+    assert (problem.model.kernel, problem.X.shape) == ("poly", (32, 3))
+    assert fit_and_judge(problem).outcome is not Outcome.FAULT
