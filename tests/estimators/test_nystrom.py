@@ -160,7 +160,7 @@ def test_a_seed_or_a_pickle_gives_the_same_bits(kind, capsys):
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_rows_and_targets_that_never_vary(kernel):
     X, y = np.zeros((9000, 2)), np.full(9000, 7.0)
-    model = NystromSVR(kernel=kernel).fit(X, y)
+    model = NystromSVR(kernel=kernel, n_components=20).fit(X, y)
     assert_allclose(model.predict(X[:2]), 7)
     assert_verified(model, X, y)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from widemargin._inspection.linear_conditions import balanced, class_factors, row_weights, steepest
 from widemargin._inspection.verdict import SCORE_ROUNDING, by_gap
 from widemargin._solvers.certificate import Certificate, combine
 from widemargin._types import Floats
@@ -19,8 +20,7 @@ def verify_linear(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Cert
     X = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.asarray(X, float)
     y = np.asarray(y).ravel()
     audit = _Audit(model, X, len(y))
-    weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
-    weights = np.maximum(np.broadcast_to(weights, y.shape), 0)
+    weights = row_weights(sample_weight, len(y))
     costs = model.C * weights
     if not hasattr(model, "classes_"):
         return combine([audit.single(0, y.astype(float), costs, model.epsilon)])
@@ -28,7 +28,7 @@ def verify_linear(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Cert
     if not own.any(axis=0).all():
         row = own.any(axis=0).argmin()
         raise ValueError(f"y has the unknown label {y[row]!r} at row {row}. Pass the training y.")
-    factors = _class_factors(model, own @ weights)
+    factors = class_factors(model, own @ weights)
     if model.multi_class == "crammer_singer":
         return combine([audit.joint(own, costs * (factors @ own))])
     if len(own) == 2:
@@ -39,16 +39,6 @@ def verify_linear(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Cert
             for k in range(len(own))
         ]
     )
-
-
-def _class_factors(model: Any, totals: Floats) -> Floats:
-    if model.class_weight == "balanced":
-        present = totals > 0
-        return np.asarray(
-            totals[present].mean() / np.where(present, totals, totals[present].mean())
-        )
-    listed = model.class_weight or {}
-    return np.array([listed.get(label, 1.0) for label in model.classes_.tolist()], float)
 
 
 class _Audit:
@@ -79,10 +69,8 @@ class _Audit:
             lower, upper = np.where(targets > 0, 0, lower), np.where(targets > 0, upper, 0)
             excess = targets * residuals
         loss = costs @ np.maximum(excess, 0) ** (2 if squared else 1)
-        stored = beta = np.clip(self.multipliers[k], lower, upper)
-        if self.free:
-            up, down = beta[beta > 0].sum(), -beta[beta < 0].sum()
-            beta = beta * min(up, down) / np.where(beta > 0, up or 1, down or 1)
+        stored = np.clip(self.multipliers[k], lower, upper)
+        beta = balanced(stored) if self.free else stored
         ridge = squared / (2 * np.where(costs > 0, costs, 1))
         w, pull = self.weights[k], self._pull(beta)
         noise, pull_noise = self._rounding(k, beta)
@@ -95,9 +83,7 @@ class _Audit:
             blur += 2 * abs(dual) * pull_noise.max()
             return by_gap(np.abs(w).sum() + loss, dual, violation, self.model.tol, blur)
         dual = beta @ (targets - ridge * beta / 2) - tube * np.abs(beta).sum() - pull @ pull / 2
-        gain = residuals - ridge * stored
-        rise = (gain - np.where(stored >= 0, tube, -tube))[stored < upper].max(initial=-np.inf)
-        fall = (np.where(stored > 0, tube, -tube) - gain)[stored > lower].max(initial=-np.inf)
+        rise, fall = steepest(residuals - ridge * stored, stored, lower, upper, tube)
         violation = max(rise + fall, rise, fall, np.abs(w - pull).max())
         blur += (np.abs(w) + pull_noise) @ pull_noise
         return by_gap(w @ w / 2 + loss, dual, violation, self.model.tol, blur)

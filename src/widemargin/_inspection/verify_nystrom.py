@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from widemargin._inspection.linear_conditions import balanced, class_factors, row_weights, steepest
 from widemargin._inspection.plain_kernels import plain_values
 from widemargin._inspection.verdict import SCORE_ROUNDING, by_gap
-from widemargin._inspection.verify_linear import _class_factors
 from widemargin._machines.nystrom import caveat
 from widemargin._rows import NumericRows, Rows, as_rows
 from widemargin._solvers.certificate import Certificate, combine
@@ -30,14 +30,13 @@ def verify_nystrom(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Cer
             f"The model was fitted to {model.multipliers_.shape[1]} rows, but X has {len(rows)} "
             f"and y has {len(y)}. Pass the rows that it was trained on, in the same order."
         )
-    weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
-    weights = np.maximum(np.broadcast_to(weights, y.shape), 0)
+    weights = row_weights(sample_weight, len(y))
     audit = _Audit(model, rows)
     if not hasattr(model, "classes_"):
         parts = [audit.check(0, y.astype(float), model.C * weights, model.epsilon)]
     else:
         own = model.classes_[:, None] == y
-        costs = model.C * weights * (_class_factors(model, own @ weights) @ own)
+        costs = model.C * weights * (class_factors(model, own @ weights) @ own)
         parts = [
             audit.check(k, np.where(own[j], 1.0, -1.0), costs * (own[i] | own[j]), None)
             for k, (i, j) in enumerate(combinations(range(len(own)), 2))
@@ -60,9 +59,8 @@ class _Audit:
         targets, lower, upper, tube = targets[used], -costs[used], costs[used], epsilon or 0.0
         if epsilon is None:
             lower, upper = lower * (targets < 0), upper * (targets > 0)
-        beta = stored = np.clip(stored, lower, upper)
-        up, down = beta[beta > 0].sum(), -beta[beta < 0].sum()
-        beta = beta * min(up, down) / np.where(beta > 0, up or 1, down or 1)
+        stored = np.clip(stored, lower, upper)
+        beta = balanced(stored)
         (sums, sizes), (pull, pull_sizes) = self._pass(used, self.model.landmark_coef_[k], beta)
         pull, pull_noise = self.whitener @ pull, SCORE_ROUNDING * np.abs(self.whitener) @ pull_sizes
         w, centred = self.model.landmark_coef_[k] @ self.factor, targets - self.model.intercept_[k]
@@ -70,12 +68,8 @@ class _Audit:
         excess = targets * residuals if epsilon is None else np.abs(residuals) - tube
         primal = float(w @ w / 2 + costs[used] @ np.maximum(excess, 0))
         dual = float(beta @ centred - tube * np.abs(beta).sum() - pull @ pull / 2)
-        rise = residuals - np.where(stored >= 0, tube, -tube)
-        fall = np.where(stored > 0, tube, -tube) - residuals
-        spread = rise[stored < upper].max(initial=-np.inf) + fall[stored > lower].max(
-            initial=-np.inf
-        )
-        violation = max(spread, np.abs(w - pull).max())
+        rise, fall = steepest(residuals, stored, lower, upper, tube)
+        violation = max(rise + fall, np.abs(w - pull).max())
         noise = SCORE_ROUNDING * (sizes + np.abs(targets) + abs(self.model.intercept_[k]))
         blur = costs[used] @ noise + (np.abs(w) + pull_noise) @ pull_noise
         return by_gap(primal, dual, violation, self.model.tol, blur)
