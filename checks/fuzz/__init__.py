@@ -2,6 +2,7 @@
 
 Each reader has a module with `seeds()`, which returns some inputs to start from, and
 `check(data)`, which raises unless the reader gives something usable or its own clear error.
+It returns whether the input was usable.
 """
 
 READERS = ("svmlight", "libsvm_model", "ranges", "model_file", "table")

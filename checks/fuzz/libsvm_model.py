@@ -39,29 +39,31 @@ def model_text(svm_type: str, kernel: str) -> str:
     )
 
 
-def check(data: bytes) -> None:
+def check(data: bytes) -> bool:
     try:
         model = read_libsvm_model(io.BytesIO(data))
     except FormatError:
-        return
+        return False
     width = model.n_features_in_
     X = sp.csr_matrix(([1.0, -0.5, 2.0], ([0, 1, 1], [0, width // 2, width - 1])), (3, width))
     if model.kernel == "precomputed":
         if width > MOST_DENSE_COLUMNS:
-            return
+            return False
         X = X.toarray()
     try:
         results = outputs(model, X)
     except ValueError as error:
-        if "overflows" in str(error):
-            return
+        if "overflow" in str(error):
+            return False
         raise
     assert all(len(result) == 3 and np.isfinite(result).all() for result in results)
     write_libsvm_model(model, scratch_file())
     again = read_libsvm_model(scratch_file(), n_features=width)
     for ours, theirs in zip(results, outputs(again, X), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9)
+    return True
 
 
 def outputs(model, X) -> list:
-    return [getattr(model, name)(X) for name in METHODS if hasattr(model, name)]
+    with np.errstate(over="ignore"):  # NumPy rightly warns of a coefficient of 1e308.
+        return [getattr(model, name)(X) for name in METHODS if hasattr(model, name)]

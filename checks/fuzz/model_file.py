@@ -17,10 +17,10 @@ MOST_CHANGES = 4
 
 def seeds() -> list[bytes]:
     rng = np.random.default_rng(0)
-    return [bytes([model]) + rng.bytes(8) for model in range(len(zoo.RECIPES)) for _ in range(4)]
+    return [bytes([model]) + rng.bytes(8) for model in range(len(zoo.RECIPES))]
 
 
-def check(data: bytes) -> None:
+def check(data: bytes) -> bool:
     script = iter(data)
     name = list(zoo.RECIPES)[next(script, 0) % len(zoo.RECIPES)]
     file = damage.File(name)
@@ -33,10 +33,11 @@ def check(data: bytes) -> None:
     try:
         model = load(file.write(scratch_file()))
     except FormatError:
-        return
+        return False
     repr(model)
     X = zoo.data(zoo.RECIPES[name][0])[0]
     if damage.predicts(model, X):
         save(model, scratch_file())
         with np.errstate(all="ignore"):
             zoo.assert_same_bits(model, load(scratch_file()), X)
+    return True

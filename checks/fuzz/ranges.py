@@ -14,14 +14,15 @@ def seeds() -> list[bytes]:
     return [features, b"y\n0 1\n-20 35.5\n" + features, features.decode().encode("utf-16")]
 
 
-def check(data: bytes) -> None:
+def check(data: bytes) -> bool:
     try:
         ranges = read_ranges(io.BytesIO(data))
     except FormatError:
-        return
+        return False
     assert ranges.target[0] < ranges.target[1]
     assert (np.diff(ranges.indices) > 0).all()
     assert (ranges.least <= ranges.greatest).all()
     assert np.isfinite([ranges.least, ranges.greatest]).all()
     write_ranges(ranges, scratch_file())
     np.testing.assert_equal(vars(read_ranges(scratch_file())), vars(ranges))
+    return True

@@ -49,7 +49,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     if (rows.fault.empty()) {
       check_rows(rows, leading_count);
     } else {
-      assert(data <= rows.culprit.data() && rows.culprit.data() + rows.culprit.size() <= data + size);
+      assert(data <= rows.culprit.data() &&
+             rows.culprit.data() + rows.culprit.size() <= data + size);
     }
     for (const double value : rows.values) check_number(value, 1 + size % 17);
   }

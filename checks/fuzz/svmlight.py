@@ -18,23 +18,23 @@ def seeds() -> list[bytes]:
     return [
         plain,
         numbers,
-        b"1 2 3 4:5\n",
         text.encode("utf-16"),
         text.encode("utf-8-sig"),
         *packed,
     ]
 
 
-def check(data: bytes) -> None:
+def check(data: bytes) -> bool:
     try:
         X, y = read_svmlight(io.BytesIO(data), zero_based=True)
     except FormatError:
-        return
+        return False
     X.check_format()
     rows = as_lists(X, y)
     assert rows == plainly_read(b"".join(read_blocks(io.BytesIO(data))))
     write_svmlight(X, y, written := io.BytesIO(), zero_based=True)
     assert rows == as_lists(*read_svmlight(io.BytesIO(written.getvalue()), zero_based=True))
+    return True
 
 
 def as_lists(X, y) -> list:

@@ -28,7 +28,7 @@ TEXTS = (
     '"a" "b"\n"1" 0.5 "x y"\n"2" 1.5 "z"\n',
     "| a | b |\n|---|---|\n| 1 | x |\n| 2 | y |\n",
     'id,id,^a$,\n1,5" disk, "x" ,\n2,y,z,\n# note\n',
-    "2020,2021,2022\n1,2,3\n4,,6\n",
+    "n,2020,2021,2022\n7,1,2,3\n8,4,,6\n",
     "value\n1,5\n2,25\n",
 )
 
@@ -39,19 +39,20 @@ def seeds() -> list[bytes]:
     return [b"\0" + file for file in (*files, gzip.compress(files[0], mtime=0))]
 
 
-def check(data: bytes) -> None:
+def check(data: bytes) -> bool:
     options, content = OPTIONS[sum(data[:1]) % len(OPTIONS)], data[1:]
     try:
         table = load_table(io.BytesIO(content), options)
     except TableError:
-        return
+        return False
     assert table.frame.shape == table.written.shape
     assert table.frame.height == len(table.lines) > 0
     assert (np.diff(table.lines) > 0).all()
     try:
         matrix = (encoder := TableEncoder()).fit_transform(table.frame)
     except TableError:
-        return
+        return False
     assert np.isfinite(matrix).all()
     again = load_table(io.BytesIO(content), options, known=table.schema)
     np.testing.assert_array_equal(encoder.transform(again.frame), matrix)
+    return True

@@ -7,6 +7,7 @@ import json
 import zipfile
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 
 from tests.io.store import zoo
 
@@ -99,8 +100,10 @@ def predicts(model, X):
     try:
         with np.errstate(all="ignore"):  # NumPy rightly warns of a coefficient of 1e308.
             results = zoo.outputs(model, X)
+    except NotFittedError:
+        return False
     except ValueError as error:
-        if any(word in str(error) for word in ("overflows", "feature", "fitted", "column")):
+        if any(word in str(error) for word in ("overflow", "feature", "column")):
             return False
         raise
     assert all(len(result) == np.shape(X)[0] for result in results.values())

@@ -11,7 +11,7 @@ from widemargin.io._tables.records import Options
 if TYPE_CHECKING:
     import polars as pl
 
-    from widemargin.io._tables.source import Source
+    from widemargin._formats.text import Source
 
 
 def read_table(

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from widemargin._formats.text import Source
 from widemargin.io._tables import source as sources
 from widemargin.io._tables import workbook
 from widemargin.io._tables.columns import ColumnReader, as_categories, kind_of
@@ -18,7 +19,7 @@ from widemargin.io._tables.text import find_columns, match_names
 
 
 def load_table(
-    source: sources.Source,
+    source: Source,
     options: Options,
     *,
     known: Schema | None = None,

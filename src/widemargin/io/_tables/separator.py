@@ -1,4 +1,4 @@
-"""Choose the separator that splits a sample of lines most evenly, into the most numbers and dates."""
+"""Choose the separator that splits some lines most evenly, and into the most numbers and dates."""
 
 import csv
 import re

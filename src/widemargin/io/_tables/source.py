@@ -9,11 +9,10 @@ import os
 import re
 import zlib
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import Any
 
+from widemargin._formats.text import Source
 from widemargin.io._tables.records import Reading
-
-Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 
 # Some twenty million rows of twenty numbers; anything larger belongs in Parquet.
 MAX_UNPACKED_BYTES = 2 << 30
