@@ -70,6 +70,11 @@ def names_in(value, place=""):
     return {place}.union(*(names_in(part, f"{place}.{name}") for name, part in parts))
 
 
+def stored_names(model):
+    """Arguments do not count, since a new one takes its default."""
+    return {name for name in names_in(model) if ".params." not in name}
+
+
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_stored_model_predicts_and_shows_what_it_did(path):
     model, (fresh, X) = opened(path), zoo.fitted(path.stem)
@@ -120,8 +125,12 @@ def test_a_pickled_diagnosis_and_an_unfitted_model_still_work(folder):
 def test_what_is_stored_changes_only_with_the_version(name):
     """If this fails, see widemargin._estimators.versions."""
     stored = opened(zoo.FIXTURES / f"{name}.pickle")
-    as_stored = {name for name in names_in(stored) if ".params." not in name}
-    assert {name for name in names_in(zoo.fitted(name)[0]) if ".params." not in name} == as_stored
+    assert stored_names(zoo.fitted(name)[0]) == stored_names(stored)
+
+
+def test_what_the_command_stores_changes_only_with_the_version(tmp_path):
+    _, fresh = commands.train("command-table.csv", tmp_path)
+    assert stored_names(wm.load(fresh)) == stored_names(wm.load(zoo.FIXTURES / fresh.name))
 
 
 def test_pickles_name_only_public_classes_and_every_class_has_a_fixture():
