@@ -43,6 +43,7 @@ def room_for(megabytes, kind="AS"):
 def capped_fit(family, megabytes):
     """Return the error of a fit on many threads, if any, and the scores once there is room."""
     model = estimator(family, n_threads=8)
+    np.setbufsize(32)  # NumPy crashes if it is a ufunc's buffer that finds no room.
     try:
         with room_for(megabytes):
             model.fit(*data(family))

@@ -58,7 +58,7 @@ def expand(operator: Operator, targets: Indices, coefficients: Floats) -> Floats
 def _exact(kernel: Kernel, rows: Rows) -> Eigenfunctions:
     if (needed := _EXACT_COPIES * 8 * len(rows) ** 2) > usable_memory():
         raise ValueError(
-            f"The exact features of {len(rows):,} rows need {needed / 2**30:,.0f} GB of memory. "
+            f"The exact features of {len(rows):,} rows need {needed / 2**20:,.0f} MB of memory. "
             "Set n_components to a number well below the number of rows."
         )
     operator, everyone = kernel._operator(rows), np.arange(len(rows))
