@@ -19,7 +19,7 @@ def cluster():
 @pytest.fixture
 def client(cluster):
     """The shared client. A test fails if it leaves anything on the workers."""
-    cluster.wait_for_workers(2)
+    cluster.wait_for_workers(2, timeout=300)  # One that a test ended may fail to restart.
     yield cluster
 
     def leftovers(dask_worker):
