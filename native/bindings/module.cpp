@@ -66,6 +66,7 @@ extern "C" NB_EXPORT void widemargin_set_thread_limit(int limit) { wm::thread_li
 
 NB_MODULE(_native, m) {
   using namespace wm;
+  nb::set_leak_warnings(false);  // A daemon thread may still hold a model when Python exits.
   m.def("instruction_sets", instruction_sets);
   m.def("use_instruction_set", use_instruction_set);
   m.def("get_thread_limit", widemargin_get_thread_limit);
