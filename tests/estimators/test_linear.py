@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -138,7 +140,9 @@ def test_classes_and_their_weights_mean_what_they_do_in_scikit_learn(options, fi
     X, y = (part[first:] for part in load_iris(return_X_y=True))
     options = {**options, "class_weight": {1: 3, 2: 0.5}, "C": 0.1}
     ours = LinearSVC(**options).fit(X, y)
-    theirs = svm.LinearSVC(**options, tol=1e-9, max_iter=10**6, random_state=0).fit(X, y)
+    # With crammer_singer, it sometimes reports more iterations than its solver can make.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        theirs = svm.LinearSVC(**options, tol=1e-9, max_iter=10**6, random_state=0).fit(X, y)
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)
     assert_allclose(ours.dual_coef_ @ X[ours.support_], ours.coef_, atol=1e-7)
     assert_allclose(ours.margin_, 1 / np.linalg.norm(theirs.coef_, axis=1), rtol=1e-3)
