@@ -6,9 +6,6 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CHECK := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m
 NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
-EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
-	project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
-	print(*project.get('optional-dependencies', ()), sep=',')")
 
 .PHONY: demo test lint format docs figures bench sweep fuzz sanitize compilers installs oldest clean
 
@@ -84,6 +81,7 @@ $(VENV)/.uv: $(VENV)/.created pyproject.toml
 	$(INSTALL) --group installs
 	@touch $@
 
+# By its name pip finds the package installed. By its path, pip would compile it again.
 $(VENV)/.group-%: pyproject.toml | $(VENV)/.built
-	$(INSTALL) --group $* --editable '.[$(EXTRAS)]'
+	$(INSTALL) --group $* 'widemargin[all]'
 	@touch $@
