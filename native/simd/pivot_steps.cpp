@@ -188,7 +188,8 @@ class PivotSolver {
       const double r = residual(i);
       const bool can_move =
           ((r < 0) & (v_.x[i] < v_.upper[i])) | ((r > 0) & (v_.x[i] > v_.lower[i]));
-      if (!basic_[i] & can_move & (magnitude(r) > least)) worst = i, least = magnitude(r);
+      const bool worse = magnitude(r) > least;
+      if (!basic_[i] & can_move & worse) worst = i, least = magnitude(r);
     }
     return worst;
   }
