@@ -49,6 +49,7 @@ plugins:
 nav:
   - Home: index.md
   - Start:
+      - installing.md
       - scikit-learn.md
       - choosing.md
       - Theory, with pictures: guide.md
