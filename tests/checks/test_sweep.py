@@ -78,3 +78,11 @@ def test_a_search_whose_violation_creeps_at_the_level_of_rounding_ends():
     problem = draw(1040)
     assert (problem.model.kernel, problem.X.shape) == ("poly", (32, 3))
     assert fit_and_judge(problem).outcome is not Outcome.FAULT
+
+
+def test_verify_accepts_a_positive_margin_with_a_negative_squared_norm():
+    problem = draw(8854)
+    assert fit_and_judge(problem).outcome is Outcome.INDEFINITE
+    own = problem.model.dual_coef_.toarray()[0]
+    vectors, model = problem.model.support_vectors_, problem.model
+    assert own @ kernel_oracle.gram(vectors, vectors, "sigmoid", model.gamma, model.coef0) @ own < 0

@@ -61,14 +61,17 @@ def hard_margin(
 
 
 def nu_margin(p: BinaryProblem, nu: float) -> Measures:
-    total = nu * p.weights.sum()
-    size = np.abs(p.coefficients).sum()
-    if size == 0:
+    if not p.coefficients.any():
         return Measures(0.0, -math.inf, math.inf, 1.0, 0.0, 0.0)
-    rho = total / size  # The model was divided by it.
-    x, norm = rho * p.coefficients, rho**2 * (p.coefficients @ p.sums)
     # Under an indefinite kernel the stationary margin can be negative; the model keeps its size.
-    level = rho if norm >= 0 else -rho
+    signs = (1.0,) if p.coefficients @ p.sums >= 0 else (1.0, -1.0)
+    return min((_nu_margin(p, nu, sign) for sign in signs), key=lambda found: found.violation)
+
+
+def _nu_margin(p: BinaryProblem, nu: float, sign: float) -> Measures:
+    total = nu * p.weights.sum()
+    rho = total / np.abs(p.coefficients).sum()  # The model was divided by it.
+    x, norm, level = rho * p.coefficients, rho**2 * (p.coefficients @ p.sums), sign * rho
     residuals = rho * (p.sums + p.intercept) - level * p.targets
     bounds = p.targets * p.weights
     sides = [_extremes(residuals[s], x[s], bounds[s]) for s in (p.targets > 0, p.targets < 0)]
