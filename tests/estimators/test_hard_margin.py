@@ -151,7 +151,8 @@ def test_verify_notices_a_narrower_band():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@estimator_checks.parametrize_with_checks([HardMarginSVC(), HardMarginSVC(kernel="rbf", gamma=30)])
+# With a much larger gamma, unseen rows score 0 and rounding decides their votes.
+@estimator_checks.parametrize_with_checks([HardMarginSVC(), HardMarginSVC(kernel="rbf", gamma=3)])
 def test_estimator_checks_on_separable_data(estimator, check):
     try:
         check(estimator)

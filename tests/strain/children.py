@@ -42,5 +42,6 @@ def in_new_process(function):
     """Return function() from an interpreter that has done nothing else."""
     code = f"import pickle, sys, {function.__module__} as home\n"
     code += f"pickle.dump(home.{function.__name__}(), sys.stdout.buffer)"
-    root = Path(__file__).parents[2]
-    return pickle.loads(subprocess.check_output([sys.executable, "-c", code], cwd=root))
+    command, root = [sys.executable, "-c", code], Path(__file__).parents[2]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # Its threads spin after each fork.
+    return pickle.loads(subprocess.check_output(command, cwd=root, env=environment))
