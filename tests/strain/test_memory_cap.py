@@ -20,7 +20,7 @@ pytestmark = [
 ]
 
 # Megabytes left: too few for anything, for a thread's stack, for a second buffer of BLAS; enough.
-ROOMS = [0, 0.5, 2, 12, 60]
+ROOMS = [0, 1, 12, 60]
 
 
 @contextmanager
@@ -31,9 +31,10 @@ def room_for(megabytes, kind="AS"):
     earlier, ballast = resource.getrlimit(limit), []
     try:
         resource.setrlimit(limit, (used, earlier[1]))
-        with suppress(MemoryError):
-            while True:
-                ballast.append(bytes(8192))
+        for size in (1 << 19, 1 << 13):
+            with suppress(MemoryError):
+                while True:
+                    ballast.append(np.empty(size, np.uint8))
         resource.setrlimit(limit, (used + int(megabytes * 2**20), earlier[1]))
         yield
     finally:
