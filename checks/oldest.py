@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 
 from checks.commands import ROOT, environment, install, run
 
-FOLDER = ROOT / "build" / "oldest"
+VENV = ROOT / ".venv-oldest"
 
 
 def write_floors(path, requirements):
@@ -29,13 +29,13 @@ def main():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     project = settings["project"]
     optional = [line for extra in project["optional-dependencies"].values() for line in extra]
-    python = environment(FOLDER / "venv", project["requires-python"].removeprefix(">="))
-    to_build = write_floors(FOLDER / "build.txt", settings["build-system"]["requires"])
-    to_run = write_floors(FOLDER / "run.txt", project["dependencies"] + optional)
+    python = environment(VENV, project["requires-python"].removeprefix(">="))
+    to_build = write_floors(VENV / "build.txt", settings["build-system"]["requires"])
+    to_run = write_floors(VENV / "run.txt", project["dependencies"] + optional)
     install(
         python,
         *("--build-constraints", to_build, "--constraints", to_run),
-        *("--config-settings-package", f"widemargin:build-dir={FOLDER / 'native'}"),
+        *("--config-settings-package", "widemargin:build-dir=build/oldest"),
         *("--reinstall-package", "widemargin", "--group", "test", ".[all]"),
     )
     run(python, "-m", "pytest", *sys.argv[1:])
