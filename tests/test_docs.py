@@ -43,6 +43,8 @@ SCRIPTS = {page: script_of(text) for page, text in PAGES.items()}
 
 @pytest.mark.parametrize("page", [name for name, script in SCRIPTS.items() if script.strip()])
 def test_page_runs(page, tmp_path):
+    if "import onnxruntime" in SCRIPTS[page]:
+        pytest.importorskip("onnxruntime")
     script, folder = tmp_path / f"{Path(page).name}.py", tmp_path / "empty"
     script.write_text(SCRIPTS[page], encoding="utf-8")
     folder.mkdir()

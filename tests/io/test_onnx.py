@@ -2,7 +2,6 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from sklearn import compose, decomposition, impute, preprocessing, svm
@@ -14,6 +13,8 @@ from sklearn.pipeline import make_pipeline
 import widemargin as wm
 from tests.io.store import zoo
 from widemargin import kernels as k
+
+onnxruntime = pytest.importorskip("onnxruntime")
 
 METHODS = {"scores": "decision_function", "probabilities": "predict_proba", "features": "transform"}
 ON_STRINGS = ("svc-words", "svc-mixed")
