@@ -111,3 +111,9 @@ def test_it_agrees_with_scikit_learns_steps(rows):
     parts = StandardScaler().fit_transform(filled), OneHotEncoder().fit_transform(frame[["c"]])
     expected = np.hstack([parts[0], parts[1].toarray()])
     assert_allclose(TableEncoder().fit_transform(frame), expected, atol=1e-12)
+
+
+def test_a_date_in_the_year_0_is_a_date():
+    days = pl.Series("day", [-719_528, None, 1, 3]).cast(pl.Date)
+    matrix = TableEncoder(scale=False).fit_transform(days.to_frame())
+    assert matrix.ravel().tolist() == [-719_528, 1, 1, 3]

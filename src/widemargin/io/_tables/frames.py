@@ -154,12 +154,12 @@ def _from_series(series: Any, name: str) -> tuple[str, Array]:
         return "boolean" if dtype == nw.Boolean else "number", values
     if dtype == nw.Datetime and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    if dtype in (nw.Datetime, nw.Duration):
+    if dtype == nw.Date:  # Not through Python's dates, which lack the year 0.
+        series = series.cast(nw.Datetime("us"))
+    if dtype in (nw.Date, nw.Datetime, nw.Duration):
         return _from_array(series.to_numpy(), name)
     objects = np.fromiter(series.to_list(), dtype=object, count=len(series))
     objects[series.is_null().to_numpy()] = None
-    if dtype == nw.Date:
-        return _from_array(objects.astype("datetime64[us]"), name)
     if dtype in (nw.Categorical, nw.Enum):
         return "category", objects
     return _from_array(objects, name)
