@@ -14,6 +14,9 @@ using Extremes = std::array<std::array<double, 2>, 2>;
 WM_DECLARE(
     // Writes one group's extremes; NaN if any gradient is not finite.
     void find_extremes(const Variables& variables, int group, double* low_and_high);
+    // Writes, for each variable, the lesser of gradient - high if it can rise and low - gradient if
+    // it can fall, with the limits of its group.
+    void find_clearance(const Variables& variables, const double* low_and_high, double* out);
     // Scores how far each of a group's variables lies inside (low, high), as a riser and as a
     // faller. A score that is not positive rules a variable out.
     void score_violators(const Variables& variables, int group, double low, double high,

@@ -21,6 +21,7 @@ struct Formula {
   double scale, offset;
   int degree;
   const double* shift;  // may be null; dense rows only
+  bool counted;         // sparse rows only: each head row has one value, at most 255 times
 };
 
 // Some rows of a matrix. Sparse rows come in two parts: `head` has the frequent columns, which are

@@ -63,6 +63,12 @@ Extremes extremes(const HeldVariables& variables) {
   return found;
 }
 
+void clearance(const HeldVariables& variables, const Extremes& limits, Out<double> out) {
+  require(Index(out.size()) == variables.size, "the result has the wrong length");
+  const double flat[] = {limits[0][0], limits[0][1], limits[1][0], limits[1][1]};
+  WM_CHOSEN(find_clearance)(variables, flat, out.data());
+}
+
 auto select(const HeldVariables& variables, const Extremes& extremes, In<Index> kept, Index count) {
   require(Index(kept.size()) <= count, "more variables are kept than fit in the block");
   std::vector<Index> block;
@@ -81,6 +87,7 @@ void bind_blocks(nb::module_& m) {
                     std::optional<In<std::uint8_t>>>(),
            "x"_a.noconvert(), "gradient"_a.noconvert(), "lower"_a, "upper"_a, "group"_a.none())
       .def("extremes", extremes)
+      .def("clearance", clearance, "limits"_a, "out"_a.noconvert())
       .def("select", select);
   const auto matrix = "matrix"_a.noconvert();
   nb::class_<HeldBlock>(m, "Block")

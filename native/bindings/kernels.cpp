@@ -39,10 +39,10 @@ Destination destination(Strided<>& out, const Picks& places, Span rows, Span col
 class Tiles {
  public:
   Tiles(Measure measure, Link link, double scale, double offset, int degree,
-        std::optional<In<double>> shift, const HeldMatrix& source_head,
+        std::optional<In<double>> shift, bool counted, const HeldMatrix& source_head,
         const HeldMatrix* source_tail, In<double> source_norms, const HeldMatrix& target_head,
         const HeldMatrix* target_tail, In<double> target_norms)
-      : formula_{measure, link, scale, offset, degree, shift ? shift->data() : nullptr},
+      : formula_{measure, link, scale, offset, degree, shift ? shift->data() : nullptr, counted},
         shift_(shift),
         sources_{&source_head, source_tail, source_norms.data(), {}},
         targets_{&target_head, target_tail, target_norms.data(), {}} {
@@ -151,10 +151,10 @@ void bind_kernels(nb::module_& m) {
       .value("tanh", Link::tanh);
   const auto out = "out"_a.noconvert();
   nb::class_<Tiles>(m, "Tiles")
-      .def(nb::init<Measure, Link, double, double, int, std::optional<In<double>>,
+      .def(nb::init<Measure, Link, double, double, int, std::optional<In<double>>, bool,
                     const HeldMatrix&, const HeldMatrix*, In<double>, const HeldMatrix&,
                     const HeldMatrix*, In<double>>(),
-           "measure"_a, "link"_a, "scale"_a, "offset"_a, "degree"_a, "shift"_a.none(),
+           "measure"_a, "link"_a, "scale"_a, "offset"_a, "degree"_a, "shift"_a.none(), "counted"_a,
            "source_head"_a, "source_tail"_a.none(), "source_norms"_a.noconvert(), "target_head"_a,
            "target_tail"_a.none(), "target_norms"_a.noconvert())
       .def("store", &Tiles::store, "sources"_a.none(), "targets"_a.none(), out, "places"_a.none(),

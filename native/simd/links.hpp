@@ -1,4 +1,7 @@
 // The functions that turn a product or a distance into a kernel value.
+//
+// Each changes several vectors in place, a stage at a time: one vector's operations form a long
+// chain, which alone would leave the processor waiting.
 #pragma once
 
 #include "vector.hpp"
@@ -8,82 +11,106 @@ namespace {
 
 constexpr double kLog2E = 1.4426950408889634;
 
-// 2^r on [-1/2, 1/2], exact at 0. The relative error of the polynomial is below 1e-7.
-WM_INLINE Vec<float> exp2_near_zero(Vec<float> r) {
-  Vec<float> p = r * 0.0013264728798657137f + 0.009671513939322973f;
-  p = p * r + 0.05550733751304804f;
-  p = p * r + 0.24022242065486987f;
-  p = p * r + 0.6931469775873486f;
-  return p * r + 1.0f;
+// 2^r on [-1/2, 1/2], highest power first, exact at 0. Relative errors: below 1e-7 and 1e-17.
+constexpr float kSingleTerms[] = {0.0013264728798657137f, 0.009671513939322973f,
+                                  0.05550733751304804f,   0.24022242065486987f,
+                                  0.6931469775873486f,    1.0f};
+constexpr double kDoubleTerms[] = {
+    4.4549605981865186e-10, 7.072585949269223e-09, 1.0178062445845774e-07, 1.321544258792169e-06,
+    1.525273382983612e-05,  0.0001540353044173605, 0.0013333558146416936,  0.009618129107606888,
+    0.0555041086648216,     0.24022650695910097,   0.6931471805599453,     1.0};
+
+template <class T, int N, int Terms>
+WM_INLINE void polynomial(Vec<T> (&r)[N], const T (&terms)[Terms]) {
+  Vec<T> p[N];
+  WM_EACH(i, N) p[i] = r[i] * terms[0] + terms[1];
+  WM_EACH(k, Terms - 2) { WM_EACH(i, N) p[i] = p[i] * r[i] + terms[k + 2]; }
+  WM_EACH(i, N) r[i] = p[i];
 }
 
-// The same, below 1e-17.
-WM_INLINE Vec<double> exp2_near_zero(Vec<double> r) {
-  Vec<double> p = r * 4.4549605981865186e-10 + 7.072585949269223e-09;
-  p = p * r + 1.0178062445845774e-07;
-  p = p * r + 1.321544258792169e-06;
-  p = p * r + 1.525273382983612e-05;
-  p = p * r + 0.0001540353044173605;
-  p = p * r + 0.0013333558146416936;
-  p = p * r + 0.009618129107606888;
-  p = p * r + 0.0555041086648216;
-  p = p * r + 0.24022650695910097;
-  p = p * r + 0.6931471805599453;
-  return p * r + 1.0;
-}
-
-// 2^min(x, 0). Rounding can push a distance below zero, hence the min. NaN stays NaN.
-template <class T>
-WM_INLINE Vec<T> exp2_negative(Vec<T> x) {
-#if defined(__AVX512F__)
-  // The masked forms keep GCC from warning about its own undefined vectors.
-  if constexpr (sizeof(T) == 4) {
-    x = _mm512_maskz_min_ps(0xffff, Vec<T>{}, x);
-    const Vec<T> r = _mm512_maskz_reduce_ps(0xffff, x, 8);
-    return _mm512_maskz_scalef_ps(0xffff, exp2_near_zero(r), x - r);
-  } else {
-    x = _mm512_maskz_min_pd(0xff, Vec<T>{}, x);
-    const Vec<T> r = _mm512_maskz_reduce_pd(0xff, x, 8);
-    return _mm512_maskz_scalef_pd(0xff, exp2_near_zero(r), x - r);
-  }
-#else
-  constexpr int kMantissa = sizeof(T) == 4 ? 23 : 52;
-  constexpr T kBias = sizeof(T) == 4 ? 127 : 1023;
-  // Adding this rounds x to an integer and leaves that integer plus the bias in the lowest bits.
-  constexpr T kRounder = T(1ll << kMantissa) + kBias;
-  x = greater(splat(-kBias), lesser(Vec<T>{}, x));
-  const Vec<T> rounded = x + kRounder;
-  return exp2_near_zero(x - (rounded - kRounder)) * (Vec<T>)((Bits<T>)rounded << kMantissa);
-#endif
-}
-
-// Its argument is already scaled by log2(e).
+// 2^min(x, 0): its argument is already scaled by log2(e). Rounding can push a distance below zero,
+// hence the min. NaN stays NaN.
 template <class T>
 struct Exp {
-  WM_INLINE Vec<T> operator()(Vec<T> x) const { return exp2_negative<T>(x); }
+  template <int N>
+  WM_INLINE void operator()(Vec<T> (&x)[N]) const {
+    Vec<T> whole[N];
+    WM_EACH(i, N) x[i] = split(lesser(Vec<T>{}, x[i]), whole[i]);
+    if constexpr (sizeof(T) == 4) {
+      polynomial(x, kSingleTerms);
+    } else {
+      polynomial(x, kDoubleTerms);
+    }
+    WM_EACH(i, N) x[i] = scaled(x[i], whole[i]);
+  }
+
+ private:
+  // `split` returns x less the nearest integer, and leaves that in a form that `scaled` takes.
+#if defined(__AVX512F__)
+  static WM_INLINE Vec<T> split(Vec<T> x, Vec<T>& whole) {
+    Vec<T> rest;
+    if constexpr (sizeof(T) == 4) {
+      rest = _mm512_maskz_reduce_ps(0xffff, x, 8);
+    } else {
+      rest = _mm512_maskz_reduce_pd(0xff, x, 8);
+    }
+    whole = x - rest;
+    return rest;
+  }
+
+  static WM_INLINE Vec<T> scaled(Vec<T> value, Vec<T> whole) {
+    if constexpr (sizeof(T) == 4) {
+      return _mm512_maskz_scalef_ps(0xffff, value, whole);
+    } else {
+      return _mm512_maskz_scalef_pd(0xff, value, whole);
+    }
+  }
+#else
+  static constexpr T kBias = sizeof(T) == 4 ? 127 : 1023;
+  // Adding this rounds x to an integer and leaves that integer plus the bias in the lowest bits.
+  static constexpr T kRounder = T(1ll << kMantissa<T>) + kBias;
+
+  static WM_INLINE Vec<T> split(Vec<T> x, Vec<T>& whole) {
+    x = greater(splat(-kBias), x);
+    whole = x + kRounder;
+    return x - (whole - kRounder);
+  }
+
+  static WM_INLINE Vec<T> scaled(Vec<T> value, Vec<T> whole) {
+    return value * (Vec<T>)((Bits<T>)whole << kMantissa<T>);
+  }
+#endif
 };
 
 template <class T>
 struct Tanh {
-  WM_INLINE Vec<T> operator()(Vec<T> x) const {
-    const Vec<T> e = exp2_negative<T>(magnitude(x) * T(-2 * kLog2E));
-    const Vec<T> value = (1 - e) / (1 + e);
-    return x < 0 ? -value : value;
+  template <int N>
+  WM_INLINE void operator()(Vec<T> (&x)[N]) const {
+    Vec<T> e[N];
+    WM_EACH(i, N) e[i] = magnitude(x[i]) * T(-2 * kLog2E);
+    Exp<T>{}(e);
+    WM_EACH(i, N) x[i] = (x[i] < 0 ? e[i] - 1 : 1 - e[i]) / (1 + e[i]);
   }
 };
 
 template <class T>
 struct Power {
   int degree;
-  WM_INLINE Vec<T> operator()(Vec<T> x) const {
-    if (degree == 1) return x;
-    if (degree == 2) return x * x;
-    if (degree == 3) return x * x * x;
-    Vec<T> result = splat(T(1));
-    for (int rest = degree; rest; rest >>= 1, x *= x) {
-      if (rest & 1) result *= x;
+
+  template <int N>
+  WM_INLINE void operator()(Vec<T> (&x)[N]) const {
+    if (degree == 2) {
+      WM_EACH(i, N) x[i] = x[i] * x[i];
+    } else if (degree == 3) {
+      WM_EACH(i, N) x[i] = x[i] * x[i] * x[i];
+    } else if (degree != 1) {
+      Vec<T> result[N];
+      WM_EACH(i, N) result[i] = splat(T(1));
+      for (int rest = degree; rest; rest >>= 1) {
+        WM_EACH(i, N) result[i] *= rest & 1 ? x[i] : splat(T(1)), x[i] *= x[i];
+      }
+      WM_EACH(i, N) x[i] = result[i];
     }
-    return result;
   }
 };
 

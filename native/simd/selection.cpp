@@ -12,7 +12,7 @@ using Lanes = Vec<double>;
 // Calls visit(first, gradient, can_rise, can_fall) for each vector of a group's variables.
 template <class Visit>
 WM_INLINE void for_vectors(const Variables& v, int group, const Visit& visit) {
-  const auto at = [&](Index first, const Variables& from, Index i) __attribute__((always_inline)) {
+  const auto at = [&](Index first, const Variables& from, Index i) WM_INLINED {
     Bits<double> member = ~Bits<double>{};
     if (from.group) {
       for (int lane = 0; lane < L; ++lane) member[lane] = -(from.group[i + lane] == group);
@@ -46,6 +46,20 @@ void find_extremes(const Variables& variables, int group, double* low_and_high) 
   });
   low_and_high[0] = lane_sum(poison) - lane_max(negated_low);
   low_and_high[1] = lane_sum(poison) + lane_max(high);
+}
+
+void find_clearance(const Variables& v, const double* low_and_high, double* out) {
+  const Lanes none = splat(kInfinity<double>);
+  for (int group = 0; group < (v.group ? 2 : 1); ++group) {
+    const double low = low_and_high[2 * group], high = low_and_high[2 * group + 1];
+    for_vectors(v, group, [&](Index first, Lanes gradient, auto rises, auto falls) {
+      const Lanes clear = lesser(rises ? gradient - high : none, falls ? low - gradient : none);
+      if (group == 0 && first + L <= v.size) return store(out + first, clear);
+      for (Index i = first; i < lesser(first + L, v.size); ++i) {
+        if (group == 0 || v.group[i] == group) out[i] = clear[i - first];
+      }
+    });
+  }
 }
 
 void score_violators(const Variables& variables, int group, double low, double high, float* risers,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dense_tiles.hpp"
+#include "sparse_panels.hpp"
 
 namespace wm::WM_ISA {
 namespace {
@@ -53,13 +54,13 @@ class ColumnIndex {
   // products[source * stride] += value * that source's value in the column
   WM_INLINE void match(int column, T value, T* products, Index stride) const {
     const Index b = bucket(column);
-    for (const Entry *e = entries_ + starts_[b], *end = entries_ + starts_[b + 1]; e < end; ++e) {
+    for (const Posting *e = entries_ + starts_[b], *end = entries_ + starts_[b + 1]; e < end; ++e) {
       products[e->source * stride] += e->value * (e->column == column ? value : 0);
     }
   }
 
  private:
-  struct Entry {
+  struct Posting {
     int column, source;
     T value;
   };
@@ -70,11 +71,11 @@ class ColumnIndex {
 
   const int bits_;
   Buffer<Index> starts_;
-  Buffer<Entry> entries_;
+  Buffer<Posting> entries_;
 };
 
-// Like DenseTiles, but a source visits only the panel's columns in which it has a value.
-template <class T, int NV>
+// Like DenseTiles, with the frequent columns in a Panel and the rare ones in an index.
+template <class T, int NV, class Panel>
 class SparseTiles {
  public:
   static constexpr int L = kLanes<T>, kPanel = NV * L;
@@ -86,7 +87,8 @@ class SparseTiles {
         factors_(tiling.formula),
         width_(tiling.sources.head->width),
         matching_(tiling.sources.tail && tiling.targets.tail),
-        seat_size_((width_ + 1 + (matching_ ? chunk : 0)) * kPanel),
+        norms_at_(Panel::kExtra + width_ * Panel::kColumn),
+        seat_size_(norms_at_ + (1 + (matching_ ? chunk : 0)) * kPanel),
         starts_(chunk + 1),
         entries_(fullest_chunk(tiling.sources.head, tiling.sources.rows, chunk)),
         index_(fullest_chunk(tiling.sources.tail, tiling.sources.rows, chunk)),
@@ -100,7 +102,7 @@ class SparseTiles {
     for (Index s = 0; s < count; ++s) {
       const Index row = side.rows[first + s];
       for_entries(*side.head, row, [&](int column, auto value) {
-        entries_[next++] = {column * kPanel, T(value) * factors_.product};
+        entries_[next++] = {column * Panel::kColumn, T(value) * factors_.product};
       });
       starts_[s + 1] = next;
       offsets_[s] = factors_.of_norm(T(side.squared_norms[row])) + factors_.offset;
@@ -112,12 +114,13 @@ class SparseTiles {
   void load_targets(int seat, Index first, Index count) const {
     const Side& side = tiling_.targets;
     T* packed = panels_ + seat * seat_size_;
-    T* norms = packed + width_ * kPanel;
-    std::memset(packed, 0, sizeof(T) * (width_ + 1 + (matching_ ? count_ : 0)) * kPanel);
+    T* norms = packed + norms_at_;
+    std::memset(packed, 0, sizeof(T) * (norms_at_ + (1 + (matching_ ? count_ : 0)) * kPanel));
     for (Index t = 0; t < count; ++t) {
       const Index row = side.rows[first + t];
-      for_entries(*side.head, row,
-                  [&](int column, auto value) { packed[column * kPanel + t] = T(value); });
+      for_entries(*side.head, row, [&](int column, auto value) {
+        Panel::put(packed + Panel::kExtra, column, t, T(value));
+      });
       if (matching_) {
         for_entries(*side.tail, row, [&](int column, auto value) {
           index_.match(column, T(value), norms + kPanel + t, kPanel);
@@ -129,46 +132,36 @@ class SparseTiles {
 
   void arguments(int seat, Index first, Index count, T* strip) const {
     const T* packed = panels_ + seat * seat_size_;
-    const T* norms = packed + width_ * kPanel;
+    const T* norms = packed + norms_at_;
     for (Index s = first; s < first + count; ++s, strip += kPanel) {
-      // Two sets of sums, since each product must wait for the one before it.
-      Vec<T> even[NV], odd[NV];
-      WM_UNROLL for (int v = 0; v < NV; ++v) {
-        even[v] = load(norms + v * L) + offsets_[s];
-        odd[v] = matching_ ? load(norms + (1 + s) * kPanel + v * L) : Vec<T>{};
+      Vec<T> sums[NV];
+      WM_EACH(v, NV) sums[v] = load(norms + v * L) + offsets_[s];
+      if (matching_) {
+        WM_EACH(v, NV) sums[v] += load(norms + (1 + s) * kPanel + v * L);
       }
-      const Entry *e = entries_ + starts_[s], *end = entries_ + starts_[s + 1];
-      for (; e + 1 < end; e += 2) {
-        accumulate(even, packed, e[0]);
-        accumulate(odd, packed, e[1]);
-      }
-      if (e < end) accumulate(even, packed, *e);
-      WM_UNROLL for (int v = 0; v < NV; ++v) store(strip + v * L, even[v] + odd[v]);
+      Panel::add_products(sums, packed + Panel::kExtra, entries_ + starts_[s],
+                          entries_ + starts_[s + 1]);
+      WM_EACH(v, NV) store(strip + v * L, sums[v]);
     }
   }
 
  private:
-  struct Entry {
-    int place;
-    T value;
-  };
-
-  static WM_INLINE void accumulate(Vec<T> (&sums)[NV], const T* packed, const Entry& entry) {
-    const T* column = packed + entry.place;
-    WM_UNROLL for (int v = 0; v < NV; ++v) sums[v] += load(column + v * L) * entry.value;
-  }
-
   const Tiling& tiling_;
   const Factors<T> factors_;
   const Index width_;
   const bool matching_;
-  const Index seat_size_;
+  const Index norms_at_, seat_size_;
   Index count_ = 0;
   Buffer<Index> starts_;
-  Buffer<Entry> entries_;
+  Buffer<Entry<T>> entries_;
   ColumnIndex<T> index_;
   Buffer<T> offsets_, panels_;
 };
+
+template <class T, int NV>
+using ValueTiles = SparseTiles<T, NV, ValuePanel<T, NV>>;
+template <class T, int NV>
+using CountTiles = SparseTiles<T, NV, CountPanel<T, NV>>;
 
 }  // namespace
 }  // namespace wm::WM_ISA

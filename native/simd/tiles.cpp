@@ -13,8 +13,20 @@ constexpr Index kStrip = 24;
 // Vectors per panel, by the number of registers.
 constexpr int kPanelVectors = kBytes == 64 ? 4 : 2;
 
+#ifndef WM_SPARSE
+#define WM_SPARSE kPanelVectors
+#endif
+template <class T>
+constexpr int kCountVectors = 8 * kLanes<T> <= kWidestPanel ? 8 : 4;
+
 // Multiply-adds below which waking another thread costs more than it saves.
 constexpr double kSerialWork = 3e5;
+
+#ifndef WM_LINKED
+#define WM_LINKED 4
+#endif
+// Vectors that pass through the link function together.
+constexpr int kLinked = WM_LINKED;
 
 // A strip of arguments, with the place of its sources and targets in the whole.
 template <class T, int NV>
@@ -22,7 +34,27 @@ struct Strip {
   static constexpr int L = kLanes<T>, kPanel = NV * L;
   const T* arguments;
   Index first_source, sources, first_target, targets;
-  WM_INLINE Vec<T> at(Index s, int v) const { return load(arguments + s * kPanel + v * L); }
+
+  // Calls take(s, v, values) for vector v of the strip's row s, in order.
+  template <class F, class Take>
+  WM_INLINE void for_values(F link, const Take& take) const {
+    constexpr int kTogether = kLinked > NV ? kLinked / NV : 1;
+    Index s = 0;
+    for (; s + kTogether <= sources; s += kTogether) visit<kTogether>(s, link, take);
+    for (; kTogether > 1 && s < sources; ++s) visit<1>(s, link, take);
+  }
+
+ private:
+  template <int Sources, class F, class Take>
+  WM_INLINE void visit(Index s, F link, const Take& take) const {
+    constexpr int N = NV > 4 ? 4 : Sources * NV;
+    WM_EACH(part, Sources * NV / N) {
+      Vec<T> x[N];
+      WM_EACH(i, N) x[i] = load(arguments + s * kPanel + (part * N + i) * L);
+      link(x);
+      WM_EACH(i, N) take(s + (part * N + i) / NV, (part * N + i) % NV, x[i]);
+    }
+  }
 };
 
 struct StoreSink {
@@ -31,12 +63,20 @@ struct StoreSink {
   template <class T, int NV, class F>
   void operator()(const Strip<T, NV> strip, F link) const {
     constexpr int L = kLanes<T>;
+    const Destination to = out;
+    const auto row = [&](Index s) WM_INLINED {
+      return static_cast<T*>(to.values) + to.rows[s] * to.stride + strip.first_target;
+    };
+    T* rows[kStrip];
+    T partial[kStrip * NV * L];
+    const bool whole = strip.targets == NV * L;
     for (Index s = 0; s < strip.sources; ++s) {
-      T* row = static_cast<T*>(out.values) + out.rows[strip.first_source + s] * out.stride;
-      T partial[NV * L];
-      T* to = strip.targets == NV * L ? row + strip.first_target : partial;
-      WM_UNROLL for (int v = 0; v < NV; ++v) store(to + v * L, link(strip.at(s, v)));
-      if (to == partial) std::memcpy(row + strip.first_target, partial, sizeof(T) * strip.targets);
+      rows[s] = whole ? row(strip.first_source + s) : partial + s * NV * L;
+    }
+    strip.for_values(
+        link, [&](Index s, int v, Vec<T> values) WM_INLINED { store(rows[s] + v * L, values); });
+    for (Index s = 0; !whole && s < strip.sources; ++s) {
+      std::memcpy(row(strip.first_source + s), rows[s], sizeof(T) * strip.targets);
     }
   }
 };
@@ -47,14 +87,16 @@ struct SumSink {
 
   template <class T, int NV, class F>
   void operator()(const Strip<T, NV> strip, F link) const {
+    T factors[kStrip];
+    for (Index s = 0; s < strip.sources; ++s) factors[s] = T(coefficients[strip.first_source + s]);
     Vec<T> sums[NV] = {};
-    for (Index s = 0; s < strip.sources; ++s) {
-      const T coefficient = T(coefficients[strip.first_source + s]);
-      WM_UNROLL for (int v = 0; v < NV; ++v) sums[v] += link(strip.at(s, v)) * coefficient;
-    }
+    strip.for_values(
+        link, [&](Index s, int v, Vec<T> values) WM_INLINED { sums[v] += values * factors[s]; });
     T totals[NV * kLanes<T>];
-    WM_UNROLL for (int v = 0; v < NV; ++v) store(totals + v * kLanes<T>, sums[v]);
-    add_scaled(out + strip.first_target, 1.0, totals, strip.targets);
+    WM_EACH(v, NV) store(totals + v * kLanes<T>, sums[v]);
+    double* to = out + strip.first_target;
+    if (strip.targets == NV * kLanes<T>) return add_scaled(to, 1.0, totals, NV * kLanes<T>);
+    add_scaled(to, 1.0, totals, strip.targets);
   }
 };
 
@@ -66,17 +108,17 @@ struct ScatterSink {
   template <class T, int NV, class F>
   void operator()(const Strip<T, NV> strip, F link) const {
     constexpr int L = kLanes<T>, D = kLanes<double>;
+    alignas(64) double all[kStrip * NV * L];
+    strip.for_values(link, [&](Index s, int v, Vec<T> values) WM_INLINED {
+      const auto wide = __builtin_convertvector(values, Vec<double, L * 8>);
+      std::memcpy(all + (s * NV + v) * L, &wide, sizeof wide);
+    });
     for (Index s = 0; s < strip.sources; ++s) {
       Vec<double> values[NV * L / D];
-      WM_UNROLL for (int v = 0; v < NV; ++v) {
-        const auto wide = __builtin_convertvector(link(strip.at(s, v)), Vec<double, L * 8>);
-        std::memcpy(values + v * L / D, &wide, sizeof wide);
-      }
+      WM_EACH(v, NV * L / D) values[v] = load(all + s * NV * L + v * D);
       for_entries(coefficients, strip.first_source + s, [&](int output, double coefficient) {
         double* to = out + output * stride + strip.first_target;
-        WM_UNROLL for (int v = 0; v < NV * L / D; ++v) {
-          store(to + v * D, load(to + v * D) + values[v] * coefficient);
-        }
+        WM_EACH(v, NV * L / D) store(to + v * D, load(to + v * D) + values[v] * coefficient);
       });
     }
   }
@@ -87,46 +129,52 @@ void sweep(const Tiling& tiling, const Sink& sink) {
   constexpr Index kPanel = NV * kLanes<T>;
   const Index sources = tiling.sources.rows.size, targets = tiling.targets.rows.size;
   const Index chunk = lesser(Tiles<T, NV>::chunk_size(tiling), sources);
-  const Index panels = ceil_div(targets, kPanel);
+  // A thread takes this many targets at a time, so that two seldom write to one cache line.
+  constexpr Index kShare = kWidestPanel;
+  const Index shares = ceil_div(targets, kShare);
   const double work = double(sources) * targets * (tiling.sources.head->width + 16);
-  const int threads = work < kSerialWork ? 1 : int(lesser<Index>(tiling.threads, panels));
+  const int threads = work < kSerialWork ? 1 : int(lesser<Index>(tiling.threads, shares));
   const Formula& formula = tiling.formula;
   Tiles<T, NV> tiles(tiling, chunk, threads);
   for (Index first = 0; first < sources; first += chunk) {
     const Index count = lesser(chunk, sources - first);
     tiles.load_sources(first, count);
-    parallel_for(panels, threads, [&](Index panel, int seat) {
+    parallel_for(shares, threads, [&](Index share, int seat) {
       [[maybe_unused]] const FlushToZero guard;
-      alignas(64) T arguments[kStrip * kPanel];
-      const Index first_target = panel * kPanel, width = lesser(kPanel, targets - first_target);
-      tiles.load_targets(seat, first_target, width);
-      for (Index s = 0; s < count; s += kStrip) {
-        const Strip<T, NV> strip{arguments, first + s, lesser(kStrip, count - s), first_target,
-                                 width};
-        tiles.arguments(seat, s, strip.sources, arguments);
-        if (formula.link == Link::exp) sink(strip, Exp<T>{});
-        if (formula.link == Link::power) sink(strip, Power<T>{formula.degree});
-        if (formula.link == Link::tanh) sink(strip, Tanh<T>{});
+      const Index end = lesser(targets, (share + 1) * kShare);
+      for (Index first_target = share * kShare; first_target < end; first_target += kPanel) {
+        alignas(64) T arguments[kStrip * kPanel];
+        const Index width = lesser(kPanel, end - first_target);
+        tiles.load_targets(seat, first_target, width);
+        for (Index s = 0; s < count; s += kStrip) {
+          const Strip<T, NV> strip{arguments, first + s, lesser(kStrip, count - s), first_target,
+                                   width};
+          tiles.arguments(seat, s, strip.sources, arguments);
+          if (formula.link == Link::exp) sink(strip, Exp<T>{});
+          if (formula.link == Link::power) sink(strip, Power<T>{formula.degree});
+          if (formula.link == Link::tanh) sink(strip, Tanh<T>{});
+        }
       }
     });
   }
 }
 
-template <class T, template <class, int> class Tiles, class Sink>
-void sweep_by_count(const Tiling& tiling, const Sink& sink) {
-  if (tiling.targets.rows.size <= kLanes<T>) return sweep<T, 1, Tiles>(tiling, sink);
-  sweep<T, kPanelVectors, Tiles>(tiling, sink);
+template <class T, class Sink>
+void sweep_by_storage(const Tiling& tiling, const Sink& sink) {
+  const bool few = tiling.targets.rows.size <= kLanes<T>;
+  if (!tiling.sources.head->starts) {
+    if (few) return sweep<T, 1, DenseTiles>(tiling, sink);
+    return sweep<T, kPanelVectors, DenseTiles>(tiling, sink);
+  }
+  if (few) return sweep<T, 1, ValueTiles>(tiling, sink);
+  if (tiling.formula.counted) return sweep<T, kCountVectors<T>, CountTiles>(tiling, sink);
+  sweep<T, WM_SPARSE, ValueTiles>(tiling, sink);
 }
 
 template <class Sink>
 void sweep_by_type(const Tiling& tiling, const Sink& sink) {
   if (tiling.sources.rows.size == 0 || tiling.targets.rows.size == 0) return;
-  if (tiling.sources.head->starts) {
-    if (tiling.single) return sweep_by_count<float, SparseTiles>(tiling, sink);
-    return sweep_by_count<double, SparseTiles>(tiling, sink);
-  }
-  if (tiling.single) return sweep_by_count<float, DenseTiles>(tiling, sink);
-  sweep_by_count<double, DenseTiles>(tiling, sink);
+  tiling.single ? sweep_by_storage<float>(tiling, sink) : sweep_by_storage<double>(tiling, sink);
 }
 
 }  // namespace

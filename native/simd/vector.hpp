@@ -13,8 +13,10 @@
 #include <immintrin.h>
 #endif
 
-#define WM_INLINE inline __attribute__((always_inline))
+#define WM_INLINED __attribute__((always_inline))
+#define WM_INLINE inline WM_INLINED
 #define WM_UNROLL _Pragma("GCC unroll 16")
+#define WM_EACH(i, count) WM_UNROLL for (int i = 0; i < (count); ++i)
 
 namespace wm::WM_ISA {
 namespace {
@@ -38,6 +40,8 @@ using Vec = typename VectorType<T, Bytes>::type;
 template <class T>
 using Bits = decltype(Vec<T>{} < Vec<T>{});
 
+template <class T>
+constexpr int kMantissa = sizeof(T) == 4 ? 23 : 52;
 template <class T>
 constexpr int kLanes = kBytes / sizeof(T);
 template <class T>
@@ -71,6 +75,24 @@ template <class V>
 WM_INLINE V greater(V a, V b) {
   return a > b ? a : b;
 }
+
+// The same in one instruction: beside a constant, GCC would compare and blend. The masked forms
+// keep it from warning about its own undefined vectors.
+#if defined(__x86_64__)
+#if defined(__AVX512F__)
+#define WM_X86_CALL(name) _mm512_maskz_##name(-1, a, b)
+#elif defined(__AVX2__)
+#define WM_X86_CALL(name) _mm256_##name(a, b)
+#else
+#define WM_X86_CALL(name) _mm_##name(a, b)
+#endif
+#define WM_X86_FORM(function, T, name) \
+  [[maybe_unused]] WM_INLINE Vec<T> function(Vec<T> a, Vec<T> b) { return WM_X86_CALL(name); }
+WM_X86_FORM(lesser, float, min_ps)
+WM_X86_FORM(lesser, double, min_pd)
+WM_X86_FORM(greater, float, max_ps)
+WM_X86_FORM(greater, double, max_pd)
+#endif
 
 template <class V>
 WM_INLINE V magnitude(V a) {

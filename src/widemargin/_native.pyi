@@ -40,6 +40,7 @@ class Tiles:
         offset: float,
         degree: int,
         shift: _Array | None,
+        counted: bool,
         source_head: Matrix,
         source_tail: Matrix | None,
         source_norms: _Array,
@@ -92,6 +93,7 @@ class Variables:
         self, x: _Array, gradient: _Array, lower: _Array, upper: _Array, group: _Array | None
     ) -> None: ...
     def extremes(self) -> list[list[float]]: ...
+    def clearance(self, limits: list[list[float]], out: _Array, /) -> None: ...
     def select(self, extremes: list[list[float]], kept: _Array, count: int, /) -> _Array: ...
 
 class Block:

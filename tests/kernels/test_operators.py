@@ -10,6 +10,7 @@ from widemargin import kernels
 from widemargin._rows import SparseRows, as_rows
 from widemargin._runtime import threads
 from widemargin.kernels._operators.cached import CachedOperator, with_cache
+from widemargin.kernels._operators.layout import Layout
 from widemargin.kernels._operators.symmetric import apply_symmetric
 
 KERNELS = {
@@ -24,6 +25,12 @@ KERNELS = {
 def table(storage, n, seed):
     rng = np.random.default_rng(seed)
     width = {"one column": 1, "narrow": 7, "float32": 37, "mostly zeros": 120, "sparse": 120}
+    if storage == "yes or no":
+        return 1.0 * (rng.random((n, 90)) < 0.6)
+    if storage == "words":
+        X = 1.0 * (rng.random((n, 1700)) < 3 / np.arange(1, 1701))
+        X[3] = 0
+        return sp.csr_matrix(X * rng.normal(size=(n, 1)))
     X = rng.normal(size=(n, width.get(storage, 1700)))
     if storage in ("mostly zeros", "sparse"):
         X *= rng.random(X.shape) < 0.1
@@ -36,7 +43,8 @@ def table(storage, n, seed):
 
 @pytest.mark.parametrize("name", KERNELS)
 @pytest.mark.parametrize(
-    "storage", ["one column", "narrow", "float32", "mostly zeros", "sparse", "text"]
+    "storage",
+    ["one column", "narrow", "float32", "mostly zeros", "sparse", "text", "yes or no", "words"],
 )
 def test_values_and_sums_are_within_the_stated_rounding(instruction_set, storage, name):
     kernel, params = KERNELS[name]
@@ -64,6 +72,26 @@ def test_values_and_sums_are_within_the_stated_rounding(instruction_set, storage
             error = np.abs(many - weights.T @ whole[:, targets])
             assert (error <= epsilon * np.outer(np.abs(weights).T @ u, v)).all()
     assert_allclose(operator.diagonal(), gram(A, A, name, **params).diagonal(), atol=1e-12)
+
+
+@pytest.mark.parametrize(("ones", "counted"), [(255, True), (256, False)])
+def test_a_count_of_shared_columns_never_overflows_its_byte(instruction_set, ones, counted):
+    X = np.zeros((150, 700))
+    X[:, :ones] = np.random.default_rng(0).random((150, ones)) < 0.9
+    X[::7, :ones] = 1
+    operator = kernels.Linear()._operator(as_rows(sp.csr_matrix(X)))
+    assert Layout.fastest(as_rows(X)).arrange(as_rows(X)).countable is counted
+    for dtype in (np.float32, np.float64):
+        assert_array_equal(operator.block(np.arange(150), np.arange(150), dtype), X @ X.T)
+
+
+@pytest.mark.parametrize("place", [(0, 0), (200, 45), (599, 89)])
+def test_one_other_value_among_ones_is_not_counted_as_one(place):
+    plain = table("yes or no", 600, 0)
+    other = plain.copy()
+    other[place] = 3
+    for A, B in ((plain, other), (other, plain), (other, other)):
+        assert_allclose(kernels.RBF(0.05)(A, B), gram(A, B, gamma=0.05), atol=1e-13)
 
 
 @pytest.mark.parametrize("storage", ["narrow", "text"])

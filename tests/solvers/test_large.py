@@ -8,7 +8,10 @@ import scipy.sparse as sp
 
 import widemargin as wm
 from tests.kernel_oracle import data_for
+from widemargin._solvers.choice import REFUSALS, Chooser
 from widemargin._solvers.momentum import Momentum
+from widemargin._solvers.problem import Problem
+from widemargin._solvers.state import State
 from widemargin.kernels._operators.tiled import TiledOperator
 
 
@@ -42,8 +45,51 @@ def test_shrinking_saves_kernel_values(monkeypatch):
     X, y = data_for("SVC", 12_000, gap=2.5)
     for shrinking in (True, False):
         counts.append(0)
-        wm.SVC(C=30, gamma=1.0, shrinking=shrinking).fit(X, y)
-    assert counts[0] < counts[1] / 2
+        model = wm.SVC(C=30, gamma=1.0, shrinking=shrinking).fit(X, y)
+    shrunk, whole = np.array(counts) / (len(X) * len(model.support_))  # In passes.
+    assert shrunk < 11
+    assert shrunk < whole < 20
+
+
+@pytest.mark.parametrize(("width", "pays"), [(4, True), (80, False)])
+def test_blocks_are_neighbourhoods_only_where_rows_have_close_neighbours(monkeypatch, width, pays):
+    found, look = [], Chooser._neighbourhood
+
+    def recorded(*arguments):
+        found.append(look(*arguments))
+        return found[-1]
+
+    monkeypatch.setattr(Chooser, "_neighbourhood", recorded)
+    X, y = data_for("SVR", 2000, width=width)
+    assert_verified(wm.SVR(C=10, gamma=4 / width, epsilon=0.01).fit(X, y), X, y)
+    taken = sum(block is not None for block in found)
+    assert taken > len(found) / 2 if pays else (taken, len(found)) == (0, REFUSALS)
+
+
+@pytest.mark.parametrize("constraints", [1, 2])
+def test_clearance_follows_its_definition(instruction_set, constraints):
+    rng, n = np.random.default_rng(0), 37
+    x, gradient = rng.choice([0.0, 0.4, 1.0], n), rng.normal(size=n)
+    upper, group = np.where(x == 0, rng.integers(2, size=n), 1.0), rng.integers(2, size=n)
+    group *= constraints - 1
+    problem = Problem(
+        rows=np.arange(n),
+        linear=gradient,
+        lower=np.zeros(n),
+        upper=upper,
+        start=x,
+        constraints=constraints,
+        group=group.astype(np.uint8) if constraints == 2 else None,
+        tol=1,
+        gap_tol=1,
+    )
+    low, high = np.array([-0.3, 0.1]), np.array([0.2, 0.7])
+    expected = np.minimum(
+        np.where(x < upper, gradient - high[group], np.inf),
+        np.where(x > 0, low[group] - gradient, np.inf),
+    )
+    found = State(problem, np.arange(n), x, gradient).clearance(low, high)
+    assert found.tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("name", ["SVC", "NuSVR"])

@@ -115,7 +115,7 @@ class Corrector:
         while True:
             # Where no variable can rise, or none can fall, the other extreme alone sets the level.
             ends = [(a if a < np.inf else b, b if b > -np.inf else a) for a, b in state.extremes]
-            low, high = (state.per_variable(side) for side in zip(*ends, strict=True))
+            low, high = zip(*ends, strict=True)
             doubtful = ~(state.clearance(low, high) > slack * bound) & movable
             if done.any() and self._curvature_is_blurred(searched, done):
                 doubtful |= state.x != 0

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from widemargin._solvers.certificate import Status
+from widemargin._solvers.choice import Chooser
 from widemargin._solvers.control import Control
 from widemargin._solvers.momentum import Momentum
 from widemargin._solvers.state import State
@@ -22,6 +23,9 @@ Halt: TypeAlias = Status | Literal["stalled", "rough"]
 # A block is solved until the violation has fallen by this factor; the rest would soon be undone.
 BLOCK_GAIN = 0.2
 
+# The same for a neighbourhood, of whose moves less is undone.
+LOCAL_GAIN = 0.08
+
 # Variables that are set aside are looked at again once the violation has fallen by this factor.
 RECHECK_GAIN = 0.1
 
@@ -29,7 +33,10 @@ RECHECK_GAIN = 0.1
 NARROW_SHARE = 0.6
 
 # A bounded variable stays while its gradient is within this many violations of the middle.
-KEEP_DISTANCE = 0.3
+KEEP_DISTANCE = 0.18
+
+# It waits for the end if it is this many drifts further out.
+DRIFTS = 1.5
 
 # Whether to narrow is asked again when the violation has fallen by this factor.
 NEXT_LOOK = 0.85
@@ -65,13 +72,15 @@ class Descent:
 
     def __init__(self, stepper: Stepper, control: Control, *, shrinking: bool) -> None:
         self._stepper, self._control, self._shrinking = stepper, control, shrinking
+        self._chooser = Chooser(stepper.operator)
 
     def run(self, state: State, goal: float) -> Halt | None:
         """Descend until the violation is within `goal`. All the gradient is current after."""
-        stepper, block, next_look = self._stepper, state.ids[:0], math.inf
-        sweep = len(state) // stepper.block_size
+        stepper, size = self._stepper, self._chooser.block_size
+        block, next_look, drift = state.ids[:0], math.inf, math.inf
+        sweep = len(state) // size
         new_low, halving = _Wait(NEW_LOW, PATIENCE + 2 * sweep), _Wait(0.5, CRAWL + 4 * sweep)
-        momentum = Momentum(state, stepper)
+        momentum = Momentum(state, stepper, size)
         halt = self._seed(state, goal) if self._wants_seed(state, goal) else None
         while halt is None and not (violation := state.violation) <= goal:
             if halt := self._control.check(stepper.steps, violation, state.problem.tol):
@@ -79,18 +88,17 @@ class Descent:
             if new_low.is_over(state) or not math.isfinite(violation):
                 return "stalled"
             if halving.is_over(state):
-                stepper.pivoting = bool(np.count_nonzero(state.free) < stepper.block_size)
-            if self._shrinking and len(state) > stepper.block_size and violation < next_look:
-                keep = self._near_violating(state)
-                if len(keep) <= NARROW_SHARE * len(state):
-                    halt = self._run_narrowed(state, keep, max(goal, RECHECK_GAIN * violation))
+                stepper.pivoting = bool(np.count_nonzero(state.free) < size)
+            if self._shrinking and len(state) > size and violation < next_look:
+                if narrowing := self._narrowing(state, goal, drift):
+                    halt, drift = self._run_narrowed(state, *narrowing)
                     continue
                 next_look = NEXT_LOOK * violation
-            block = stepper.choose(state, block)
+            choose = self._chooser.for_pivots if stepper.pivoting else self._chooser.for_pairs
+            block = choose(state, block, stepper.dtype)
             whole = len(block) == len(state)
-            if not stepper.step(
-                state, block, goal if whole else max(BLOCK_GAIN * violation, goal / 2)
-            ):
+            gain = LOCAL_GAIN if self._chooser.local else BLOCK_GAIN
+            if not stepper.step(state, block, goal if whole else max(gain * violation, goal / 2)):
                 return "stalled"
             if stepper.roughness > TOO_ROUGH * violation:
                 return "rough"
@@ -98,23 +106,39 @@ class Descent:
                 momentum.after_round()
         return halt
 
-    def _near_violating(self, state: State) -> Indices:
-        middles = state.per_variable(state.middles())
+    def _narrowing(self, state: State, goal: float, drift: float) -> tuple[Indices, float] | None:
+        """Return the variables to go on with and their goal, if they are few enough.
+
+        `drift` is how far the last narrowed run moved the others' gradient. Later runs move it
+        less, so variables that are clear by more than that can wait until the end.
+        """
+        middles = state.middles()
+        clearance = state.clearance(middles, middles)
         # While pivoting, a round moves the gradient by much more than the violation.
         distance = (2.0 if self._stepper.pivoting else KEEP_DISTANCE) * state.violation
-        return np.flatnonzero(state.clearance(middles, middles) <= distance)
+        options = [(distance, max(goal, RECHECK_GAIN * state.violation))]
+        if RECHECK_GAIN * state.violation > goal:
+            options.insert(0, (distance + DRIFTS * drift, goal))
+        for reach, aim in options:
+            if np.count_nonzero(near := clearance <= reach) <= NARROW_SHARE * len(state):
+                return np.flatnonzero(near), aim
+        return None
 
-    def _run_narrowed(self, state: State, keep: Indices, goal: float) -> Halt | None:
+    def _run_narrowed(self, state: State, keep: Indices, goal: float) -> tuple[Halt | None, float]:
+        """Descend on some variables. Return also the typical change of the others' gradient."""
         narrow = state.narrowed(keep)
         halt = self.run(narrow, goal)
         changed = np.flatnonzero(narrow.x != state.x[keep])
         aside = np.ones(len(state), bool)
         aside[keep] = False
         rest, moves = np.flatnonzero(aside), narrow.x[changed] - state.x[keep[changed]]
-        state.gradient[rest] += self._stepper.response(state, keep[changed], moves, rest)
+        change = self._stepper.response(state, keep[changed], moves, rest)
+        state.gradient[rest] += change
         state.x[keep], state.gradient[keep] = narrow.x, narrow.gradient
         state.touch()
-        return halt
+        with np.errstate(over="ignore", invalid="ignore"):
+            drift = float(change.std()) if len(rest) else math.inf
+        return halt, drift if drift < math.inf else math.inf
 
     def _wants_seed(self, state: State, goal: float) -> bool:
         large = len(state) >= SEED_FROM and self._stepper.operator.cost < SEED_COST
@@ -129,13 +153,13 @@ class Descent:
         """
         scale, rising, falling = state.violation, state.upper > 0, state.lower < 0
         sample = _draw(state, rising, falling)
-        if halt := self._run_narrowed(state, sample, max(goal, SEED_GAIN * scale)):
+        if halt := self._run_narrowed(state, sample, max(goal, SEED_GAIN * scale))[0]:
             return halt
-        middles = state.per_variable(state.narrowed(sample).middles())
+        middles = state.narrowed(sample).middles()
         likely = (state.clearance(middles, middles) < LIKELY_DISTANCE * scale) | (state.x != 0)
         if likely.sum() > LIKELY_SHARE * len(state) or not state.x.any():
             return None
-        return self._run_narrowed(state, np.flatnonzero(likely), max(goal, RECHECK_GAIN * scale))
+        return self._run_narrowed(state, np.flatnonzero(likely), max(goal, RECHECK_GAIN * scale))[0]
 
 
 def _draw(state: State, rising: Mask, falling: Mask) -> Indices:

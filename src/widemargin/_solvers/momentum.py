@@ -19,8 +19,8 @@ _TAKERS = 16
 
 
 class Momentum:
-    def __init__(self, state: State, stepper: Stepper) -> None:
-        self._state, self._stepper = state, stepper
+    def __init__(self, state: State, stepper: Stepper, block_size: int) -> None:
+        self._state, self._stepper, self._block_size = state, stepper, block_size
         self._rounds, self._due = 0, 4
         # The last few values of x and of the gradient, a sweep apart.
         self._trail: list[tuple[Floats, Floats]] = []
@@ -30,7 +30,7 @@ class Momentum:
         if self._rounds < self._due:
             return
         state = self._state
-        sweep = np.count_nonzero(state.free) / self._stepper.block_size
+        sweep = np.count_nonzero(state.free) / self._block_size
         self._due = self._rounds + (max(2, round(sweep)) if sweep > 0.5 else 8)
         if sweep <= 0.5:
             self._trail.clear()
@@ -59,7 +59,7 @@ class Momentum:
         state = self._state
         aim = state.x + step
         x = np.clip(aim, state.lower, state.upper)
-        if np.count_nonzero(x != aim) > self._stepper.block_size / 2 or not self._restore_sums(x):
+        if np.count_nonzero(x != aim) > self._block_size / 2 or not self._restore_sums(x):
             return False
         fixed = np.flatnonzero(x != aim)
         response = response + self._stepper.response(state, fixed, (x - aim)[fixed])

@@ -1,6 +1,7 @@
 """Some variables of a problem, with their gradient, as a solver changes them."""
 
 import math
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -98,12 +99,13 @@ class State:
             return [0.0]
         return [_middle(low, high) for low, high in self.extremes[: self.problem.constraints]]
 
-    def clearance(self, low: Floats | float, high: Floats | float) -> Floats:
-        """Return by how much a gradient that can rise exceeds `high`, or one that can fall is
-        below `low`. It is at most 0 for a free variable.
+    def clearance(self, low: Sequence[float], high: Sequence[float]) -> Floats:
+        """Return by how much a gradient that can rise exceeds its group's `high`, or one that can
+        fall is below its `low`. It is at most 0 for a free variable.
         """
-        rising = np.where(self.x < self.upper, self.gradient - high, math.inf)
-        return np.minimum(rising, np.where(self.x > self.lower, low - self.gradient, math.inf))
+        out = np.empty(len(self))
+        self._native.clearance([[low[0], high[0]], [low[-1], high[-1]]], out)
+        return out
 
     def most_violating(self, count: int, kept: Indices, reach: float = 0.0) -> Indices:
         """Return `kept` and the worst violators, then those within `reach` of violating."""

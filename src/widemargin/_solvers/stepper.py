@@ -1,4 +1,4 @@
-"""One round of the search: choose a block, solve it, and update the gradient from what moved."""
+"""One round of the search: solve a block, and update the gradient from what moved."""
 
 from collections.abc import Callable
 
@@ -10,23 +10,13 @@ from widemargin._solvers.state import State
 from widemargin._types import Floats, Indices, Precision
 from widemargin.kernels._operators.operator import Operator
 
-# Variables per block: its float32 matrix then fits the second-level cache.
-BLOCK_SIZE = 512
-
-# A problem up to this size is one block.
-WHOLE_SIZE = 1280
-
-# The share of a block that may go to the last block's free variables.
-KEPT_SHARE = 0.5
-
 # Pair steps per variable of a block after which pivoting is the faster way.
 PILE_UP = 40
 
 # The same for a small problem, which is pivoted on in any case.
 FIRST_STEPS = 3
 
-# The largest block that is pivoted on, and the multiply-adds of a native call: under a second.
-PIVOT_SIZE = 2048
+# The multiply-adds of a native call that pivots: under a second.
 PIVOT_WORK = 1e9
 
 # The multiply-adds of pivoting that take as long as one variable's share of a pair step.
@@ -50,29 +40,12 @@ class Stepper:
 
     def __init__(self, operator: Operator, max_steps: int) -> None:
         self.operator, self._max_steps = operator, max_steps
-        self.block_size = operator.block_size or BLOCK_SIZE
-        self.whole_size = operator.block_size or WHOLE_SIZE
         self.dtype: Precision = np.float64
         self.steps = 0
         self.pivoting = self.negative_curvature = False
         self.travel = self.roughness = 0.0
         self._source_rounding = operator.source_rounding()
         self._target_rounding = operator.target_rounding()
-
-    def choose(self, state: State, last: Indices) -> Indices:
-        """Return the worst violators and their runners-up, with free variables to trade against."""
-        if len(state) <= self.whole_size:
-            return np.arange(len(state))
-        if self.pivoting:
-            kept = np.flatnonzero(state.free)
-            if len(kept) + BLOCK_SIZE <= PIVOT_SIZE:
-                return state.most_violating(len(kept) + BLOCK_SIZE, kept, 100 * state.violation)
-        x = state.x[last]
-        kept = last[(state.lower[last] < x) & (x < state.upper[last])]
-        room = int(self.block_size * KEPT_SHARE)
-        if len(kept) > room:
-            kept = kept[(np.arange(room) * len(kept) // room + self.steps) % len(kept)]
-        return state.most_violating(self.block_size, kept, state.violation)
 
     def step(self, state: State, chosen: Indices, goal: float) -> bool:
         """Solve one block until its violation is within `goal`. Return whether anything moved."""

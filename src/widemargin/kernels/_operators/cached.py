@@ -14,6 +14,9 @@ from widemargin.kernels._operators.operator import Operator, slices
 # The cost of a value above which storing it pays.
 _WORTH_STORING = 100
 
+# The same for up to this many rows, whose matrix stays in the processor's last cache.
+_FEW_ROWS, _WORTH_STORING_FEW = 2500, 40
+
 # With room for fewer rows than this, they would be evicted before their next use.
 _FEWEST_ROWS = 64
 
@@ -25,7 +28,8 @@ def with_cache(operator: Operator, rows: Indices, budget: int) -> Operator:
     ):
         return partly
     capacity = min(len(rows), budget // (len(rows) * np.dtype(operator.fastest).itemsize + 128))
-    if operator.cost < _WORTH_STORING or capacity < min(len(rows), _FEWEST_ROWS):
+    least = _WORTH_STORING_FEW if len(rows) <= _FEW_ROWS else _WORTH_STORING
+    if operator.cost < least or capacity < min(len(rows), _FEWEST_ROWS):
         return operator
     return CachedOperator(operator, rows, capacity)
 

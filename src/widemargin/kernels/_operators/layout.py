@@ -1,6 +1,7 @@
 """The form in which rows are fastest to multiply, chosen from their density alone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,10 @@ _SAMPLE = 512
 # A stored value costs this many dense ones, plus a fixed cost per row for the loop's end.
 _SPARSE_VALUE_COST = 2.0
 _SPARSE_ROW_COST = 10
+
+# Where each row repeats one value, at most this often, products are counts in a byte. A stored value
+# then costs less than a dense one.
+_MOST_COUNTED = 255
 
 # Below this many values, choosing a form takes longer than it can save.
 _TINY = 20_000
@@ -36,6 +41,10 @@ class Arranged:
 
     def __len__(self) -> int:
         return len(self.head)
+
+    @cached_property
+    def countable(self) -> bool:
+        return isinstance(self.head, SparseRows) and _repeats_one_value(self.head)
 
     def natives(self) -> tuple[_native.Matrix, _native.Matrix | None]:
         return self.head.native, None if self.tail is None else self.tail.native
@@ -63,7 +72,7 @@ class Layout:
         sample = sample_of(rows)
         count = max(1, len(sample))
         cost = _SPARSE_VALUE_COST * np.count_nonzero(sample.values) / count + _SPARSE_ROW_COST
-        if 0 < rows.width <= cost:
+        if 0 < rows.width <= cost and not _pays_to_count(sample):
             return cls.dense(rows)
         if rows.width <= _NARROW:
             return cls(np.arange(rows.width), cost)
@@ -89,6 +98,25 @@ class Layout:
         head = SparseRows(values[:cut], columns[:cut], starts[0], len(self.frequent))
         tail = SparseRows(values[cut:], columns[cut:], starts[1], rows.width)
         return Arranged(head, tail if cut < total else None)
+
+
+def _repeats_one_value(rows: SparseRows) -> bool:
+    lengths = np.diff(rows.starts)
+    if not 0 < lengths.max(initial=0) <= _MOST_COUNTED:
+        return False
+    longest = rows.values[rows.starts[(row := lengths.argmax())] : rows.starts[row + 1]]
+    if (longest != longest[0]).any():
+        return False
+    changes = rows.values[1:] != rows.values[:-1]
+    changes[rows.starts[(rows.starts > 0) & (rows.starts <= len(changes))] - 1] = False
+    return not changes.any()
+
+
+def _pays_to_count(sample: NumericRows) -> bool:
+    if sample.width < 3 * _SPARSE_ROW_COST:
+        return False
+    first = sample.take(np.arange(min(2, len(sample))))
+    return all(_repeats_one_value(SparseRows.from_rows(rows)) for rows in (first, sample))
 
 
 def sample_of(rows: NumericRows) -> NumericRows:

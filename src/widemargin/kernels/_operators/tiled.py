@@ -25,6 +25,9 @@ _LINK_COST = 12
 # Matching rare columns costs a call as much as several hundred sources do.
 _MATCHED_BATCH = 1024
 
+# Up to this many targets, finding out whether products can be counted costs more than it saves.
+_FEW_TARGETS = 16
+
 # float32 is tried only while magnitudes stay this far inside its range.
 _SINGLE_RANGE = 1e12
 
@@ -82,7 +85,11 @@ class TiledOperator(Operator):
     def _bind(self) -> None:
         f = self.formula
         sides = (*self._sources.natives(), self.source_norms, *self._targets.natives(), self._norms)
-        self._tiles = _native.Tiles(f.measure, f.link, f.scale, f.offset, f.degree, f.shift, *sides)
+        many = self.n_targets > _FEW_TARGETS
+        counted = many and self._sources.countable and self._targets.countable
+        self._tiles = _native.Tiles(
+            f.measure, f.link, f.scale, f.offset, f.degree, f.shift, counted, *sides
+        )
 
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
