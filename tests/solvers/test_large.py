@@ -28,6 +28,14 @@ def test_a_start_from_a_sample_reaches_the_optimum(name, fit_intercept):
     assert_verified(getattr(wm, name)(C=5, fit_intercept=fit_intercept).fit(X, y), X, y)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_a_tolerance_in_the_units_of_large_targets_still_bounds_the_gap(kernel):
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y = 1e5 * X[:, 0]
+    model = wm.SVR(kernel=kernel, C=1e9, epsilon=1e4, tol=100).fit(X, y)
+    assert wm.verify(model, X, y).relative_gap <= 0.01
+
+
 def test_a_class_too_rare_for_a_sample():
     X, _ = data_for("SVC", 8000)
     y = np.argsort(np.argsort(X[:, 0])) < 3

@@ -6,7 +6,7 @@ import numpy as np
 
 from widemargin._machines.formulations import SoftMargin, Tube
 from widemargin._machines.hard_margin import HardMargin
-from widemargin._machines.quadratic import GAP_FACTOR, target_unit
+from widemargin._machines.quadratic import gap_goal, target_unit
 from widemargin._machines.task import Formulation, Part, Settings, Task
 from widemargin._rows import DenseRows, NumericRows, Rows
 from widemargin._rows.design import compressed, design_of
@@ -101,7 +101,7 @@ class ByWeights:
         if not settings.certify:
             return Goal(_ROUGH_GAP * settings.tol)
         unit = target_unit(task) if isinstance(self.inner, Tube) else 1.0
-        return Goal(GAP_FACTOR * settings.tol, settings.tol * min(1.0, unit))
+        return Goal(gap_goal(settings.tol, unit), settings.tol * min(1.0, unit))
 
 
 def _start(

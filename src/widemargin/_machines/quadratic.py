@@ -17,6 +17,8 @@ from widemargin.kernels._operators.operator import Operator
 # A fit goes on until its relative gap is within this many times `tol`.
 GAP_FACTOR = 10
 
+_DEFAULT_TOL = 1e-3
+
 
 class Quadratic(ABC):
     """A formulation that is one call of the kernel solver."""
@@ -77,6 +79,14 @@ def target_unit(task: Task) -> float:
     return span * math.sqrt((shares * (scaled - (shares * scaled).sum()) ** 2).sum())
 
 
+def gap_goal(tol: float, unit: float) -> float:
+    """Return the relative gap to reach, for a gradient whose values are about `unit` in size.
+
+    A `tol` that was raised to suit large targets must not loosen a gap, which has no unit.
+    """
+    return GAP_FACTOR * max(tol / max(1.0, unit), min(tol, _DEFAULT_TOL))
+
+
 def boxed_problem(
     task: Task,
     settings: Settings,
@@ -104,7 +114,7 @@ def boxed_problem(
         constraints=len(totals) or constraints,
         group=negative.view(np.uint8) if len(totals) == 2 else None,
         tol=settings.tol * min(1.0, unit),
-        gap_tol=GAP_FACTOR * settings.tol,
+        gap_tol=gap_goal(settings.tol, unit),
         definiteness=settings.definiteness,
     )
 
