@@ -11,22 +11,16 @@ namespace {
 constexpr Index kStrip = 24;
 
 // Vectors per panel, by the number of registers.
-constexpr int kPanelVectors = kBytes == 64 ? 4 : 2;
-
-#ifndef WM_SPARSE
-#define WM_SPARSE kPanelVectors
-#endif
+constexpr int kDenseVectors = kBytes == 64 ? 4 : 2;
+constexpr int kValueVectors = 4;
 template <class T>
 constexpr int kCountVectors = 8 * kLanes<T> <= kWidestPanel ? 8 : 4;
 
 // Multiply-adds below which waking another thread costs more than it saves.
 constexpr double kSerialWork = 3e5;
 
-#ifndef WM_LINKED
-#define WM_LINKED 4
-#endif
 // Vectors that pass through the link function together.
-constexpr int kLinked = WM_LINKED;
+constexpr int kLinked = 4;
 
 // A strip of arguments, with the place of its sources and targets in the whole.
 template <class T, int NV>
@@ -47,7 +41,7 @@ struct Strip {
  private:
   template <int Sources, class F, class Take>
   WM_INLINE void visit(Index s, F link, const Take& take) const {
-    constexpr int N = NV > 4 ? 4 : Sources * NV;
+    constexpr int N = NV > kLinked ? kLinked : Sources * NV;
     WM_EACH(part, Sources * NV / N) {
       Vec<T> x[N];
       WM_EACH(i, N) x[i] = load(arguments + s * kPanel + (part * N + i) * L);
@@ -164,11 +158,11 @@ void sweep_by_storage(const Tiling& tiling, const Sink& sink) {
   const bool few = tiling.targets.rows.size <= kLanes<T>;
   if (!tiling.sources.head->starts) {
     if (few) return sweep<T, 1, DenseTiles>(tiling, sink);
-    return sweep<T, kPanelVectors, DenseTiles>(tiling, sink);
+    return sweep<T, kDenseVectors, DenseTiles>(tiling, sink);
   }
   if (few) return sweep<T, 1, ValueTiles>(tiling, sink);
   if (tiling.formula.counted) return sweep<T, kCountVectors<T>, CountTiles>(tiling, sink);
-  sweep<T, WM_SPARSE, ValueTiles>(tiling, sink);
+  sweep<T, kValueVectors, ValueTiles>(tiling, sink);
 }
 
 template <class Sink>
