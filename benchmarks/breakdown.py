@@ -63,6 +63,7 @@ class Clock:
 def profile(recorder, case, library):
     from widemargin._solvers.audit import Corrector
     from widemargin._solvers.block import Block
+    from widemargin._solvers.choice import Chooser
     from widemargin._solvers.state import State
     from widemargin.kernels._operators.cached import CachedOperator
     from widemargin.kernels._operators.tiled import TiledOperator
@@ -75,6 +76,7 @@ def profile(recorder, case, library):
         ("Kernel", CachedOperator, ("apply", "fill"), None),
         ("Blocks", Block, ("pair_steps", "pivot_steps"), None),
         ("Selection", State, ("most_violating", "clearance"), None),
+        ("Selection", Chooser, ("for_pairs", "for_pivots"), None),
         ("Certificate", Corrector, ("correct_all", "correct_doubtful"), None),
     ]
     X, y, _, _ = case.load()

@@ -9,7 +9,7 @@ from benchmarks._harness.libraries import INTEL, SKLEARN
 from widemargin import _native
 
 TITLE = "Kernel machines"
-LIMIT = 75
+LIMIT = 150
 
 
 def run(bench):
