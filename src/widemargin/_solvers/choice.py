@@ -1,9 +1,8 @@
 """Which variables make up the next block."""
 
-from functools import cached_property
-
 import numpy as np
 
+from widemargin._runtime.properties import cached_property
 from widemargin._solvers.state import State
 from widemargin._types import Floats, Indices, Precision
 from widemargin.kernels._operators.operator import Operator

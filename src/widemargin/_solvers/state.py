@@ -74,8 +74,14 @@ class State:
         return self._free
 
     def settle(self) -> None:
-        """If only rounding keeps any variable free, bound them: one would pin the intercept."""
+        """If only rounding keeps any of a group free, bound them: one would pin its level."""
         free = self.free.nonzero()[0]
+        if self.group is None:
+            return self._settle(free)
+        for number in range(2):
+            self._settle(free[self.group[free] == number])
+
+    def _settle(self, free: Indices) -> None:
         if not len(free) or self._is_well_inside(int(free[0])):
             return
         x, lower, upper = self.x[free], self.lower[free], self.upper[free]

@@ -1,7 +1,6 @@
 """The form in which rows are fastest to multiply, chosen from their density alone."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from widemargin import _native
 from widemargin._rows import DenseRows, NumericRows, SparseRows
 from widemargin._rows.moments import squared_norms
 from widemargin._runtime import threads
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices
 
 # Rows looked at to judge density and centre.
@@ -19,8 +19,8 @@ _SAMPLE = 512
 _SPARSE_VALUE_COST = 2.0
 _SPARSE_ROW_COST = 10
 
-# Where each row repeats one value, at most this often, products are counts in a byte. A stored value
-# then costs less than a dense one.
+# Where each row repeats one value, at most this often, products are counts in a byte. A stored
+# value then costs less than a dense one.
 _MOST_COUNTED = 255
 
 # Below this many values, choosing a form takes longer than it can save.
