@@ -14,14 +14,17 @@
 namespace wm {
 namespace {
 
-// Long enough to bridge the serial part of a solver's round, short enough to be a good neighbour.
-constexpr std::chrono::microseconds kSpin{300};
+// A sleeping thread wakes too late for a short job, so it waits awake through the serial part of a
+// solver's round. After the first moments it offers its core to any thread that wants it.
+constexpr std::chrono::microseconds kSpin{50}, kAwake{3000};
 
 template <class Condition>
 bool spin_until(const Condition& condition) {
-  const auto end = std::chrono::steady_clock::now() + kSpin;
+  const auto start = std::chrono::steady_clock::now();
   while (!condition()) {
-    if (std::chrono::steady_clock::now() > end) return false;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > kAwake) return false;
+    if (waited > kSpin) std::this_thread::yield();
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #endif
