@@ -24,7 +24,9 @@ WM_DECLARE(
     void combine(const Stored& stored, Span rows, const double* coefficients, Span columns,
                  double* out, int threads);
     // out[r, c] = stored[rows[r], columns[c]], in the stored type
-    void gather(const Stored& stored, Span rows, Span columns, const Destination& out,
-                int threads);)
+    void gather(const Stored& stored, Span rows, Span columns, const Destination& out, int threads);
+    // Copies the upper triangle of a square matrix to the lower, apart from `band` x `band` blocks
+    // along the diagonal. `band` is a multiple of 64.
+    void mirror(const Destination& matrix, bool single, Index band, int threads);)
 
 }  // namespace wm

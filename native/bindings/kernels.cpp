@@ -113,6 +113,12 @@ void gather(Strided<nb::ro> matrix, In<Index> rows, In<Index> columns, Strided<>
   WM_CHOSEN(gather)(stored(matrix), r, c, destination(out, places, r, c), threads);
 }
 
+void mirror(Strided<> matrix, Index band, int threads) {
+  require(band > 0 && band % 64 == 0, "the band must be a multiple of 64");
+  const Span all{nullptr, Index(matrix.shape(0))};
+  WM_CHOSEN(mirror)(destination(matrix, {}, all, all), is_single(matrix), band, threads);
+}
+
 void count_split(const HeldMatrix& matrix, In<Index> frequent, Out<Index, 2> starts, int threads) {
   require(starts.shape(0) == 2 && Index(starts.shape(1)) == matrix.rows + 1, "wrong shape");
   split_columns(matrix, span(frequent, 0), {nullptr, nullptr, &starts(0, 0)},
@@ -167,6 +173,7 @@ void bind_kernels(nb::module_& m) {
         "threads"_a, ReleaseGil());
   m.def("gather", gather, "matrix"_a, "rows"_a, "columns"_a, out, "places"_a.none(), "threads"_a,
         ReleaseGil());
+  m.def("mirror", mirror, "matrix"_a.noconvert(), "band"_a, "threads"_a, ReleaseGil());
   m.def("count_split", count_split, "matrix"_a, "frequent"_a, "starts"_a.noconvert(), "threads"_a,
         ReleaseGil());
   m.def("fill_split", fill_split, "matrix"_a, "frequent"_a, "starts"_a.noconvert(),

@@ -50,7 +50,26 @@ void gather_as(const Stored& stored, Span rows, Span columns, const Destination&
   });
 }
 
+template <class T>
+void mirror_as(const Destination& matrix, Index band, int threads) {
+  constexpr Index kRows = 64, kColumns = 16;
+  T* values = static_cast<T*>(matrix.values);
+  parallel_for(ceil_div(matrix.rows.size, kRows), threads, [&](Index chunk, int) {
+    const Index first = chunk * kRows, end = lesser(first + kRows, matrix.rows.size);
+    for (Index column = 0; column < first / band * band; column += kColumns) {
+      const T* from = values + column * matrix.stride;
+      for (Index r = first; r < end; ++r) {
+        WM_EACH(c, kColumns) values[r * matrix.stride + column + c] = from[c * matrix.stride + r];
+      }
+    }
+  });
+}
+
 }  // namespace
+
+void mirror(const Destination& matrix, bool single, Index band, int threads) {
+  (single ? mirror_as<float> : mirror_as<double>)(matrix, band, threads);
+}
 
 void combine(const Stored& stored, Span rows, const double* coefficients, Span columns, double* out,
              int threads) {

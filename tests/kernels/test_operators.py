@@ -11,7 +11,7 @@ from widemargin._rows import SparseRows, as_rows
 from widemargin._runtime import threads
 from widemargin.kernels._operators.cached import CachedOperator, with_cache
 from widemargin.kernels._operators.layout import Layout
-from widemargin.kernels._operators.symmetric import apply_symmetric
+from widemargin.kernels._operators.symmetric import apply_symmetric, fill_symmetric
 
 KERNELS = {
     "rbf": (kernels.RBF(0.07), {"gamma": 0.07}),
@@ -127,6 +127,14 @@ def test_sharing_mirrored_values_changes_no_sum():
     targets, sources = rng.permutation(1500)[:1450], rng.permutation(1500)[:1400]
     expected = gram(X[targets], X[sources], "poly", 0.01, 1, 2) @ c
     assert_allclose(apply_symmetric(operator, targets, sources, c), expected, atol=1e-11)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_mirrored_matrix_is_whole(instruction_set, dtype):
+    X = np.random.default_rng(0).integers(-9, 9, size=(2200, 3)).astype(float)
+    rows, out = np.arange(2200)[:50:-1].copy(), np.full((2149, 2149), np.nan, dtype)
+    fill_symmetric(kernels.Linear()._operator(as_rows(X)), rows, out)
+    assert_array_equal(out, X[rows] @ X[rows].T)
 
 
 def test_a_cache_that_must_evict_gives_the_same_values():

@@ -77,9 +77,10 @@ class State:
         """If only rounding keeps any of a group free, bound them: one would pin its level."""
         free = self.free.nonzero()[0]
         if self.group is None:
-            return self._settle(free)
-        for number in range(2):
-            self._settle(free[self.group[free] == number])
+            self._settle(free)
+        else:
+            for number in range(2):
+                self._settle(free[self.group[free] == number])
 
     def _settle(self, free: Indices) -> None:
         if not len(free) or self._is_well_inside(int(free[0])):

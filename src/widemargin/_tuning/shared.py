@@ -15,6 +15,7 @@ from widemargin._types import Floats, Indices
 from widemargin.kernels._operators.cached import with_cache
 from widemargin.kernels._operators.given import MatrixOperator
 from widemargin.kernels._operators.operator import Operator, slices
+from widemargin.kernels._operators.symmetric import fill_symmetric
 
 # Variables in one batch: enough to hide the cost of a NumPy call, few enough to stay in cache.
 _BATCH_VARIABLES = 1 << 14
@@ -144,7 +145,8 @@ def stored(operator: Operator, plan: Plan, budget: int) -> Operator:
     cached = with_cache(operator, rows, budget)
     many = plan.classes is not None and len(plan.classes) > 2
     if cached is not operator and many and 8 * len(rows) ** 2 <= budget:
-        return MatrixOperator(operator.block(rows, rows))
+        fill_symmetric(operator, rows, matrix := np.empty((len(rows), len(rows))))
+        return MatrixOperator(matrix)
     return cached
 
 

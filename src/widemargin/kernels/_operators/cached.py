@@ -10,6 +10,7 @@ from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.kernels._operators.combined import Combined
 from widemargin.kernels._operators.given import combine_rows
 from widemargin.kernels._operators.operator import Operator, slices
+from widemargin.kernels._operators.symmetric import fill_symmetric
 
 # The cost of a value above which storing it pays.
 _WORTH_STORING = 100
@@ -19,6 +20,10 @@ _FEW_ROWS, _WORTH_STORING_FEW = 2500, 40
 
 # With room for fewer rows than this, they would be evicted before their next use.
 _FEWEST_ROWS = 64
+
+# Up to this many batches, a fit asks for rows from most of them. The whole matrix, which mirroring
+# gives for the price of half its rows, is then cheaper.
+_FEW_BATCHES = 20
 
 
 def with_cache(operator: Operator, rows: Indices, budget: int) -> Operator:
@@ -54,6 +59,7 @@ class CachedOperator(Operator):
         self._used = self._clock = 0
         # Rows are computed ahead of need only if all of them fit.
         self._batch = inner.batch if capacity == len(rows) else 1
+        self._all_at_once = self._batch > 1 and len(rows) <= _FEW_BATCHES * self._batch
 
     def diagonal(self) -> Floats:
         return self._inner.diagonal()
@@ -101,7 +107,9 @@ class CachedOperator(Operator):
         slots = self._slot[sources]
         missing = slots < 0
         self._last_use[slots[~missing]] = self._clock
-        if missing.any():
+        if missing.any() and self._all_at_once:
+            self._store_all()
+        elif missing.any():
             self._store(sources[missing])
         return self._slot[sources]
 
@@ -112,6 +120,11 @@ class CachedOperator(Operator):
         slots = self._claim(len(sources))
         self._inner.fill(sources, self._rows, self._values, slots)
         self._slot[sources], self._owner[slots], self._last_use[slots] = slots, sources, self._clock
+
+    def _store_all(self) -> None:
+        fill_symmetric(self._inner, self._rows, self._values)
+        self._slot[self._rows] = self._claim(len(self._rows))
+        self._owner[:] = self._rows
 
     def _claim(self, count: int) -> Indices:
         unused = np.arange(self._used, min(self._used + count, len(self._owner)))

@@ -1,10 +1,10 @@
-"""Sums over a square operator that compute k(a, b) and k(b, a) only once."""
+"""Sums and matrices of a square operator that compute k(a, b) and k(b, a) only once."""
 
 import numpy as np
 
 from widemargin import _native
 from widemargin._runtime import threads
-from widemargin._types import Floats, Indices
+from widemargin._types import Array, Floats, Indices
 from widemargin.kernels._operators.operator import Operator, slices
 
 # Shared values must be stored before they are summed, which pays only when they cost this much,
@@ -30,6 +30,13 @@ def apply_symmetric(
     out[other_targets] += operator.apply(targets[other_targets], both, coefficients[as_source])
     out[as_target] += _among(operator, both, coefficients[as_source])
     return out
+
+
+def fill_symmetric(operator: Operator, rows: Indices, out: Array) -> None:
+    """Do what `operator.fill(rows, rows, out)` does."""
+    for part in slices(len(rows), _TALLEST):
+        operator.fill(rows[part], rows[part.start :], out[part, part.start :])
+    _native.mirror(out, _TALLEST, threads.current())
 
 
 def _among(operator: Operator, rows: Indices, coefficients: Floats) -> Floats:
