@@ -65,7 +65,7 @@ def profile(recorder, case, library):
     from widemargin._solvers.block import Block
     from widemargin._solvers.choice import Chooser
     from widemargin._solvers.state import State
-    from widemargin.kernels._operators.cached import CachedOperator
+    from widemargin.kernels._operators.cached import StoringOperator
     from widemargin.kernels._operators.tiled import TiledOperator
 
     def area(_, first, second, *rest):
@@ -73,7 +73,7 @@ def profile(recorder, case, library):
 
     hooks = [
         ("Kernel", TiledOperator, ("apply", "fill"), area),
-        ("Kernel", CachedOperator, ("apply", "fill"), None),
+        ("Kernel", StoringOperator, ("apply", "fill"), None),
         ("Blocks", Block, ("pair_steps", "pivot_steps"), None),
         ("Selection", State, ("most_violating", "clearance"), None),
         ("Selection", Chooser, ("for_pairs", "for_pivots"), None),

@@ -1,10 +1,9 @@
 // The arguments of the link function for dense rows.
 #pragma once
 
-#include <utility>
-
 #include "links.hpp"
 #include "tiles.hpp"
+#include "transpose.hpp"
 
 namespace wm::WM_ISA {
 namespace {
@@ -28,30 +27,6 @@ struct Factors {
     return norm == 0 ? V{} : norm * squared_norm;
   }
 };
-
-template <class T, int Half, int... Lane>
-WM_INLINE Vec<T> interleave(Vec<T> a, Vec<T> b, std::integer_sequence<int, Lane...>) {
-  constexpr int L = kLanes<T>;
-#if defined(__clang__)
-  return __builtin_shufflevector(a, b, (Half * L / 2 + Lane / 2 + Lane % 2 * L)...);
-#else
-  return __builtin_shuffle(a, b, Bits<T>{(Half * L / 2 + Lane / 2 + Lane % 2 * L)...});
-#endif
-}
-
-template <class T>
-WM_INLINE void transpose(Vec<T> (&rows)[kLanes<T>]) {
-  constexpr int L = kLanes<T>;
-  constexpr auto lanes = std::make_integer_sequence<int, L>{};
-  WM_UNROLL for (int stage = 1; stage < L; stage *= 2) {
-    Vec<T> mixed[L];
-    WM_UNROLL for (int i = 0; i < L / 2; ++i) {
-      mixed[2 * i] = interleave<T, 0>(rows[i], rows[i + L / 2], lanes);
-      mixed[2 * i + 1] = interleave<T, 1>(rows[i], rows[i + L / 2], lanes);
-    }
-    WM_UNROLL for (int i = 0; i < L; ++i) rows[i] = mixed[i];
-  }
-}
 
 // Holds a chunk of sources as shifted rows, and per seat a panel: NV vectors of targets, stored
 // column by column.

@@ -1,7 +1,7 @@
 // Loops over kernel values that are already in memory.
 #include "stored.hpp"
 
-#include "vector.hpp"
+#include "transpose.hpp"
 
 namespace wm::WM_ISA {
 namespace {
@@ -52,15 +52,21 @@ void gather_as(const Stored& stored, Span rows, Span columns, const Destination&
 
 template <class T>
 void mirror_as(const Destination& matrix, Index band, int threads) {
-  constexpr Index kRows = 64, kColumns = 16;
+  constexpr Index kRows = 64, L = kLanes<T>;
   T* values = static_cast<T*>(matrix.values);
+  const Index stride = matrix.stride;
   parallel_for(ceil_div(matrix.rows.size, kRows), threads, [&](Index chunk, int) {
     const Index first = chunk * kRows, end = lesser(first + kRows, matrix.rows.size);
-    for (Index column = 0; column < first / band * band; column += kColumns) {
-      const T* from = values + column * matrix.stride;
-      for (Index r = first; r < end; ++r) {
-        WM_EACH(c, kColumns) values[r * matrix.stride + column + c] = from[c * matrix.stride + r];
+    for (Index column = 0; column < first / band * band; column += L) {
+      const T* from = values + column * stride;
+      Index r = first;
+      for (; r + L <= end; r += L) {
+        Vec<T> square[L];
+        WM_EACH(c, L) square[c] = load(from + c * stride + r);
+        transpose<T>(square);
+        WM_EACH(i, L) store(values + (r + i) * stride + column, square[i]);
       }
+      for (; r < end; ++r) WM_EACH(c, L) values[r * stride + column + c] = from[c * stride + r];
     }
   });
 }

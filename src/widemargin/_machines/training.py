@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from widemargin._machines import calibration
+from widemargin._machines.calibration import N_FOLDS, fit_sigmoid
 from widemargin._machines.folds import stratified_folds
 from widemargin._machines.held_out import held_out_scores
 from widemargin._machines.linear_route import routed
@@ -110,16 +110,16 @@ def train(
     kernel = kernel._resolved(examples.rows, examples.weights)
     operator = rows.operator(kernel) if isinstance(rows, RemoteRows) else kernel._operator(rows)
     settings = replace(settings, definiteness=kernel._definiteness)
-    folds = None if rng is None else stratified_folds(examples.targets, calibration.N_FOLDS, rng)
+    folds = None if rng is None else stratified_folds(examples.targets, N_FOLDS, rng)
 
     def fit(number: int, budget: int) -> tuple[Part, tuple[float, float] | None]:
         task, sigmoid = tasks[number], None
-        cached = with_cache(operator, task.rows, budget)
+        cached = with_cache(operator, task.rows, budget, 1 if folds is None else 1 + N_FOLDS)
         part = formulation.fit(task, cached, settings, guesses(number, task) if guesses else None)
         if folds is not None:
             rough = replace(settings, tol=max(settings.tol, _FOLD_TOL), certify=False)
             scores = held_out_scores(formulation, task, cached, rough, folds[task.rows], part)
-            sigmoid = calibration.fit_sigmoid(scores, task.targets > 0, examples.weights[task.rows])
+            sigmoid = fit_sigmoid(scores, task.targets > 0, examples.weights[task.rows])
         return replace(part, solution=None), sigmoid
 
     results = run_tasks(fit, tasks, settings)

@@ -34,3 +34,10 @@ def aligned_rows(count: int, width: int, dtype: Precision) -> Array:
     raw = np.empty(count * row_bytes + _CACHE_LINE, np.uint8)
     start = -raw.__array_interface__["data"][0] % _CACHE_LINE
     return raw[start : start + count * row_bytes].reshape(count, row_bytes).view(dtype)
+
+
+def bordered_square(size: int, dtype: Precision) -> Array:
+    """Return `aligned_rows` for a square matrix, with zeros to its right and in a row below it."""
+    matrix = aligned_rows(size + 1, size + 1, dtype)
+    matrix[:, size:] = matrix[size] = 0
+    return matrix

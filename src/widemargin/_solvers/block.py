@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from widemargin import _native
-from widemargin._runtime.memory import aligned_rows
+from widemargin._runtime.memory import bordered_square
 from widemargin._solvers.state import State
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.kernels._operators.operator import Operator
+from widemargin.kernels._operators.symmetric import fill_symmetric
+
+# From this size on, mirroring half of a block's matrix is faster than computing it.
+_MIRRORED_FROM = 1400
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,7 @@ class Block:
     def __init__(self, state: State, chosen: Indices, operator: Operator, dtype: Precision) -> None:
         self.size, self.dtype = len(chosen), dtype
         slack = state.problem.constraints == 0
-        rows = state.rows[chosen]
-        self.matrix = aligned_rows(self.size + slack, self.size + slack, dtype)
-        self.matrix[:, self.size :] = 0
-        self.matrix[self.size :] = 0
-        operator.fill(rows, rows, self.matrix[: self.size, : self.size])
+        self.matrix = _matrix(operator, state.rows[chosen], dtype)
         group = None if state.group is None else state.group[chosen]
         # Only differences of gradients matter, and small numbers round less.
         middles = state.middles()
@@ -61,3 +61,14 @@ class Block:
         out = np.zeros(self.size)
         _native.combine(self.matrix[:, : self.size], moved, moves, None, out, 1)
         return out
+
+
+def _matrix(operator: Operator, rows: Indices, dtype: Precision) -> Array:
+    if (stored := operator.stored_square(rows, dtype)) is not None:
+        return stored
+    matrix = bordered_square(size := len(rows), dtype)
+    if size < _MIRRORED_FROM or operator.block_size:
+        operator.fill(rows, rows, matrix[:size, :size])
+    else:
+        fill_symmetric(operator, rows, matrix[:size, :size])
+    return matrix

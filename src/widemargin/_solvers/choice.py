@@ -13,6 +13,9 @@ BLOCK_SIZE = 512
 # A problem up to this size is one block.
 WHOLE_SIZE = 1280
 
+# So is one up to this size, whose matrix takes 64 MB in float32, if this share of it is free.
+LARGEST_SIZE, FREE_SHARE = 4096, 0.2
+
 # The largest block that is pivoted on.
 PIVOT_SIZE = 2048
 
@@ -51,6 +54,19 @@ class Chooser:
         # An operator with a block size of its own has calls too dear to spend one on choosing.
         self._credit = 0 if operator.block_size else REFUSALS
         self._round = 0
+
+    def prefers_all(self, state: State, dtype: Precision) -> bool:
+        """Tell whether to try one block of all variables, though they are more than usual.
+
+        Many free variables take many rounds, each of which costs a good part of the whole matrix.
+        Unless they lie close together, few steps on that matrix settle them.
+        """
+        if self._operator.block_size or not BLOCK_SIZE < len(state) <= LARGEST_SIZE:
+            return False
+        if self._operator.stored_square(state.rows, dtype) is not None:
+            return True
+        apart = self._credit < REFUSALS and len(state) > WHOLE_SIZE
+        return apart and bool(np.count_nonzero(state.free) >= FREE_SHARE * len(state))
 
     def for_pivots(self, state: State, last: Indices, dtype: Precision) -> Indices:
         """Return all the free variables and the worst violators, if they fit."""

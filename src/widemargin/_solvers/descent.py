@@ -80,7 +80,7 @@ class Descent:
         block, next_look, drift = state.ids[:0], math.inf, math.inf
         sweep = len(state) // size
         new_low, halving = _Wait(NEW_LOW, PATIENCE + 2 * sweep), _Wait(0.5, CRAWL + 4 * sweep)
-        momentum = Momentum(state, stepper, size)
+        momentum, untried = Momentum(state, stepper, size), True
         halt = self._seed(state, goal) if self._wants_seed(state, goal) else None
         while halt is None and not (violation := state.violation) <= goal:
             if halt := self._control.check(stepper.steps, violation, state.problem.tol):
@@ -89,6 +89,10 @@ class Descent:
                 return "stalled"
             if halving.is_over(state):
                 stepper.pivoting = bool(np.count_nonzero(state.free) < size)
+            if untried and not stepper.pivoting and self._chooser.prefers_all(state, stepper.dtype):
+                stepper.step_all(state, goal)
+                untried = False
+                continue
             if self._shrinking and len(state) > size and violation < next_look:
                 if narrowing := self._narrowing(state, goal, drift):
                     halt, drift = self._run_narrowed(state, *narrowing)

@@ -16,6 +16,9 @@ PILE_UP = 40
 # The same for a small problem, which is pivoted on in any case.
 FIRST_STEPS = 3
 
+# The same for a large block of all variables, whose steps are dearer than those of small blocks.
+STEPS_ON_ALL = 6
+
 # The multiply-adds of a native call that pivots: under a second.
 PIVOT_WORK = 1e9
 
@@ -69,6 +72,12 @@ class Stepper:
         work = outcome.steps * free * (block.size + 3 * free) + free**3 / 3
         self.pivoting = moved and work < PIVOT_THRIFT * PILE_UP * block.size**2
         return moved
+
+    def step_all(self, state: State, goal: float) -> None:
+        """Take as many pair steps on all variables at once as a well-conditioned problem needs."""
+        block = Block(state, everything := np.arange(len(state)), self.operator, self.dtype)
+        self._count(block.pair_steps(goal, self._allowance(STEPS_ON_ALL * block.size)))
+        self._adopt(state, everything, block)
 
     def solve_whole(self, state: State, goal: float, noise: Callable[[], float]) -> None:
         """Take pair steps to `goal`, then pivot down to the noise, all on one float64 matrix."""

@@ -57,7 +57,9 @@ class Exploration:
         return self._deadline is None or time.time() < self._deadline
 
     def _missing(self) -> list[_Work]:
-        """Return the work that is left, the most promising first."""
+        """Return the work that is left: under a deadline the most promising first, else the
+        longest, so that workers finish together. A larger gamma has more free support vectors.
+        """
         work = []
         for family in self._families:
             for (epsilon, gamma), Cs in family.missing().items():
@@ -69,6 +71,8 @@ class Exploration:
                     deadline=self._deadline,
                 )
                 work.append((family, gamma, job))
+        if self._deadline is None:
+            return sorted(work, key=lambda item: -(item[1] or 0))
         return sorted(work, key=lambda item: item[0].distance(item[1]))
 
     def _first_cell(self) -> list[_Work]:

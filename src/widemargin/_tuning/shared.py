@@ -12,10 +12,8 @@ from widemargin._tuning.plan import Plan
 from widemargin._tuning.scoring import score_fold
 from widemargin._tuning.walk import Fits, Folded, InterruptedWalk, Solver, walk
 from widemargin._types import Floats, Indices
-from widemargin.kernels._operators.cached import with_cache
-from widemargin.kernels._operators.given import MatrixOperator
+from widemargin.kernels._operators.cached import WholeOperator, with_cache
 from widemargin.kernels._operators.operator import Operator, slices
-from widemargin.kernels._operators.symmetric import fill_symmetric
 
 # Variables in one batch: enough to hide the cost of a NumPy call, few enough to stay in cache.
 _BATCH_VARIABLES = 1 << 14
@@ -145,8 +143,8 @@ def stored(operator: Operator, plan: Plan, budget: int) -> Operator:
     cached = with_cache(operator, rows, budget)
     many = plan.classes is not None and len(plan.classes) > 2
     if cached is not operator and many and 8 * len(rows) ** 2 <= budget:
-        fill_symmetric(operator, rows, matrix := np.empty((len(rows), len(rows))))
-        return MatrixOperator(matrix)
+        # Class by class, the values of a pair lie together.
+        return WholeOperator(operator, np.argsort(plan.targets, kind="stable"), np.float64)
     return cached
 
 

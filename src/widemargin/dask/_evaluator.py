@@ -11,7 +11,7 @@ from widemargin._runtime import memory
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.dask._pieces import as_numbers
 from widemargin.kernels import Kernel
-from widemargin.kernels._operators.cached import with_cache
+from widemargin.kernels._operators.cached import with_recent_rows
 from widemargin.kernels._operators.operator import Operator
 
 # The share of a worker's memory limit that its cache may fill; Dask starts to spill at 0.6.
@@ -40,7 +40,7 @@ class Evaluator:
         steady = self._own.from_sources(rows.take(np.arange(1))) is not None
         self._fastest = self._own.fastest if steady else np.float64
         self._visitors = _Visitors(self._own, n_rows, self._fastest)
-        self._cached = with_cache(self._visitors, np.arange(len(rows)), _budget(cache_size))
+        self._cached = with_recent_rows(self._visitors, np.arange(len(rows)), _budget(cache_size))
 
     def profile(self) -> Profile:
         own = self._own

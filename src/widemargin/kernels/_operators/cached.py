@@ -1,65 +1,73 @@
-"""A cache of whole kernel rows, for kernels whose values cost more to compute than to fetch."""
+"""Stored kernel values, for kernels whose values cost more to compute than to fetch."""
+
+from abc import abstractmethod
 
 import numpy as np
 
 from widemargin import _native
 from widemargin._rows import Rows
 from widemargin._runtime import threads
-from widemargin._runtime.memory import aligned_rows
+from widemargin._runtime.memory import aligned_rows, bordered_square
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.kernels._operators.combined import Combined
 from widemargin.kernels._operators.given import combine_rows
 from widemargin.kernels._operators.operator import Operator, slices
 from widemargin.kernels._operators.symmetric import fill_symmetric
 
-# The cost of a value above which storing it pays.
-_WORTH_STORING = 100
-
-# The same for up to this many rows, whose matrix stays in the processor's last cache.
-_FEW_ROWS, _WORTH_STORING_FEW = 2500, 40
+# The cost of a value above which storing its row pays.
+_WORTH_A_ROW = 100
 
 # With room for fewer rows than this, they would be evicted before their next use.
 _FEWEST_ROWS = 64
 
-# Up to this many batches, a fit asks for rows from most of them. The whole matrix, which mirroring
-# gives for the price of half its rows, is then cheaper.
-_FEW_BATCHES = 20
+# Up to this many rows or batches, a fit asks for so many rows that the whole matrix is cheaper:
+# mirroring gives it for the price of half of them. With few rows, that pays from a lower cost on.
+_FEW_ROWS, _FEW_BATCHES, _WORTH_THE_WHOLE = 2500, 20, 60
 
 
-def with_cache(operator: Operator, rows: Indices, budget: int) -> Operator:
-    """Return an operator that is as fast as `budget` bytes allow among some distinct rows."""
+def with_cache(operator: Operator, rows: Indices, budget: int, fits: int = 1) -> Operator:
+    """Return a square operator that is as fast as `budget` bytes allow among some distinct rows.
+
+    `fits` is the number of problems that will be solved on all of these rows.
+    """
     if isinstance(operator, Combined) and (
-        partly := operator.storing(lambda part: with_cache(part, rows, budget))
+        partly := operator.storing(lambda part: with_cache(part, rows, budget, fits))
     ):
         return partly
-    capacity = min(len(rows), budget // (len(rows) * np.dtype(operator.fastest).itemsize + 128))
-    least = _WORTH_STORING_FEW if len(rows) <= _FEW_ROWS else _WORTH_STORING
-    if operator.cost < least or capacity < min(len(rows), _FEWEST_ROWS):
+    few_rows = len(rows) <= _FEW_ROWS and fits * operator.cost >= _WORTH_THE_WHOLE
+    few_batches = len(rows) <= _FEW_BATCHES * operator.batch and operator.cost >= _WORTH_A_ROW
+    room = _capacity(operator, rows, budget) == len(rows)
+    if (few_rows or few_batches) and room and not operator.block_size:
+        return WholeOperator(operator, rows, operator.fastest)
+    return with_recent_rows(operator, rows, budget)
+
+
+def with_recent_rows(operator: Operator, targets: Indices, budget: int) -> Operator:
+    """Like `with_cache` for an operator of any shape: it computes only rows that are asked for."""
+    capacity = _capacity(operator, targets, budget)
+    if operator.cost < _WORTH_A_ROW or capacity < min(len(targets), _FEWEST_ROWS):
         return operator
-    return CachedOperator(operator, rows, capacity)
+    return CachedOperator(operator, targets, capacity)
 
 
-class CachedOperator(Operator):
-    """Keeps the most recently used rows, in the inner operator's fastest precision.
+def _capacity(operator: Operator, rows: Indices, budget: int) -> int:
+    return min(len(rows), budget // (len(rows) * np.dtype(operator.fastest).itemsize + 128))
+
+
+class StoringOperator(Operator):
+    """Keeps values against some rows in one precision, which becomes its fastest.
 
     Requests in another precision go to the inner operator, so a float64 certificate never rests on
-    stored float32 values. Memory is touched only as rows arrive. One thread may use it at a time.
+    stored float32 values. One thread may use it at a time.
     """
 
-    def __init__(self, inner: Operator, rows: Indices, capacity: int) -> None:
+    def __init__(self, inner: Operator, rows: Indices, dtype: Precision) -> None:
         self._inner, self._rows = inner, rows
         self.n_sources, self.n_targets = inner.n_sources, inner.n_targets
-        self.cost, self.fastest = inner.cost, inner.fastest
-        self._values = aligned_rows(capacity, len(rows), inner.fastest)[:, : len(rows)]
+        self.cost, self.fastest = inner.cost, dtype
         self._column = np.empty(inner.n_targets, np.intp)
         self._column[rows] = np.arange(len(rows))
-        self._slot = np.full(inner.n_sources, -1)
-        self._owner = np.empty(capacity, np.intp)
-        self._last_use = np.zeros(capacity, np.int64)
-        self._used = self._clock = 0
-        # Rows are computed ahead of need only if all of them fit.
-        self._batch = inner.batch if capacity == len(rows) else 1
-        self._all_at_once = self._batch > 1 and len(rows) <= _FEW_BATCHES * self._batch
 
     def diagonal(self) -> Floats:
         return self._inner.diagonal()
@@ -79,12 +87,7 @@ class CachedOperator(Operator):
         if out.dtype != self.fastest:
             return self._inner.fill(sources, targets, out, places)
         places = np.arange(len(sources)) if places is None else places
-        if self._batch > 1:
-            self._fetch(np.unique(sources))
-        slots = self._slot[sources]
-        held, columns = slots >= 0, self._column[targets]
-        _native.gather(self._values, slots[held], columns, out, places[held], threads.current())
-        return self._inner.fill(sources[~held], targets, out, places[~held])
+        return self._fill_stored(sources, targets, out, places)
 
     def apply(
         self,
@@ -95,7 +98,61 @@ class CachedOperator(Operator):
     ) -> Floats:
         if dtype is not self.fastest:
             return self._inner.apply(targets, sources, coefficients, dtype)
-        out, columns = np.zeros(len(targets)), self._column[targets]
+        return self._apply_stored(self._column[targets], sources, coefficients)
+
+    @abstractmethod
+    def _fill_stored(self, sources: Indices, targets: Indices, out: Array, places: Indices) -> None:
+        """Do `fill` in the stored precision."""
+
+    @abstractmethod
+    def _apply_stored(self, columns: Indices, sources: Indices, coefficients: Floats) -> Floats:
+        """Do `apply` in the stored precision."""
+
+
+class WholeOperator(StoringOperator):
+    """Computes the whole matrix among its rows when a value is first asked for."""
+
+    def stored_square(self, rows: Indices, dtype: Precision) -> Array | None:
+        return self._square if dtype is self.fastest and np.array_equal(rows, self._rows) else None
+
+    @cached_property
+    def _square(self) -> Array:
+        square = bordered_square(size := len(self._rows), self.fastest)
+        fill_symmetric(self._inner, self._rows, square[:size, :size])
+        return square
+
+    def _fill_stored(self, sources: Indices, targets: Indices, out: Array, places: Indices) -> None:
+        slots, columns = self._column[sources], self._column[targets]
+        _native.gather(self._square, slots, columns, out, places, threads.current())
+
+    def _apply_stored(self, columns: Indices, sources: Indices, coefficients: Floats) -> Floats:
+        values = self._square[:, : len(self._rows)]
+        return combine_rows(values, self._column[sources], coefficients, columns)
+
+
+class CachedOperator(StoringOperator):
+    """Keeps the most recently used rows. Memory is touched only as they arrive."""
+
+    def __init__(self, inner: Operator, rows: Indices, capacity: int) -> None:
+        super().__init__(inner, rows, inner.fastest)
+        self._values = aligned_rows(capacity, len(rows), inner.fastest)[:, : len(rows)]
+        self._slot = np.full(inner.n_sources, -1)
+        self._owner = np.empty(capacity, np.intp)
+        self._last_use = np.zeros(capacity, np.int64)
+        self._used = self._clock = 0
+        # Rows are computed ahead of need only if all of them fit.
+        self._batch = inner.batch if capacity == len(rows) else 1
+
+    def _fill_stored(self, sources: Indices, targets: Indices, out: Array, places: Indices) -> None:
+        if self._batch > 1:
+            self._fetch(np.unique(sources))
+        slots = self._slot[sources]
+        held, columns = slots >= 0, self._column[targets]
+        _native.gather(self._values, slots[held], columns, out, places[held], threads.current())
+        self._inner.fill(sources[~held], targets, out, places[~held])
+
+    def _apply_stored(self, columns: Indices, sources: Indices, coefficients: Floats) -> Floats:
+        out = np.zeros(len(columns))
         for some in slices(len(sources), len(self._owner)):
             slots = self._fetch(sources[some])
             out += combine_rows(self._values, slots, coefficients[some], columns)
@@ -107,9 +164,7 @@ class CachedOperator(Operator):
         slots = self._slot[sources]
         missing = slots < 0
         self._last_use[slots[~missing]] = self._clock
-        if missing.any() and self._all_at_once:
-            self._store_all()
-        elif missing.any():
+        if missing.any():
             self._store(sources[missing])
         return self._slot[sources]
 
@@ -120,11 +175,6 @@ class CachedOperator(Operator):
         slots = self._claim(len(sources))
         self._inner.fill(sources, self._rows, self._values, slots)
         self._slot[sources], self._owner[slots], self._last_use[slots] = slots, sources, self._clock
-
-    def _store_all(self) -> None:
-        fill_symmetric(self._inner, self._rows, self._values)
-        self._slot[self._rows] = self._claim(len(self._rows))
-        self._owner[:] = self._rows
 
     def _claim(self, count: int) -> Indices:
         unused = np.arange(self._used, min(self._used + count, len(self._owner)))

@@ -76,6 +76,10 @@ class Operator(ABC):
         self.fill(sources, targets, out)
         return out
 
+    def stored_square(self, rows: Indices, dtype: Precision) -> Array | None:
+        """Return the matrix among some rows as a `bordered_square`, if that takes no copy."""
+        return None
+
     def apply(
         self,
         targets: Indices,

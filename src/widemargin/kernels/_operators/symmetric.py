@@ -15,6 +15,10 @@ _FEWEST_ROWS = 256
 # The most targets and sources in one stored block.
 _WIDEST, _TALLEST = 512, 1024
 
+# A matrix is computed in about eight bands. Each packs its targets anew, which a lower one does
+# not repay.
+_LOWEST_BAND = 256
+
 
 def apply_symmetric(
     operator: Operator, targets: Indices, sources: Indices, coefficients: Floats
@@ -34,9 +38,10 @@ def apply_symmetric(
 
 def fill_symmetric(operator: Operator, rows: Indices, out: Array) -> None:
     """Do what `operator.fill(rows, rows, out)` does."""
-    for part in slices(len(rows), _TALLEST):
+    band = min(_TALLEST, max(_LOWEST_BAND, operator.batch, 64 * (len(rows) // 512)))
+    for part in slices(len(rows), band):
         operator.fill(rows[part], rows[part.start :], out[part, part.start :])
-    _native.mirror(out, _TALLEST, threads.current())
+    _native.mirror(out, band, threads.current())
 
 
 def _among(operator: Operator, rows: Indices, coefficients: Floats) -> Floats:

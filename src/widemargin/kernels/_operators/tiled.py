@@ -87,6 +87,7 @@ class TiledOperator(Operator):
         sides = (*self._sources.natives(), self.source_norms, *self._targets.natives(), self._norms)
         many = self.n_targets > _FEW_TARGETS
         counted = many and self._sources.countable and self._targets.countable
+        self._rounding: Floats | None = None
         self._tiles = _native.Tiles(
             f.measure, f.link, f.scale, f.offset, f.degree, f.shift, counted, *sides
         )
@@ -141,6 +142,11 @@ class TiledOperator(Operator):
         return self._magnitude(self.source_norms)
 
     def target_rounding(self) -> Floats:
+        if self._rounding is None:  # Every pair of classes asks.
+            self._rounding = self._allowance()
+        return self._rounding
+
+    def _allowance(self) -> Floats:
         """Allow a sum of d rounded terms an error of 2 + sqrt(d) epsilons of its magnitude.
 
         Under exp only nearby sources count, so the target's norm stands for theirs too.
