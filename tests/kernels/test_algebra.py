@@ -29,7 +29,7 @@ from widemargin.kernels import (
     check_psd,
 )
 from widemargin.kernels._kernel import Definiteness
-from widemargin.kernels._operators.cached import CachedOperator, with_cache
+from widemargin.kernels._operators.cached import StoringOperator, with_cache
 from widemargin.kernels._operators.tiled import TiledOperator
 
 GAMMAS = np.linspace(0, 0.3, 6)
@@ -113,12 +113,12 @@ def test_only_the_costly_part_of_a_sum_is_stored():
     X = np.random.default_rng(0).normal(size=(100, 150))
     rows, c = np.arange(100), np.linspace(-1, 1, 100)
     cached = with_cache((RBF(0.005) + (Linear() + 1))._operator(as_rows(X)), rows, 10**7)
-    assert [isinstance(part, CachedOperator) for part in cached.parts] == [True, False]
+    assert [isinstance(part, StoringOperator) for part in cached.parts] == [True, False]
     K = gram(X, X, gamma=0.005) + X @ X.T + 1
     assert_allclose(cached.apply(rows, rows, c, np.float32), c @ K, atol=1e-4)
     assert_allclose(cached.apply(rows, rows, c), c @ K, atol=1e-10)
     whole = with_cache((RBF(0.005) + RBF(1))._operator(as_rows(X)), rows, 10**7)
-    assert isinstance(whole, CachedOperator)
+    assert isinstance(whole, StoringOperator)
 
 
 def test_one_gamma_per_column_keeps_distances_far_from_the_origin():

@@ -9,7 +9,7 @@ from tests.kernel_oracle import gram
 from widemargin import kernels
 from widemargin._rows import SparseRows, as_rows
 from widemargin._runtime import threads
-from widemargin.kernels._operators.cached import CachedOperator, with_cache
+from widemargin.kernels._operators.cached import CachedOperator, WholeOperator, with_cache
 from widemargin.kernels._operators.layout import Layout
 from widemargin.kernels._operators.symmetric import apply_symmetric, fill_symmetric
 
@@ -137,13 +137,26 @@ def test_a_mirrored_matrix_is_whole(instruction_set, dtype):
     assert_array_equal(out, X[rows] @ X[rows].T)
 
 
-def test_a_cache_that_must_evict_gives_the_same_values():
+def test_the_whole_matrix_is_stored_once_and_only_where_it_pays():
+    X = np.random.default_rng(0).normal(size=(400, 20))
+    plain, rows = kernels.RBF(0.05)._operator(as_rows(X)), np.arange(0, 400, 2)
+    assert with_cache(plain, rows, 10**7) is plain
+    whole = with_cache(plain, rows, 10**7, fits=5)
+    assert with_cache(whole, rows, 10**7, fits=5) is whole
+    square = whole.stored_square(rows, np.float32)
+    assert_allclose(square[:200, :200], gram(X[rows], X[rows], gamma=0.05), atol=1e-6)
+    assert whole.stored_square(rows, np.float64) is None
+    assert whole.stored_square(rows[::-1], np.float32) is None
+
+
+@pytest.mark.parametrize(("room", "kind"), [(70, CachedOperator), (200, WholeOperator)])
+def test_stored_values_are_those_of_the_kernel(room, kind):
     X = np.random.default_rng(0).normal(size=(400, 150))
     plain = kernels.RBF(0.005)._operator(as_rows(X))
     rows = np.arange(0, 400, 2)
-    cached = with_cache(plain, rows, budget=70 * 950)
-    assert isinstance(cached, CachedOperator)
-    assert cached._values.base.nbytes <= 70 * 950
+    cached = with_cache(plain, rows, budget=room * 950)
+    assert isinstance(cached, kind)
+    assert kind is WholeOperator or cached._values.base.nbytes <= room * 950
     rng, K = np.random.default_rng(1), gram(X, X, gamma=0.005)
     for size in (30, 60, 190, 5, 50):
         sources, targets = rng.permutation(rows)[:size], rng.permutation(rows)[: 2 * size]

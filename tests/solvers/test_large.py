@@ -12,6 +12,7 @@ from widemargin._solvers.choice import REFUSALS, Chooser
 from widemargin._solvers.momentum import Momentum
 from widemargin._solvers.problem import Problem
 from widemargin._solvers.state import State
+from widemargin._solvers.stepper import Stepper
 from widemargin.kernels._operators.tiled import TiledOperator
 
 
@@ -68,10 +69,26 @@ def test_blocks_are_neighbourhoods_only_where_rows_have_close_neighbours(monkeyp
         return found[-1]
 
     monkeypatch.setattr(Chooser, "_neighbourhood", recorded)
-    X, y = data_for("SVR", 2000, width=width)
+    X, y = data_for("SVR", 2600, width=width)
     assert_verified(wm.SVR(C=10, gamma=4 / width, epsilon=0.01).fit(X, y), X, y)
     taken = sum(block is not None for block in found)
     assert taken > len(found) / 2 if pays else (taken, len(found)) == (0, REFUSALS)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(("name", "width"), [("SVC", 30), ("SVC", 150), ("SVR", 150)])
+def test_many_free_rows_far_apart_are_stepped_on_at_once(monkeypatch, name, width, fit_intercept):
+    sizes, step = [], Stepper.step_all
+
+    def recorded(self, state, goal):
+        sizes.append(len(state))
+        step(self, state, goal)
+
+    monkeypatch.setattr(Stepper, "step_all", recorded)
+    X, y = data_for(name, 2000, width=width, gap=0.5)
+    model = getattr(wm, name)(C=10, gamma=2 / width, fit_intercept=fit_intercept)
+    assert_verified(model.fit(X, y), X, y)
+    assert max(sizes) >= len(X)
 
 
 @pytest.mark.parametrize("constraints", [1, 2])

@@ -114,9 +114,11 @@ def train(
 
     def fit(number: int, budget: int) -> tuple[Part, tuple[float, float] | None]:
         task, sigmoid = tasks[number], None
-        cached = with_cache(operator, task.rows, budget, 1 if folds is None else 1 + N_FOLDS)
+        cached = with_cache(operator, task.rows, budget)
         part = formulation.fit(task, cached, settings, guesses(number, task) if guesses else None)
         if folds is not None:
+            # Only now, so that asking for probabilities changes no digit of the machine.
+            cached = with_cache(cached, task.rows, budget, N_FOLDS)
             rough = replace(settings, tol=max(settings.tol, _FOLD_TOL), certify=False)
             scores = held_out_scores(formulation, task, cached, rough, folds[task.rows], part)
             sigmoid = fit_sigmoid(scores, task.targets > 0, examples.weights[task.rows])

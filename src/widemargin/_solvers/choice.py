@@ -61,11 +61,11 @@ class Chooser:
         Many free variables take many rounds, each of which costs a good part of the whole matrix.
         Unless they lie close together, few steps on that matrix settle them.
         """
-        if self._operator.block_size or not BLOCK_SIZE < len(state) <= LARGEST_SIZE:
+        if self._operator.block_size or len(state) <= BLOCK_SIZE:
             return False
         if self._operator.stored_square(state.rows, dtype) is not None:
             return True
-        apart = self._credit < REFUSALS and len(state) > WHOLE_SIZE
+        apart = self._credit < REFUSALS and WHOLE_SIZE < len(state) <= LARGEST_SIZE
         return apart and bool(np.count_nonzero(state.free) >= FREE_SHARE * len(state))
 
     def for_pivots(self, state: State, last: Indices, dtype: Precision) -> Indices:

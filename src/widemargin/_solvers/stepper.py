@@ -19,8 +19,8 @@ FIRST_STEPS = 3
 # The same for a large block of all variables, whose steps are dearer than those of small blocks.
 STEPS_ON_ALL = 6
 
-# The multiply-adds of a native call that pivots: under a second.
-PIVOT_WORK = 1e9
+# The multiply-adds of one native call: under a second.
+CALL_WORK = 1e9
 
 # The multiply-adds of pivoting that take as long as one variable's share of a pair step.
 PIVOT_THRIFT = 5.0
@@ -64,7 +64,7 @@ class Stepper:
         """Like `step`, by the method that is exact and indifferent to conditioning."""
         block = Block(state, chosen, self.operator, np.float64)
         free = int(np.count_nonzero(state.free[chosen]))
-        steps = min(10 * block.size + 100, int(PIVOT_WORK / (block.size * (3 * free + 100))))
+        steps = min(10 * block.size + 100, int(CALL_WORK / (block.size * (3 * free + 100))))
         outcome = self._count(block.pivot_steps(goal, self._allowance(steps)))
         moved = self._adopt(state, chosen, block)
         self.steps += moved and not outcome.steps  # Or max_iter could not end such rounds.
@@ -76,7 +76,8 @@ class Stepper:
     def step_all(self, state: State, goal: float) -> None:
         """Take as many pair steps on all variables at once as a well-conditioned problem needs."""
         block = Block(state, everything := np.arange(len(state)), self.operator, self.dtype)
-        self._count(block.pair_steps(goal, self._allowance(STEPS_ON_ALL * block.size)))
+        steps = min(STEPS_ON_ALL * block.size, int(CALL_WORK / block.size))
+        self._count(block.pair_steps(goal, self._allowance(steps)))
         self._adopt(state, everything, block)
 
     def solve_whole(self, state: State, goal: float, noise: Callable[[], float]) -> None:

@@ -29,8 +29,11 @@ _FEW_ROWS, _FEW_BATCHES, _WORTH_THE_WHOLE = 2500, 20, 60
 def with_cache(operator: Operator, rows: Indices, budget: int, fits: int = 1) -> Operator:
     """Return a square operator that is as fast as `budget` bytes allow among some distinct rows.
 
-    `fits` is the number of problems that will be solved on all of these rows.
+    `fits` is the number of problems that will be solved on all of these rows. What is stored
+    already stays as it is.
     """
+    if isinstance(operator, StoringOperator):
+        return operator
     if isinstance(operator, Combined) and (
         partly := operator.storing(lambda part: with_cache(part, rows, budget, fits))
     ):
