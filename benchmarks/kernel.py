@@ -9,7 +9,7 @@ from benchmarks._harness.libraries import INTEL, SKLEARN
 from widemargin import _native
 
 TITLE = "Kernel machines"
-LIMIT = 150
+LIMIT = 300
 
 
 def run(bench):
