@@ -10,7 +10,7 @@ import pytest
 
 import widemargin as wm
 from tests.strain.children import in_child, in_new_process
-from tests.strain.families import FAMILIES, calm_answer, data, estimator, scores
+from tests.strain.families import FAMILIES, answer, data, estimator, scores
 from widemargin._runtime import blas
 
 resource = pytest.importorskip("resource")
@@ -44,7 +44,6 @@ def room_for(megabytes, kind="AS"):
 def capped_fit(family, megabytes):
     """Return the error of a fit on many threads, if any, and the scores once there is room."""
     model = estimator(family, n_threads=8)
-    np.setbufsize(32)  # NumPy crashes if it is a ufunc's buffer that finds no room.
     try:
         with room_for(megabytes):
             model.fit(*data(family))
@@ -78,6 +77,8 @@ def predict_with_no_room():
 
 
 def all_outcomes():
+    # NumPy crashes if it is a ufunc's buffer that finds no room. The size can change a sum's bits.
+    np.setbufsize(32)
     for family in FAMILIES:
         data(family)
     outcomes = {"cold": in_child(capped_fit, "linear", 20)}
@@ -88,17 +89,18 @@ def all_outcomes():
     caches = [("AS", None), ("DATA", None), ("AS", 1000)]
     outcomes["caches"] = [in_child(fit_with_a_large_cache, *cache) for cache in caches]
     outcomes["native"] = in_child(predict_with_no_room)
+    outcomes["calm"] = {family: answer(family) for family in FAMILIES}
     return outcomes
 
 
 def test_a_limit_on_memory():
     outcomes = in_new_process(all_outcomes)  # Where BLAS has not started yet.
     error, found = outcomes["cold"]
-    assert "ulimit -v" in error and found == calm_answer("linear")
+    assert "ulimit -v" in error and found == outcomes["calm"]["linear"]
     for family in FAMILIES:
         assert [o for o in outcomes[family] if isinstance(o, str)] == [], family
         errors, found = zip(*outcomes[family], strict=True)
         assert errors[0] and not errors[-1], family
-        assert set(found) == {calm_answer(family)}, family
+        assert set(found) == {outcomes["calm"][family]}, family
     assert outcomes["caches"] == [("optimal", 1.0)] * 3
     assert "std::bad_alloc" in outcomes["native"]

@@ -27,7 +27,11 @@ def read_sheet(content: bytes, reading: Reading) -> Grid:
         book = fastexcel.read_excel(content)
         name = _choose_sheet(book, reading)
         cells = _cells(book, name)
-    except (*_ZIP_ERRORS, fastexcel.FastExcelError) as error:
+    except BaseException as error:
+        # The reader is Rust, and its panics are of a class that is no Exception and has no import.
+        panic = type(error).__name__ == "PanicException"
+        if not (panic or isinstance(error, (*_ZIP_ERRORS, fastexcel.FastExcelError))):
+            raise
         raise reading.error(
             "this is not a readable workbook: it is damaged, locked by a password, or another "
             "kind of archive. Unpack it, or save it again as .xlsx or CSV."
