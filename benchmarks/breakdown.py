@@ -61,23 +61,23 @@ class Clock:
 
 
 def profile(recorder, case, library):
-    from widemargin._solvers.audit import Corrector
-    from widemargin._solvers.block import Block
-    from widemargin._solvers.choice import Chooser
-    from widemargin._solvers.state import State
-    from widemargin.kernels._operators.cached import StoringOperator
-    from widemargin.kernels._operators.tiled import TiledOperator
+    from widemargin._gram.cached import StoringGram
+    from widemargin._gram.tiled import TiledGram
+    from widemargin._solvers.smo.optimality import Refiner
+    from widemargin._solvers.smo.selection import Selector
+    from widemargin._solvers.smo.state import State
+    from widemargin._solvers.smo.working_set import WorkingSet
 
     def area(_, first, second, *rest):
         return len(first) * len(second)
 
     hooks = [
-        ("Kernel", TiledOperator, ("apply", "fill"), area),
-        ("Kernel", StoringOperator, ("apply", "fill"), None),
-        ("Blocks", Block, ("pair_steps", "pivot_steps"), None),
-        ("Selection", State, ("most_violating", "clearance"), None),
-        ("Selection", Chooser, ("for_pairs", "for_pivots"), None),
-        ("Certificate", Corrector, ("correct_all", "correct_doubtful"), None),
+        ("Kernel", TiledGram, ("apply", "fill"), area),
+        ("Kernel", StoringGram, ("apply", "fill"), None),
+        ("Blocks", WorkingSet, ("smo", "active_set"), None),
+        ("Selection", State, ("most_violating", "kkt_slack"), None),
+        ("Selection", Selector, ("for_smo", "for_active_set"), None),
+        ("Certificate", Refiner, ("refine_all", "refine_doubtful"), None),
     ]
     X, y, _, _ = case.load()
     model, clock = build(library, case.estimator, case.params), Clock()
@@ -107,15 +107,15 @@ def pass_size(model, y):
 
 def tile_rate(kernel, X):
     """Return the float32 values a second of one thread, at best."""
-    from widemargin._rows import as_rows
+    from widemargin._data import as_rows
     from widemargin._runtime import threads
 
-    operator = kernel._operator(as_rows(X))
+    gram = kernel._gram(as_rows(X))
     targets, sources, best = np.arange(min(8192, X.shape[0])), np.arange(2048), np.inf
     with threads.limit(1):
         for _ in range(3):
             start = time.perf_counter()
-            operator.apply(targets, sources, np.ones(len(sources)), np.float32)
+            gram.apply(targets, sources, np.ones(len(sources)), np.float32)
             best = min(best, time.perf_counter() - start)
     return len(targets) * len(sources) / best
 

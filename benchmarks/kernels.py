@@ -11,9 +11,9 @@ from sklearn.preprocessing import OneHotEncoder, normalize
 from benchmarks._harness import OURS, SKLEARN
 from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import number, ratio, seconds, table
-from widemargin._rows import as_rows
+from widemargin._data import as_rows
+from widemargin._gram.cached import with_cache
 from widemargin.kernels import RBF, Linear, Spectrum
-from widemargin.kernels._operators.cached import with_cache
 
 TITLE = "String kernels and sums of kernels"
 LIMIT = 60
@@ -111,10 +111,10 @@ def update_gradients(recorder, width):
     rows, targets = as_rows(rng.normal(size=(ROWS, width))), np.arange(ROWS)
     sources, moves = rng.permutation(ROWS)[:SOURCES], rng.normal(size=SOURCES)
 
-    def update(operator):
+    def update(gram):
         # A fresh cache, as a fit would set it up, so that every value is computed.
-        cached = with_cache(operator, targets, 8 * ROWS * SOURCES)
-        return cached.apply(targets, sources, moves, operator.fastest)
+        cached = with_cache(gram, targets, 8 * ROWS * SOURCES)
+        return cached.apply(targets, sources, moves, gram.fastest)
 
     for stage, kernel in (("rbf", RBF(1 / width)), ("sum", RBF(1 / width) + Linear())):
-        recorder.time(stage, update, kernel._operator(rows), repeats=10)
+        recorder.time(stage, update, kernel._gram(rows), repeats=10)

@@ -24,7 +24,7 @@ BUILD = ROOT / "build" / "compilers"
 NATIVE_TESTS = [
     "tests/estimators/test_optimum.py",
     "tests/io/test_svmlight.py",
-    "tests/kernels/test_operators.py",
+    "tests/kernels/test_grams.py",
     "tests/rows/test_design.py",
     "tests/solvers/test_linear_solvers.py",
 ]

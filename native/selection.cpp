@@ -80,8 +80,8 @@ class Leaders {
 
 }  // namespace
 
-std::vector<Index> select_block(const Variables& v, const Extremes& extremes, const Index* kept,
-                                Index kept_count, Index count) {
+std::vector<Index> select_working_set(const Variables& v, const Extremes& extremes,
+                                      const Index* kept, Index kept_count, Index count) {
   std::vector<std::uint8_t> chosen(v.size);
   for (Index k = 0; k < kept_count; ++k) chosen[kept[k]] = 1;
   Index room = count - kept_count;

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "block.hpp"
+#include "working_set.hpp"
 
 namespace wm {
 
@@ -16,14 +16,14 @@ WM_DECLARE(
     void find_extremes(const Variables& variables, int group, double* low_and_high);
     // Writes, for each variable, the lesser of gradient - high if it can rise and low - gradient if
     // it can fall, with the limits of its group.
-    void find_clearance(const Variables& variables, const double* low_and_high, double* out);
+    void find_kkt_slack(const Variables& variables, const double* low_and_high, double* out);
     // Scores how far each of a group's variables lies inside (low, high), as a riser and as a
     // faller. A score that is not positive rules a variable out.
     void score_violators(const Variables& variables, int group, double low, double high,
                          float* risers, float* fallers);)
 
 // Returns `kept` and, from each side of each group, the worst violators: `count` at most, sorted.
-std::vector<Index> select_block(const Variables& variables, const Extremes& extremes,
-                                const Index* kept, Index kept_count, Index count);
+std::vector<Index> select_working_set(const Variables& variables, const Extremes& extremes,
+                                      const Index* kept, Index kept_count, Index count);
 
 }  // namespace wm

@@ -12,7 +12,7 @@
 namespace wm {
 
 void bind_kernels(nb::module_& m);
-void bind_blocks(nb::module_& m);
+void bind_solvers(nb::module_& m);
 void bind_svmlight(nb::module_& m);
 void bind_linear(nb::module_& m);
 
@@ -75,7 +75,7 @@ NB_MODULE(_native, m) {
   bind_matrices<double>(m);
   bind_matrices<float>(m);
   bind_kernels(m);
-  bind_blocks(m);
+  bind_solvers(m);
   bind_svmlight(m);
   bind_linear(m);
 }

@@ -48,7 +48,7 @@ void find_extremes(const Variables& variables, int group, double* low_and_high) 
   low_and_high[1] = lane_sum(poison) + lane_max(high);
 }
 
-void find_clearance(const Variables& v, const double* low_and_high, double* out) {
+void find_kkt_slack(const Variables& v, const double* low_and_high, double* out) {
   const Lanes none = splat(kInfinity<double>);
   for (int group = 0; group < (v.group ? 2 : 1); ++group) {
     const double low = low_and_high[2 * group], high = low_and_high[2 * group + 1];

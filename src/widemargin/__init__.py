@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from widemargin._estimators.polynomial import PolynomialRegressor
     from widemargin._estimators.svc import SVC, NuSVC
     from widemargin._estimators.svr import SVR, NuSVR
+    from widemargin._formulations.hard_margin import NotSeparableError
     from widemargin._inspection.diagnosis import Diagnosis, diagnose
     from widemargin._inspection.importance import feature_importance
     from widemargin._inspection.verify import verify
-    from widemargin._machines.hard_margin import NotSeparableError
     from widemargin._solvers.certificate import Certificate
     from widemargin._tuning.path import svm_path
     from widemargin._tuning.svccv import SVCCV
@@ -79,7 +79,7 @@ _HOMES = {
     "diagnose": "_inspection.diagnosis",
     "feature_importance": "_inspection.importance",
     "verify": "_inspection.verify",
-    "NotSeparableError": "_machines.hard_margin",
+    "NotSeparableError": "_formulations.hard_margin",
     "Certificate": "_solvers.certificate",
     "svm_path": "_tuning.path",
     "SVCCV": "_tuning.svccv",

@@ -35,7 +35,7 @@ def client(cluster):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a thousand rows behave as a million do: many blocks, and too many for the client."""
-    from widemargin.dask import _operator
+    from widemargin.dask import _gram
 
-    monkeypatch.setattr(_operator, "BLOCK_SIZE", 128)
-    monkeypatch.setattr(_operator, "HELD_ROWS", 800)
+    monkeypatch.setattr(_gram, "WORKING_SET_SIZE", 128)
+    monkeypatch.setattr(_gram, "HELD_ROWS", 800)

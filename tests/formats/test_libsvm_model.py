@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from libsvm import svmutil
 
+from widemargin._data import SparseRows
 from widemargin._formats.libsvm_model import (
     KERNEL_TYPES,
     SVM_TYPES,
@@ -17,7 +18,6 @@ from widemargin._formats.libsvm_model import (
     write_model,
 )
 from widemargin._formats.text import FormatError
-from widemargin._rows import SparseRows
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 finite = st.floats(allow_nan=False, allow_infinity=False)

@@ -11,8 +11,11 @@ from sklearn.model_selection import GridSearchCV
 
 from tests.kernel_oracle import gram
 from widemargin import SVC, kernels
+from widemargin._data import SparseRows, as_rows
+from widemargin._gram.cached import StoringGram, with_cache
+from widemargin._gram.expression import Definiteness
+from widemargin._gram.tiled import TiledGram
 from widemargin._inspection.plain_kernels import plain_values
-from widemargin._rows import SparseRows, as_rows
 from widemargin.kernels import (
     RBF,
     Constant,
@@ -28,9 +31,6 @@ from widemargin.kernels import (
     Sum,
     check_psd,
 )
-from widemargin.kernels._kernel import Definiteness
-from widemargin.kernels._operators.cached import StoringOperator, with_cache
-from widemargin.kernels._operators.tiled import TiledOperator
 
 GAMMAS = np.linspace(0, 0.3, 6)
 
@@ -77,7 +77,7 @@ def test_values_and_sums_are_within_the_stated_rounding(kernel, formula, storage
     A, B = (size * rng.normal(size=(n, 6)) for n, size in ((90, 1), (130, 3)))
     A[A < -0.5] = B[B < -0.5] = 0
     kernel = kernel._resolved(as_rows(storage(A)), np.ones(90))
-    square = kernel._operator(as_rows(storage(A)))
+    square = kernel._gram(as_rows(storage(A)))
     assert_allclose(square.diagonal(), formula(A, A).diagonal(), rtol=1e-12, atol=1e-12)
     weights = rng.normal(size=(90, 3)) * (rng.random((90, 3)) < 0.6)
     for operator, other in ((square, A), (square.against(as_rows(storage(B))), B)):
@@ -100,25 +100,25 @@ def test_values_and_sums_are_within_the_stated_rounding(kernel, formula, storage
 
 def test_compositions_stay_native_and_in_float32_where_it_can_hold_them():
     rows = as_rows(np.random.default_rng(0).normal(size=(50, 6)))
-    tile = ((1 + Linear() * 2 + 0.5) ** 3)._operator(rows)
-    assert isinstance(tile, TiledOperator)
+    tile = ((1 + Linear() * 2 + 0.5) ** 3)._gram(rows)
+    assert isinstance(tile, TiledGram)
     assert (tile.formula.scale, tile.formula.offset, tile.formula.degree) == (2, 1.5, 3)
     for kernel in (RBF(1) + Linear() + 1, RBF(GAMMAS) * Linear().on([0]), (1 + RBF(1)) ** 2):
-        assert kernel._operator(rows).fastest is np.float32
+        assert kernel._gram(rows).fastest is np.float32
     for kernel in (1e60 * RBF(1), 1e-60 * RBF(1), RBF(1) + Custom(dot), 1 + Linear()):
-        assert kernel._operator(rows).fastest is np.float64
+        assert kernel._gram(rows).fastest is np.float64
 
 
 def test_only_the_costly_part_of_a_sum_is_stored():
     X = np.random.default_rng(0).normal(size=(100, 150))
     rows, c = np.arange(100), np.linspace(-1, 1, 100)
-    cached = with_cache((RBF(0.005) + (Linear() + 1))._operator(as_rows(X)), rows, 10**7)
-    assert [isinstance(part, StoringOperator) for part in cached.parts] == [True, False]
+    cached = with_cache((RBF(0.005) + (Linear() + 1))._gram(as_rows(X)), rows, 10**7)
+    assert [isinstance(part, StoringGram) for part in cached.parts] == [True, False]
     K = gram(X, X, gamma=0.005) + X @ X.T + 1
     assert_allclose(cached.apply(rows, rows, c, np.float32), c @ K, atol=1e-4)
     assert_allclose(cached.apply(rows, rows, c), c @ K, atol=1e-10)
-    whole = with_cache((RBF(0.005) + RBF(1))._operator(as_rows(X)), rows, 10**7)
-    assert isinstance(whole, StoringOperator)
+    whole = with_cache((RBF(0.005) + RBF(1))._gram(as_rows(X)), rows, 10**7)
+    assert isinstance(whole, StoringGram)
 
 
 def test_one_gamma_per_column_keeps_distances_far_from_the_origin():

@@ -8,12 +8,12 @@ import scipy.sparse as sp
 
 import widemargin as wm
 from tests.kernel_oracle import data_for
-from widemargin._solvers.choice import REFUSALS, Chooser
-from widemargin._solvers.momentum import Momentum
+from widemargin._gram.tiled import TiledGram
 from widemargin._solvers.problem import Problem
-from widemargin._solvers.state import State
-from widemargin._solvers.stepper import Stepper
-from widemargin.kernels._operators.tiled import TiledOperator
+from widemargin._solvers.smo.conjugate import ConjugateSteps
+from widemargin._solvers.smo.selection import REFUSALS, Selector
+from widemargin._solvers.smo.state import State
+from widemargin._solvers.smo.stepper import Stepper
 
 
 def assert_verified(model, X, y):
@@ -44,13 +44,13 @@ def test_a_class_too_rare_for_a_sample():
 
 
 def test_shrinking_saves_kernel_values(monkeypatch):
-    counts, apply = [], TiledOperator.apply
+    counts, apply = [], TiledGram.apply
 
     def counted(self, targets, sources, *rest):
         counts[-1] += len(targets) * len(sources)
         return apply(self, targets, sources, *rest)
 
-    monkeypatch.setattr(TiledOperator, "apply", counted)
+    monkeypatch.setattr(TiledGram, "apply", counted)
     X, y = data_for("SVC", 12_000, gap=2.5)
     for shrinking in (True, False):
         counts.append(0)
@@ -62,13 +62,13 @@ def test_shrinking_saves_kernel_values(monkeypatch):
 
 @pytest.mark.parametrize(("width", "pays"), [(4, True), (80, False)])
 def test_blocks_are_neighbourhoods_only_where_rows_have_close_neighbours(monkeypatch, width, pays):
-    found, look = [], Chooser._neighbourhood
+    found, look = [], Selector._neighbourhood
 
     def recorded(*arguments):
         found.append(look(*arguments))
         return found[-1]
 
-    monkeypatch.setattr(Chooser, "_neighbourhood", recorded)
+    monkeypatch.setattr(Selector, "_neighbourhood", recorded)
     X, y = data_for("SVR", 2600, width=width)
     assert_verified(wm.SVR(C=10, gamma=4 / width, epsilon=0.01).fit(X, y), X, y)
     taken = sum(block is not None for block in found)
@@ -113,19 +113,19 @@ def test_clearance_follows_its_definition(instruction_set, constraints):
         np.where(x < upper, gradient - high[group], np.inf),
         np.where(x > 0, low[group] - gradient, np.inf),
     )
-    found = State(problem, np.arange(n), x, gradient).clearance(low, high)
+    found = State(problem, np.arange(n), x, gradient).kkt_slack(low, high)
     assert found.tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("name", ["SVC", "NuSVR"])
 def test_steps_along_recent_moves_keep_the_gradient_true(monkeypatch, name):
-    taken, attempt = [], Momentum._try
+    taken, attempt = [], ConjugateSteps._try
 
     def recorded(*arguments):
         taken.append(attempt(*arguments))
         return taken[-1]
 
-    monkeypatch.setattr(Momentum, "_try", recorded)
+    monkeypatch.setattr(ConjugateSteps, "_try", recorded)
     X, y = data_for(name, 3000, width=8, gap=0.5)
     # At a larger nu the tube closes, and the certificate then overstates the model's violation.
     params = {"nu": 0.2} if name == "NuSVR" else {}

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 
 from tests.linear_oracle import optimum
 from widemargin import LinearSVC, LinearSVR
-from widemargin._rows import as_rows
-from widemargin._rows.design import Design
+from widemargin._data import as_rows
+from widemargin._data.design import Design
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear import Goal, LinearProblem, Point, solve_linear
 from widemargin._solvers.linear.coordinate import coordinate_descent

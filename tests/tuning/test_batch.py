@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tests.kernel_oracle import data_for, gram, optimum
-from widemargin._machines.task import Settings
-from widemargin._rows import as_rows
+from widemargin._data import as_rows
+from widemargin._formulations.task import Settings
 from widemargin._tuning.batch import Batch
 from widemargin._tuning.walk import Folded, Solver, walk
 from widemargin.kernels import RBF
@@ -18,7 +18,7 @@ def test_each_fold_reaches_its_own_optimum(name, batched):
     targets = 2.0 * y - 1 if name == "SVC" else y
     weights = (np.arange(60) + np.arange(2)[:, None]) % 3 / 0.7
     solver = Solver(0.1 if name == "SVR" else None, True, Settings(tol=1e-4, budget=1 << 20))
-    folded, operator = Folded(np.arange(60), targets, weights), RBF(0.3)._operator(as_rows(X))
+    folded, operator = Folded(np.arange(60), targets, weights), RBF(0.3)._gram(as_rows(X))
     batch, K = Batch(solver, [folded], operator), gram(X, X, gamma=0.3)
     path = (batch.solve(C)[0] for C in CS) if batched else walk(solver, folded, operator, CS)
     for C, fits in zip(CS, path, strict=True):

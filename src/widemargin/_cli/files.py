@@ -12,9 +12,9 @@ from typing import Any
 from widemargin._arguments import ArgumentError
 from widemargin._cli.console import CommandError, Exit, note, relay
 from widemargin._cli.flags import FileFlags, refuse
+from widemargin._data import SparseRows
 from widemargin._formats.svmlight import read_records
 from widemargin._formats.text import FormatError, read_blocks, read_lines
-from widemargin._rows import SparseRows
 from widemargin._types import Floats, Indices
 from widemargin.io._tables.messages import counted, quoted
 from widemargin.io._tables.reader import load_table

@@ -9,11 +9,11 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
+from widemargin._data import DenseRows, Rows, is_sparse
 from widemargin._estimators import inputs
 from widemargin._estimators.base import Estimator, warn
 from widemargin._estimators.docs import documented
 from widemargin._lazy import public
-from widemargin._rows import DenseRows, Rows, is_sparse
 from widemargin._solvers.least_squares import least_squares
 from widemargin._types import Floats
 

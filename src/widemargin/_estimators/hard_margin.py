@@ -7,10 +7,10 @@ import numpy as np
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_classifier import KernelClassifier
+from widemargin._fit.training import Dataset
+from widemargin._formulations.hard_margin import HardMargin, NotSeparableError
+from widemargin._formulations.task import Formulation
 from widemargin._lazy import public
-from widemargin._machines.hard_margin import HardMargin, NotSeparableError
-from widemargin._machines.task import Formulation
-from widemargin._machines.training import Examples
 from widemargin._solvers.control import Control
 
 
@@ -19,16 +19,16 @@ class SeparatingClassifier(KernelClassifier):
 
     def _train(
         self,
-        examples: Examples,
+        data: Dataset,
         control: Control,
         *,
         warm: bool = True,
         rng: np.random.Generator | None = None,
     ) -> None:
         try:
-            super()._train(examples, control, warm=warm, rng=rng)
+            super()._train(data, control, warm=warm, rng=rng)
         except NotSeparableError as error:
-            raise error._named(self.classes_.tolist(), examples.targets) from None
+            raise error._named(self.classes_.tolist(), data.targets) from None
 
 
 @public("widemargin")

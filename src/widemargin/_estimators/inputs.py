@@ -8,11 +8,11 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, as_rows, is_sparse
+from widemargin._data.finite import require_finite, require_finite_vector
+from widemargin._data.remote import RemoteRows
 from widemargin._estimators.base import warn
 from widemargin._estimators.non_numbers import naming_the_cell, refuse_masked
-from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows, as_rows, is_sparse
-from widemargin._rows.finite import require_finite, require_finite_vector
-from widemargin._rows.remote import RemoteRows
 from widemargin._types import Array, Floats, Indices
 
 

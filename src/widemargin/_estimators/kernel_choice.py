@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from widemargin import _arguments as rules
+from widemargin._data import DenseRows, NumericRows, Rows, is_sparse
 from widemargin._estimators import inputs
 from widemargin._estimators.base import warn
-from widemargin._rows import DenseRows, NumericRows, Rows, is_sparse
+from widemargin._gram.gram import slices
 from widemargin.kernels import RBF, Custom, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels._custom import Precomputed
-from widemargin.kernels._operators.operator import slices
 from widemargin.kernels._standard import STANDARD_RULES
 
 KernelArgument: TypeAlias = str | Kernel | Callable[[Any, Any], Any]

@@ -6,21 +6,19 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.callback import with_callbacks
 
+from widemargin._data import Rows
 from widemargin._estimators import inputs
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids, wants_probability
-from widemargin._machines import pairs
-from widemargin._machines.machine import Machine
-from widemargin._machines.training import Examples
-from widemargin._rows import Rows
+from widemargin._fit.training import Dataset
+from widemargin._model import pairs
+from widemargin._model.model import Machine
 from widemargin._runtime import threads
 from widemargin._types import Array, Floats
 
 
-def class_examples(
-    estimator: Any, rows: Rows, y: Any, sample_weight: Any
-) -> tuple[Array, Examples]:
+def class_data(estimator: Any, rows: Rows, y: Any, sample_weight: Any) -> tuple[Array, Dataset]:
     """Return the classes and the training data. A class without weight is as if it were absent."""
     classes, codes = inputs.class_labels(estimator, y, len(rows))
     weights = inputs.row_weights(sample_weight, len(rows))
@@ -29,7 +27,7 @@ def class_examples(
     present = np.bincount(codes, weights, len(classes)) * factors > 0
     weights[~present[codes]] = 0
     numbers = np.maximum(np.cumsum(present) - 1.0, 0)[codes]
-    return classes[present], Examples(
+    return classes[present], Dataset(
         rows=rows, targets=numbers, weights=weights, class_factors=factors[present]
     )
 
@@ -57,11 +55,11 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelModel):
         self
         """
         with self._fitting(), monitored(self, X, y) as control:
-            classes, examples = class_examples(self, self._training_rows(X), y, sample_weight)
+            classes, data = class_data(self, self._training_rows(X), y, sample_weight)
             warm = self.warm_start and np.array_equal(classes, getattr(self, "classes_", ()))
             rng = self._generator() if wants_probability(self) else None
-            self.classes_, self.class_weight_ = classes, examples.class_factors
-            self._train(examples, control, warm=warm, rng=rng)
+            self.classes_, self.class_weight_ = classes, data.class_factors
+            self._train(data, control, warm=warm, rng=rng)
         return self
 
     def _adopt(self, machine: Machine, fitted_c: float) -> None:

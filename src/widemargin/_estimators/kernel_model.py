@@ -10,15 +10,15 @@ from sklearn.callback import CallbackSupportMixin
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, is_sparse
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import COMMON_RULES, Estimator, public_sparse, warn
 from widemargin._estimators.monitor import warn_unless_converged
-from widemargin._machines.callables import train_on_callable
-from widemargin._machines.machine import Machine
-from widemargin._machines.task import Formulation, Settings
-from widemargin._machines.training import Examples, Trained, train
-from widemargin._machines.warm import guesses_from
-from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows, is_sparse
+from widemargin._fit.callables import train_on_callable
+from widemargin._fit.training import Dataset, Trained, train
+from widemargin._fit.warm import guesses_from
+from widemargin._formulations.task import Formulation, Settings
+from widemargin._model.model import Machine
 from widemargin._runtime import memory
 from widemargin._solvers.control import Control
 from widemargin.kernels import Embedded, Linear
@@ -69,7 +69,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
 
     def _train(
         self,
-        examples: Examples,
+        data: Dataset,
         control: Control,
         *,
         warm: bool = True,
@@ -78,7 +78,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
         """Fit the machine and adopt it. `warm` is false if the last one had other classes."""
         c, guesses = float(getattr(self, "C", 1)), None
         if warm and self.warm_start and hasattr(self, "_machine"):
-            guesses = guesses_from(self._machine, len(examples.rows), self._fitted_c, c)
+            guesses = guesses_from(self._machine, len(data.rows), self._fitted_c, c)
         settings = Settings(
             tol=float(self.tol),
             budget=memory.budget(self.cache_size),
@@ -88,15 +88,15 @@ class KernelModel(CallbackSupportMixin, Estimator):
         kernel = kernel_choice.chosen_kernel(self)
         run = partial(train, self._formulation(), settings=settings, guesses=guesses, rng=rng)
         if isinstance(kernel, Custom) and kernel is not self.kernel:
-            trained = train_on_callable(run, kernel, examples, settings.budget)
+            trained = train_on_callable(run, kernel, data, settings.budget)
         else:
-            trained = run(kernel, examples)
-        rows = examples.rows
+            trained = run(kernel, data)
+        rows = data.rows
         self.shape_fit_ = (len(rows), rows.width) if isinstance(rows, NumericRows) else (len(rows),)
         self._adopt(trained.machine, c)
-        self._warn_about(trained, examples)
+        self._warn_about(trained, data)
 
-    def _warn_about(self, trained: Trained, examples: Examples) -> None:
+    def _warn_about(self, trained: Trained, data: Dataset) -> None:
         if any(part.vanished for part in trained.parts):
             warn(
                 f"At nu={self.nu:g} the solution is w = 0, so there is no boundary: the score is "
@@ -104,13 +104,13 @@ class KernelModel(CallbackSupportMixin, Estimator):
             )
             return
         warn_unless_converged(self, self.certificate_)
-        if self.certificate_.converged and (cause := self._why_constant(trained, examples)):
+        if self.certificate_.converged and (cause := self._why_constant(trained, data)):
             warn(f"This {type(self).__name__} can only predict a constant: {cause}")
 
-    def _why_constant(self, trained: Trained, examples: Examples) -> str | None:
+    def _why_constant(self, trained: Trained, data: Dataset) -> str | None:
         """Return the cause and the remedy if the machine ignores its input."""
         for part in trained.parts:
-            rounding = 1e-11 * (abs(part.intercept) + self._score_unit(examples))
+            rounding = 1e-11 * (abs(part.intercept) + self._score_unit(data))
             if np.ptp(part.scores) > rounding:
                 return None
         return (
@@ -118,7 +118,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
             "scaled, and that gamma and C are not tiny."
         )
 
-    def _score_unit(self, examples: Examples) -> float:
+    def _score_unit(self, data: Dataset) -> float:
         return 1.0
 
     def _adopt(self, machine: Machine, fitted_c: float) -> None:

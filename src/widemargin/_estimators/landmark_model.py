@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
+from widemargin._data import Rows, as_rows
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import Estimator
-from widemargin._machines.mercer import expand
-from widemargin._rows import Rows, as_rows
+from widemargin._fit.mercer import expand
+from widemargin._gram.gram import slices
 from widemargin._runtime import threads
 from widemargin._types import Floats, Indices
 from widemargin.kernels import Kernel
-from widemargin.kernels._operators.operator import slices
 
 # Values held at a time, however many pairs of classes there are.
 _BATCH_VALUES = 1 << 21
@@ -45,10 +45,10 @@ class LandmarkModel(Estimator):
         rows = kernel_choice.rows_for(self, X, self.kernel_, reset=False)
         coef, results = self.landmark_coef_, []
         with threads.limit(getattr(self, "n_threads", None)):
-            operator = self.kernel_._operator(as_rows(self.landmarks_)).against(rows)
+            gram = self.kernel_._gram(as_rows(self.landmarks_)).against(rows)
             for part in slices(len(rows), max(256, _BATCH_VALUES // len(coef))):
                 batch = np.arange(*part.indices(len(rows)))
-                sums = expand(operator, batch, coef)
+                sums = expand(gram, batch, coef)
                 if not (finite := np.isfinite(sums).all(axis=1)).all():
                     raise ValueError(
                         f"The value of row {batch[finite.argmin()]} overflows. "

@@ -8,11 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
+from widemargin._data import is_sparse
 from widemargin._estimators import inputs
 from widemargin._estimators.base import COMMON_RULES, Estimator, warn
 from widemargin._estimators.monitor import warn_unless_converged
-from widemargin._machines.linear import LinearMachine, LinearTrainer, linear_scores
-from widemargin._rows import is_sparse
+from widemargin._fit.linear import LinearMachine, LinearTrainer, linear_scores
 from widemargin._runtime import threads
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from widemargin import _arguments as rules
+from widemargin._data.finite import require_finite_vector
 from widemargin._estimators.non_numbers import naming_the_cell
-from widemargin._rows.finite import require_finite_vector
 
 
 def l1_min_c(

@@ -9,16 +9,16 @@ from sklearn.callback import with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
+from widemargin._data import NumericRows
 from widemargin._estimators import inputs
 from widemargin._estimators.base import public_sparse
 from widemargin._estimators.docs import documented
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
+from widemargin._fit.linear import LinearMachine, LinearTrainer
+from widemargin._fit.linear_calibration import fit_sigmoids, log_probabilities
 from widemargin._lazy import public
-from widemargin._machines.linear import LinearMachine, LinearTrainer
-from widemargin._machines.linear_calibration import fit_sigmoids, log_probabilities
-from widemargin._rows import NumericRows
 from widemargin._solvers.certificate import combine
 from widemargin._types import Array, Floats, Indices
 

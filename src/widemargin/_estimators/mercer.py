@@ -10,8 +10,8 @@ from widemargin._estimators.base import COMMON_RULES
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument, chosen_kernel, rows_for
 from widemargin._estimators.landmark_model import KERNEL_RULE, LandmarkModel
+from widemargin._fit.mercer import eigenfunctions
 from widemargin._lazy import public
-from widemargin._machines.mercer import eigenfunctions
 from widemargin._types import Floats
 
 

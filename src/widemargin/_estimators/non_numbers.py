@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._rows.finite import place
+from widemargin._data.finite import place
 from widemargin._types import Array
 
 

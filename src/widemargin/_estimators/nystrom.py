@@ -9,15 +9,15 @@ from sklearn.callback import with_callbacks
 from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
-from widemargin._estimators.kernel_classifier import class_examples
+from widemargin._estimators.kernel_classifier import class_data
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.nystrom_base import NystromModel
 from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
+from widemargin._fit.calibration import probabilities
+from widemargin._fit.nystrom import NystromMachine
+from widemargin._fit.training import Dataset
 from widemargin._lazy import public
-from widemargin._machines import pairs
-from widemargin._machines.calibration import probabilities
-from widemargin._machines.nystrom import NystromMachine
-from widemargin._machines.training import Examples
+from widemargin._model import pairs
 from widemargin._types import Array, Floats
 
 
@@ -107,9 +107,9 @@ class NystromSVC(ClassifierMixin, ProbabilityMixin, NystromModel):
         self
         """
         with self._fitting(), monitored(self, X, y) as control:
-            self.classes_, examples = class_examples(self, self._training_rows(X), y, sample_weight)
-            self.class_weight_ = examples.class_factors
-            self._train(examples, control)
+            self.classes_, data = class_data(self, self._training_rows(X), y, sample_weight)
+            self.class_weight_ = data.class_factors
+            self._train(data, control)
         return self
 
     def _adopt(self, machine: NystromMachine) -> None:
@@ -238,7 +238,7 @@ class NystromSVR(RegressorMixin, NystromModel):
             rows = self._training_rows(X)
             targets = inputs.targets(self, y, len(rows))
             weights = inputs.row_weights(sample_weight, len(rows))
-            self._train(Examples(rows=rows, targets=targets, weights=weights), control)
+            self._train(Dataset(rows=rows, targets=targets, weights=weights), control)
         return self
 
     def predict(self, X: Any) -> Floats:

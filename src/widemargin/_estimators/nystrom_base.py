@@ -7,13 +7,13 @@ from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import _arguments as rules
+from widemargin._data import Rows
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import COMMON_RULES, warn
 from widemargin._estimators.landmark_model import KERNEL_RULE, LandmarkModel
 from widemargin._estimators.monitor import warn_unless_converged
-from widemargin._machines.nystrom import NystromMachine, Plan, train_nystrom
-from widemargin._machines.training import Examples
-from widemargin._rows import Rows
+from widemargin._fit.nystrom import NystromMachine, Plan, train_nystrom
+from widemargin._fit.training import Dataset
 from widemargin._runtime import memory
 from widemargin._solvers.control import Control
 from widemargin._types import Floats
@@ -55,9 +55,9 @@ class NystromModel(CallbackSupportMixin, LandmarkModel):
             probability=bool(getattr(self, "probability", False)),
         )
 
-    def _train(self, examples: Examples, control: Control) -> None:
-        kernel = kernel_choice.chosen_kernel(self)._resolved(examples.rows, examples.weights)
-        self._adopt(train_nystrom(kernel, examples, self._plan(control)))
+    def _train(self, data: Dataset, control: Control) -> None:
+        kernel = kernel_choice.chosen_kernel(self)._resolved(data.rows, data.weights)
+        self._adopt(train_nystrom(kernel, data, self._plan(control)))
 
     def _adopt(self, machine: NystromMachine) -> None:
         landmarks = machine.landmarks

@@ -11,11 +11,11 @@ from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import monitored
+from widemargin._fit.training import Dataset, Trained
+from widemargin._formulations.formulations import OneClass
+from widemargin._formulations.task import Formulation
 from widemargin._lazy import public
-from widemargin._machines.formulations import OneClass
-from widemargin._machines.machine import Machine
-from widemargin._machines.task import Formulation
-from widemargin._machines.training import Examples, Trained
+from widemargin._model.model import Machine
 from widemargin._runtime import threads
 from widemargin._types import Array, Floats
 from widemargin.kernels import RBF
@@ -96,14 +96,14 @@ class OneClassSVM(OutlierMixin, KernelModel):
         with self._fitting(), monitored(self, X, y) as control:
             rows = self._training_rows(X)
             weights = inputs.row_weights(sample_weight, len(rows))
-            self._train(Examples(rows=rows, targets=np.ones(len(rows)), weights=weights), control)
+            self._train(Dataset(rows=rows, targets=np.ones(len(rows)), weights=weights), control)
         return self
 
     def _adopt(self, machine: Machine, fitted_c: float) -> None:
         super()._adopt(machine, fitted_c)
         self.offset_ = -self.intercept_
 
-    def _why_constant(self, trained: Trained, examples: Examples) -> str | None:
+    def _why_constant(self, trained: Trained, data: Dataset) -> str | None:
         # Equal scores on the training rows are normal here: they may all lie on the boundary.
         if isinstance(self.kernel_, RBF) and not np.any(self.kernel_.gamma):
             return "with gamma=0 all rows look alike. Raise gamma."

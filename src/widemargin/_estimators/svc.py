@@ -7,10 +7,10 @@ from widemargin._estimators.docs import documented
 from widemargin._estimators.hard_margin import SeparatingClassifier
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_classifier import KernelClassifier
+from widemargin._formulations.formulations import NuMargin, SoftMargin
+from widemargin._formulations.hard_margin import HardMargin
+from widemargin._formulations.task import Formulation
 from widemargin._lazy import public
-from widemargin._machines.formulations import NuMargin, SoftMargin
-from widemargin._machines.hard_margin import HardMargin
-from widemargin._machines.task import Formulation
 
 
 @public("widemargin")

@@ -11,11 +11,11 @@ from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import monitored
+from widemargin._fit.training import Dataset, Trained
+from widemargin._formulations.formulations import NuTube, Tube
+from widemargin._formulations.hard_tube import HardTube
+from widemargin._formulations.task import Formulation
 from widemargin._lazy import public
-from widemargin._machines.formulations import NuTube, Tube
-from widemargin._machines.hard_tube import HardTube
-from widemargin._machines.task import Formulation
-from widemargin._machines.training import Examples, Trained
 from widemargin._runtime import threads
 from widemargin._types import Floats
 
@@ -44,7 +44,7 @@ class KernelRegressor(RegressorMixin, KernelModel):
             rows = self._training_rows(X)
             targets = inputs.targets(self, y, len(rows))
             weights = inputs.row_weights(sample_weight, len(rows))
-            self._train(Examples(rows=rows, targets=targets, weights=weights), control)
+            self._train(Dataset(rows=rows, targets=targets, weights=weights), control)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -63,11 +63,11 @@ class KernelRegressor(RegressorMixin, KernelModel):
         with threads.limit(self.n_threads):
             return self._machine.scores(rows)[0]  # type: ignore[no-any-return]
 
-    def _score_unit(self, examples: Examples) -> float:
-        return float(np.ptp(examples.targets[examples.weights > 0]))
+    def _score_unit(self, data: Dataset) -> float:
+        return float(np.ptp(data.targets[data.weights > 0]))
 
-    def _why_constant(self, trained: Trained, examples: Examples) -> str | None:
-        span = self._score_unit(examples)
+    def _why_constant(self, trained: Trained, data: Dataset) -> str | None:
+        span = self._score_unit(data)
         if span == 0:
             return None
         if len(self.support_) == 0 and hasattr(self, "epsilon"):
@@ -75,7 +75,7 @@ class KernelRegressor(RegressorMixin, KernelModel):
                 f"all targets (their range is {span:.3g}) fit inside the tube of "
                 f"epsilon={self.epsilon:g}. Lower epsilon, or scale the targets."
             )
-        return super()._why_constant(trained, examples)
+        return super()._why_constant(trained, data)
 
 
 @public("widemargin")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from widemargin import _native
+from widemargin._data import SparseRows
 from widemargin._formats.text import FormatError, Source, fault_at, name_of, quoted, read_blocks
-from widemargin._rows import SparseRows
 from widemargin._types import Array, Floats, Indices
 
 # The largest index at which rows counted from 0 still have a 32-bit width.

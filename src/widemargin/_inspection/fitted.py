@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from widemargin._data import NumericRows, Rows, as_rows
 from widemargin._estimators import inputs
 from widemargin._inspection.plain_kernels import dense, plain_values
-from widemargin._rows import NumericRows, Rows, as_rows
 from widemargin._types import Floats, Indices
 from widemargin.kernels import RBF, Custom, Kernel, Linear, Polynomial, Sigmoid
 

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows
 from widemargin._inspection.plain_kernels import dense
-from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows
 from widemargin._types import Floats, Indices
 from widemargin.kernels import (
     RBF,
@@ -41,14 +41,14 @@ _STEP = 1e-5
 def gradient(kernel: Kernel, vectors: Rows) -> Gradient:
     """Differentiate a resolved kernel. One that the user defined gets central differences."""
     rows = _numbers(kernel, vectors)
-    table, operator = rows.dense().astype(np.float64), kernel._operator(rows)
+    table, gram = rows.dense().astype(np.float64), kernel._gram(rows)
     steps = _STEP * np.where(np.ptp(table, axis=0) > 0, np.ptp(table, axis=0), 1)
 
     def sums(points: Floats, factors: Floats) -> Floats:
         moved: Rows = DenseRows(points)
         if isinstance(rows, SparseRows):
             moved = SparseRows.from_dense(points)
-        values = operator.against(moved).block(np.arange(len(rows)), np.arange(len(points)))
+        values = gram.against(moved).block(np.arange(len(rows)), np.arange(len(points)))
         return np.einsum("as,sa->a", factors, values)  # type: ignore[no-any-return]
 
     def terms(some: Indices, factors: Floats) -> Terms:
@@ -161,8 +161,8 @@ def _chain(inner: Gradient, outer: Callable[[Indices], Floats]) -> Gradient:
 
 
 def _values(kernel: Kernel, vectors: Rows) -> Callable[[Indices], Floats]:
-    operator, everything = kernel._operator(vectors), np.arange(len(vectors))
-    return lambda some: operator.block(some, everything)
+    gram, everything = kernel._gram(vectors), np.arange(len(vectors))
+    return lambda some: gram.block(some, everything)
 
 
 def _per_column(gamma: Any, columns: Indices) -> Any:

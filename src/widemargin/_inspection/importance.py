@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from widemargin._data import Rows, SparseRows, as_rows
+from widemargin._gram.gram import slices
 from widemargin._inspection.display import Table
 from widemargin._inspection.gradients import gradient, no_columns
 from widemargin._inspection.plain_kernels import dense
 from widemargin._inspection.roles import is_pairwise, on_landmarks
 from widemargin._inspection.unwrap import column_names, unwrap
-from widemargin._machines.machine import Machine
-from widemargin._rows import Rows, SparseRows, as_rows
+from widemargin._model.model import Machine
 from widemargin._runtime import threads
 from widemargin._types import Floats
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels._custom import Precomputed
-from widemargin.kernels._operators.operator import slices
 
 # Kernel values or derivatives held at a time.
 _BLOCK_VALUES = 1 << 21

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from widemargin._data import as_rows
 from widemargin._estimators import inputs
 from widemargin._inspection.fitted import NotTrainingData, find_support
 from widemargin._inspection.plain_kernels import dense
@@ -19,8 +20,7 @@ from widemargin._inspection.roles import (
     is_pairwise,
     on_landmarks,
 )
-from widemargin._machines.pairs import class_pairs
-from widemargin._rows import as_rows
+from widemargin._model.pairs import class_pairs
 from widemargin._types import Floats, Indices
 
 # The share by which the data may disagree with the certificate: far above its float32 rounding.

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from sklearn.utils import _safe_indexing, column_or_1d
 
 from widemargin._estimators import inputs
-from widemargin._machines.pairs import class_pairs, pairs_of_classes
+from widemargin._model.pairs import class_pairs, pairs_of_classes
 from widemargin._types import Array, Floats, Indices
 
 # The role of a row whose class was given no weight, so that the model does not know it.

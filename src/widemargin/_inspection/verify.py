@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from widemargin._fit.training import ASSUMPTION
+from widemargin._formulations.quadratic import GAP_FACTOR
+from widemargin._gram.expression import Definiteness
 from widemargin._inspection import conditions
 from widemargin._inspection.fitted import BinaryProblem, Fitted
 from widemargin._inspection.plain_kernels import dense
@@ -12,11 +15,8 @@ from widemargin._inspection.unwrap import unwrap
 from widemargin._inspection.verdict import within_rounding
 from widemargin._inspection.verify_linear import verify_linear
 from widemargin._inspection.verify_nystrom import verify_nystrom
-from widemargin._machines.quadratic import GAP_FACTOR
-from widemargin._machines.training import ASSUMPTION
 from widemargin._solvers.certificate import Certificate, Status, combine, relative_gap
 from widemargin.kernels import Linear
-from widemargin.kernels._kernel import Definiteness
 
 # Multipliers may miss their constraints by this share, from rounding in float64 or float32.
 _FEASIBLE, _FEASIBLE_SINGLE = 1e-9, 1e-4

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from widemargin._data import NumericRows, Rows, as_rows
+from widemargin._fit.nystrom import caveat
 from widemargin._inspection.linear_conditions import balanced, class_factors, row_weights, steepest
 from widemargin._inspection.plain_kernels import plain_values
 from widemargin._inspection.verdict import SCORE_ROUNDING, by_gap
-from widemargin._machines.nystrom import caveat
-from widemargin._rows import NumericRows, Rows, as_rows
 from widemargin._solvers.certificate import Certificate, combine
 from widemargin._types import Floats, Indices
 

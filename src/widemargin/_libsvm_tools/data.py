@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from widemargin._formats.libsvm_machine import dense_if_cheap
+from widemargin._data import DenseRows, NumericRows, SparseRows
+from widemargin._formats.libsvm_layout import dense_if_cheap
 from widemargin._formats.svmlight import Records
 from widemargin._formats.text import FormatError
 from widemargin._libsvm_tools.command import warn
-from widemargin._rows import DenseRows, NumericRows, SparseRows
 from widemargin._types import Indices
 
 # Asymmetry up to this share of the largest value is taken for the rounding of printed numbers.

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from widemargin._data import Rows
+from widemargin._fit.folds import stratified_folds
+from widemargin._fit.training import Dataset, Trained, train
 from widemargin._formats.libsvm_model import CLASSIFIERS
-from widemargin._machines.folds import stratified_folds
-from widemargin._machines.formulations import (
+from widemargin._formulations.formulations import (
     InfeasibleNuError,
     NuMargin,
     NuTube,
@@ -15,10 +17,8 @@ from widemargin._machines.formulations import (
     SoftMargin,
     Tube,
 )
-from widemargin._machines.machine import Machine
-from widemargin._machines.task import Formulation, Settings
-from widemargin._machines.training import Examples, Trained, train
-from widemargin._rows import Rows
+from widemargin._formulations.task import Formulation, Settings
+from widemargin._model.model import Machine
 from widemargin._types import Floats, Indices, Mask
 from widemargin.kernels import Kernel
 
@@ -58,22 +58,22 @@ class Run:
         }
         return formulations[self.svm_type]
 
-    def examples(self, used: Mask) -> tuple[Examples, Indices | None]:
+    def dataset(self, used: Mask) -> tuple[Dataset, Indices | None]:
         """Return the training data of some rows, and their classes if there are any."""
-        examples = Examples(rows=self.rows, targets=self.labels, weights=used.astype(float))
+        data = Dataset(rows=self.rows, targets=self.labels, weights=used.astype(float))
         if not self.classifies:
-            return examples, None
+            return data, None
         classes = listed_classes(self.labels[used])
         codes = np.zeros(len(used))
         order = np.argsort(classes)
         codes[used] = order[np.searchsorted(classes[order], self.labels[used])]
         factors = np.array([self.class_weights.get(label, 1.0) for label in classes.tolist()])
-        return replace(examples, targets=codes, class_factors=factors), classes
+        return replace(data, targets=codes, class_factors=factors), classes
 
-    def fit(self, examples: Examples) -> Trained:
+    def fit(self, data: Dataset) -> Trained:
         rng = np.random.default_rng(_SEED) if self.probability and self.classifies else None
         try:
-            return train(self.formulation, self.kernel, examples, self.settings, rng=rng)
+            return train(self.formulation, self.kernel, data, self.settings, rng=rng)
         except InfeasibleNuError as error:
             raise ValueError(
                 f"specified nu is infeasible: -n {error.nu:g} is above {error.most:.6g}, twice the "
@@ -86,12 +86,12 @@ class Run:
         folds = stratified_folds(strata, n_folds, np.random.default_rng(_SEED))
         predicted, doubtful = np.empty(len(folds)), []
         for fold in range(min(n_folds, len(folds))):
-            examples, classes = self.examples(folds != fold)
+            data, classes = self.dataset(folds != fold)
             held = np.flatnonzero(folds == fold)
             if classes is not None and len(classes) == 1:
                 predicted[held] = classes[0]
                 continue
-            trained = self.fit(examples)
+            trained = self.fit(data)
             predicted[held] = self._predict(trained.machine, self.rows.take(held), classes)
             if not all(part.certificate.converged for part in trained.parts):
                 doubtful.append(trained)

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from widemargin._data import Rows
 from widemargin._formats.atomic import atomic_write
 from widemargin._formats.header import print_line
-from widemargin._formats.libsvm_machine import to_machine
+from widemargin._formats.libsvm_layout import to_machine
 from widemargin._formats.libsvm_model import LibsvmModel, read_model
 from widemargin._formats.svmlight import Records, print_records, read_records
 from widemargin._libsvm_tools import statistics
 from widemargin._libsvm_tools.command import Command, CommandLine, data_source, refuse_overwriting
 from widemargin._libsvm_tools.data import kernel_columns, on_shared_columns
-from widemargin._machines.machine import Machine
-from widemargin._rows import Rows
+from widemargin._model.model import Machine
 from widemargin._types import Array, Floats
 
 _USAGE = """\

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from widemargin._formulations.task import Part, Task
 from widemargin._libsvm_tools.fitting import Run
-from widemargin._machines.task import Part, Task
 from widemargin._types import Mask
 
 # A coefficient this close to its bound counts as on it; nu-SVC's are rescaled after the fit.

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from widemargin._data import SparseRows
 from widemargin._formats.ranges import Interval, LabelRange, Ranges, read_ranges, write_ranges
 from widemargin._formats.svmlight import Records, batches, print_records, read_records
 from widemargin._libsvm_tools.command import (
@@ -16,7 +17,6 @@ from widemargin._libsvm_tools.command import (
     refuse_overwriting,
     warn,
 )
-from widemargin._rows import SparseRows
 from widemargin._types import Floats
 
 _USAGE = """\

@@ -7,7 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin._arguments import NON_NEGATIVE, POSITIVE, number
-from widemargin._formats import libsvm_machine as layout
+from widemargin._fit.calibration import N_FOLDS
+from widemargin._fit.training import Trained
+from widemargin._formats import libsvm_layout as layout
 from widemargin._formats.libsvm_model import (
     CLASSIFIERS,
     KERNEL_TYPES,
@@ -17,6 +19,7 @@ from widemargin._formats.libsvm_model import (
     write_model,
 )
 from widemargin._formats.svmlight import Records, read_records
+from widemargin._formulations.task import Settings
 from widemargin._libsvm_tools import statistics
 from widemargin._libsvm_tools.command import (
     Command,
@@ -29,10 +32,7 @@ from widemargin._libsvm_tools.command import (
 from widemargin._libsvm_tools.data import kernel_matrix, on_shared_columns, row_numbers
 from widemargin._libsvm_tools.fitting import Run
 from widemargin._libsvm_tools.report import describe
-from widemargin._machines.calibration import N_FOLDS
-from widemargin._machines.machine import Machine
-from widemargin._machines.task import Settings
-from widemargin._machines.training import Trained
+from widemargin._model.model import Machine
 from widemargin._runtime import memory
 from widemargin._types import Indices
 
@@ -154,18 +154,18 @@ def _cross_validate(run: Run, n_folds: int) -> None:
 
 
 def _fit(run: Run, data: Records, say: Say) -> LibsvmModel:
-    examples, classes = run.examples(np.ones(len(run.labels), bool))
+    dataset, classes = run.dataset(np.ones(len(run.labels), bool))
     if classes is not None and len(classes) == 1:
         warn(f"{data.name} has only one class, so the model always predicts {classes[0]}.")
         return _constant_model(run, data, classes)
-    trained = run.fit(examples)
+    trained = run.fit(dataset)
     machine = trained.machine
     _warn_unless_converged(trained)
     vectors = data.rows.take(machine.support)
     if layout.kernel_fields(run.kernel)["kernel_type"] == "precomputed":
         vectors = layout.row_references(row_numbers(data)[machine.support])
     model = layout.to_model(machine, run.svm_type, vectors, classes)
-    for task, part, rho in zip(examples.tasks(), trained.parts, model.rho, strict=True):
+    for task, part, rho in zip(dataset.tasks(), trained.parts, model.rho, strict=True):
         say("\n".join(describe(run, task, part, rho)))
     if classes is not None:
         say(f"Total nSV = {len(vectors)}")

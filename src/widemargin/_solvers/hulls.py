@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._rows import Rows
+from widemargin._data import Rows
+from widemargin._gram.expression import Definiteness
+from widemargin._gram.gram import Gram
 from widemargin._solvers.certificate import Certificate, Status, relative_gap
 from widemargin._solvers.control import Control
-from widemargin._solvers.decomposition import solve
 from widemargin._solvers.problem import Problem, Solution
+from widemargin._solvers.smo.decomposition import solve
 from widemargin._types import Array, Floats, Indices, Mask, Precision
-from widemargin.kernels._kernel import Definiteness
-from widemargin.kernels._operators.operator import Operator
 
 # The distance that sets the tolerance is known only at the end, so each stage asks this much more.
 _STAGE_GAIN = 0.02
@@ -73,7 +73,7 @@ def band_certificate(
 
 @dataclass(frozen=True, kw_only=True)
 class Hulls:
-    """The classes `labels` of an operator's `rows`. Rows that are not `used` are only scored."""
+    """The classes `labels` of a Gram's `rows`. Rows that are not `used` are only scored."""
 
     rows: Indices
     labels: Floats
@@ -83,16 +83,16 @@ class Hulls:
     definiteness: Definiteness
 
     def separate(
-        self, operator: Operator, control: Control, guess: Floats | None, *, shrinking: bool
+        self, gram: Gram, control: Control, guess: Floats | None, *, shrinking: bool
     ) -> Band | Overlap:
         """Return the widest band, or the evidence that none can be found."""
-        problem = self._problem(operator, guess)
+        problem = self._problem(gram, guess)
         if not self.fit_intercept:
-            operator = _Reflected(operator, self.rows, self.labels)
+            gram = _Reflected(gram, self.rows, self.labels)
         found, steps = None, 0
         while True:
             left = control.after(steps)
-            found = solve(problem, operator, left, resume=found, shrinking=shrinking)
+            found = solve(problem, gram, left, resume=found, shrinking=shrinking)
             steps += found.iterations
             if found.curvature <= 4 * found.rounding:
                 return self._overlap(found)
@@ -110,7 +110,7 @@ class Hulls:
             return self._overlap(found)
         return replace(band, certificate=self._verdict(band.certificate, found.certificate, blur))
 
-    def _problem(self, operator: Operator, guess: Floats | None) -> Problem:
+    def _problem(self, gram: Gram, guess: Floats | None) -> Problem:
         signs = self.labels if self.fit_intercept else np.ones(len(self.labels))
         sizes = np.zeros(len(signs)) if guess is None else np.maximum(guess * self.labels, 0)
         sizes *= self.used
@@ -127,7 +127,7 @@ class Hulls:
             start=signs * convex(sizes, self.labels, self.fit_intercept),
             constraints=1 + self.fit_intercept,
             group=(signs < 0).view(np.uint8) if self.fit_intercept else None,
-            tol=_STAGE_GAIN * (float(np.abs(operator.diagonal()[self.rows]).mean()) or 1.0),
+            tol=_STAGE_GAIN * (float(np.abs(gram.diagonal()[self.rows]).mean()) or 1.0),
             gap_tol=math.inf,
             definiteness=self.definiteness,
         )
@@ -163,10 +163,10 @@ class Hulls:
         return Overlap(weights, distance / (1 + self.fit_intercept))
 
 
-class _Reflected(Operator):
+class _Reflected(Gram):
     """The kernel between the points y_i psi(x_i)."""
 
-    def __init__(self, inner: Operator, rows: Indices, labels: Floats) -> None:
+    def __init__(self, inner: Gram, rows: Indices, labels: Floats) -> None:
         self._inner, self._signs = inner, np.ones(inner.n_sources)
         self._signs[rows] = labels
         self.n_sources, self.n_targets = inner.n_sources, inner.n_targets
@@ -198,5 +198,5 @@ class _Reflected(Operator):
     def target_rounding(self) -> Floats:
         return self._inner.target_rounding()
 
-    def against(self, rows: Rows) -> Operator:
+    def against(self, rows: Rows) -> Gram:
         raise TypeError("Other rows have no labels to be reflected by.")

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from widemargin._gram.expression import Definiteness
 from widemargin._solvers.certificate import Certificate
 from widemargin._types import Array, Floats, Indices, Mask, Precision
-from widemargin.kernels._kernel import Definiteness
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,7 @@ class Problem:
     Attributes
     ----------
     rows : (n,) int
-        The operator's row of each variable. Variables that share a row are adjacent.
+        The Gram's row of each variable. Variables that share a row are adjacent.
     start : (n,) float
         A feasible point.
     constraints : int
@@ -89,7 +89,7 @@ class Solution:
     ----------
     gradient : (n,) float
         Kx + linear. Exact on the variables that decide the certificate; elsewhere it carries the
-        rounding of `precision` over moves that add up to `travel`.
+        rounding of `precision` over moves that add up to `step_length`.
     levels : tuple of float
         For each group, the gradient that its free variables share: minus its multiplier.
     curvature : float
@@ -106,4 +106,4 @@ class Solution:
     certificate: Certificate
     iterations: int
     precision: Precision
-    travel: float
+    step_length: float

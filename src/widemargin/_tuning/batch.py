@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from widemargin import _native
-from widemargin._machines.quadratic import GAP_FACTOR, target_unit
-from widemargin._machines.warm import follows_the_bound
+from widemargin._fit.warm import follows_the_bound
+from widemargin._formulations.quadratic import GAP_FACTOR, target_unit
+from widemargin._gram.gram import Gram, slices
 from widemargin._runtime.memory import aligned_rows
-from widemargin._solvers.audit import EPSILON
-from widemargin._solvers.state import HAIR
+from widemargin._solvers.smo.optimality import EPSILON
+from widemargin._solvers.smo.state import BOUND_TOLERANCE
 from widemargin._tuning.walk import Fits, Folded, Solver
 from widemargin._types import Array, Floats, Indices
-from widemargin.kernels._operators.operator import Operator, slices
 
 # Up to this many variables, steps on the whole matrix beat blocks and shrinking.
 MOST_VARIABLES = 3200
@@ -48,8 +48,8 @@ _DRIFT = 64 * EPSILON[np.float64]
 class Batch:
     """Folded tasks with a free intercept and equally many folds, solved for one C after another."""
 
-    def __init__(self, solver: Solver, tasks: Sequence[Folded], operator: Operator) -> None:
-        self._solver, self._tasks, self._operator = solver, tasks, operator
+    def __init__(self, solver: Solver, tasks: Sequence[Folded], gram: Gram) -> None:
+        self._solver, self._tasks, self._gram = solver, tasks, gram
         self._copies = 1 if solver.epsilon is None else 2
         self._folds = len(tasks[0].weights)
         shape = (len(tasks) * self._folds, self._copies * max(len(task.rows) for task in tasks))
@@ -58,7 +58,7 @@ class Batch:
         )
         self._centre, self._level, self._largest = np.zeros((3, shape[0]))
         self._tol = np.full(shape[0], solver.settings.tol)
-        self._lines: list[_native.Block] = []
+        self._lines: list[_native.WorkingSet] = []
         for number, task in enumerate(tasks):
             self._pose(task, slice(number * self._folds, (number + 1) * self._folds))
         self._gradient[:] = self._linear
@@ -71,7 +71,7 @@ class Batch:
         n = len(rows)
         matrix = aligned_rows(n, n, np.float64)
         matrix[:, n:] = 0
-        self._operator.fill(rows, rows, matrix[:, :n])
+        self._gram.fill(rows, rows, matrix[:, :n])
         self._largest[lines] = np.abs(matrix.diagonal()).max()
         if epsilon is None:
             self._linear[lines, :n] = -task.targets
@@ -85,7 +85,7 @@ class Batch:
         arrays = self._x, self._gradient, self._lower, self._upper
         for x, gradient, lower, upper in zip(*(a[lines, :n] for a in arrays), strict=True):
             variables = _native.Variables(x, gradient, lower, upper, None)
-            self._lines.append(_native.Block(matrix, variables))
+            self._lines.append(_native.WorkingSet(matrix, variables))
 
     def solve(self, C: float) -> list[Fits]:
         """Return each task's fits at a C above the last."""
@@ -125,13 +125,13 @@ class Batch:
     def _step(self, lines: Indices) -> None:
         """Take pair steps, which find the free variables quickly, and solve for those if slow."""
         n = self._x.shape[1]
-        slow = self._run(_native.pair_steps, lines, np.full(len(lines), int(_FIRST_STEPS * n) + 1))
+        slow = self._run(_native.smo, lines, np.full(len(lines), int(_FIRST_STEPS * n) + 1))
         for some in (slow[part] for part in slices(len(slow), _CALL_WORK // n**3)):
             self._solver.check_time()
             x = self._x[some]
             free = ((self._lower[some] < x) & (x < self._upper[some])).sum(axis=1)
-            left = self._run(_native.pair_steps, some, free**3 // (_FACTORING_SPEED * n))
-            self._run(_native.pivot_steps, left, np.full(len(left), _MOST_PIVOTS * n))
+            left = self._run(_native.smo, some, free**3 // (_FACTORING_SPEED * n))
+            self._run(_native.active_set, left, np.full(len(left), _MOST_PIVOTS * n))
 
     def _run(self, method: Callable[..., list[Any]], lines: Indices, steps: Indices) -> Indices:
         """Take up to so many steps on each line, and return those that miss their goal."""
@@ -144,7 +144,7 @@ class Batch:
         some = slice(None) if len(lines) == len(self._x) else lines
         x, gradient, linear = self._x[some], self._gradient[some], self._linear[some]
         lower, upper, tol = self._lower[some], self._upper[some], self._tol[some]
-        hair = HAIR * np.minimum(upper - lower, np.abs(x).max(axis=1, keepdims=True))
+        hair = BOUND_TOLERANCE * np.minimum(upper - lower, np.abs(x).max(axis=1, keepdims=True))
         rising, falling = x < upper - hair, x > lower + hair
         low = np.where(rising, gradient, np.inf).min(axis=1)
         high = np.where(falling, gradient, -np.inf).max(axis=1)
@@ -170,7 +170,7 @@ class Batch:
         """Finish a line's coefficients by the general solver, and return its intercept."""
         task, used = self._tasks[line // self._folds].fold(line % self._folds)
         guess = np.nan_to_num(coefficients[used])
-        part = self._solver.fit(self._C, task, self._operator, guess)
+        part = self._solver.fit(self._C, task, self._gram, guess)
         coefficients[used] = part.coefficients
         return part.intercept
 

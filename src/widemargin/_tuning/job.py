@@ -10,11 +10,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from widemargin._data import DenseRows, Rows
+from widemargin._data.moments import column_means
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import quiet
-from widemargin._machines.task import Settings
-from widemargin._rows import DenseRows, Rows
-from widemargin._rows.moments import column_means
+from widemargin._formulations.task import Settings
+from widemargin._gram.expression import Definiteness
 from widemargin._runtime import blas, memory
 from widemargin._solvers.control import Control
 from widemargin._tuning import leave_one_out
@@ -25,7 +26,6 @@ from widemargin._tuning.walk import InterruptedWalk, Solver
 from widemargin._types import Floats
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels._custom import Precomputed
-from widemargin.kernels._kernel import Definiteness
 
 # Up to this many rows, the linear kernel too is fastest on its matrix.
 _FEW_ROWS = 768
@@ -86,10 +86,10 @@ def _by_sharing(job: Job, solver: Solver) -> Floats:
     for plan in job.plan.portions():
         # Half the budget is for kernel values, and half for coefficients and small matrices.
         settings = replace(solver.settings, budget=solver.settings.budget // 2)
-        operator = stored(job.kernel._operator(_rows(plan, job.kernel)), plan, settings.budget)
+        gram = stored(job.kernel._gram(_rows(plan, job.kernel)), plan, settings.budget)
         alone = leave_one_out.has_shortcuts(plan)
         score = leave_one_out.left_out_scores if alone else shared_scores
-        tables.append(score(replace(solver, settings=settings), plan, operator, Cs))
+        tables.append(score(replace(solver, settings=settings), plan, gram, Cs))
         if not len(Cs := Cs[: len(tables[-1])]):
             return np.empty((0, len(job.plan.splits)))
     return np.hstack([table[: len(Cs)] for table in tables])

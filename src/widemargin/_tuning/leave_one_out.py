@@ -4,13 +4,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from widemargin._machines.task import Part, Task
+from widemargin._formulations.task import Part, Task
+from widemargin._gram.gram import Gram
 from widemargin._tuning.plan import LeftOut, Plan
 from widemargin._tuning.scoring import ON_LABELS, score_fold
 from widemargin._tuning.shared import Pairing
 from widemargin._tuning.walk import InterruptedWalk, Solver
 from widemargin._types import Floats, Indices, Mask
-from widemargin.kernels._operators.operator import Operator
 
 # A margin this far below zero is not a matter of the tolerance.
 _CLEARLY_WRONG = 0.01
@@ -28,7 +28,7 @@ def has_shortcuts(plan: Plan) -> bool:
     return bool(np.bincount(counted, minlength=len(plan.classes)).min() > 1)
 
 
-def left_out_scores(solver: Solver, plan: Plan, operator: Operator, Cs: Floats) -> Floats:
+def left_out_scores(solver: Solver, plan: Plan, gram: Gram, Cs: Floats) -> Floats:
     """Return the table (values of C that were finished, rows)."""
     assert isinstance(plan.splits, LeftOut)
     pairing, weights = Pairing.of(plan), plan.training_weights(None)[None]
@@ -41,24 +41,22 @@ def left_out_scores(solver: Solver, plan: Plan, operator: Operator, Cs: Floats) 
             scores = np.empty((len(tasks), len(plan.targets)))
             for number, (task, last) in enumerate(zip(tasks, wholes, strict=True)):
                 guess = last.coefficients if last else None
-                wholes[number] = whole = solver.fit(C, task, operator, guess, last)
-                scores[number] = _scores(solver, C, task, operator, whole, by_sign)
+                wholes[number] = whole = solver.fit(C, task, gram, guess, last)
+                scores[number] = _scores(solver, C, task, gram, whole, by_sign)
             rows = plan.splits.rows[:, None]
             table.append([score_fold(plan, row, present, scores[:, row]) for row in rows])
     return np.array(table).reshape(-1, len(plan.splits))
 
 
-def _scores(
-    solver: Solver, C: float, task: Task, operator: Operator, whole: Part, by_sign: bool
-) -> Floats:
-    """Return the score of each of the operator's rows by the fit without it."""
-    scores = _exact(whole, task, operator, np.arange(operator.n_targets))
+def _scores(solver: Solver, C: float, task: Task, gram: Gram, whole: Part, by_sign: bool) -> Floats:
+    """Return the score of each of the Gram's rows by the fit without it."""
+    scores = _exact(whole, task, gram, np.arange(gram.n_targets))
     for place in np.flatnonzero(_can_change(C, task, whole, scores[task.rows], by_sign)):
         weights = task.weights.copy()
         weights[place] = 0
         rest = Task(task.rows, task.targets, weights)
-        part = solver.fit(C, rest, operator, whole.coefficients, whole)
-        scores[task.rows[place]] = _exact(part, task, operator, task.rows[place : place + 1])[0]
+        part = solver.fit(C, rest, gram, whole.coefficients, whole)
+        scores[task.rows[place]] = _exact(part, task, gram, task.rows[place : place + 1])[0]
     return scores
 
 
@@ -71,6 +69,6 @@ def _can_change(C: float, task: Task, whole: Part, scores: Floats, by_sign: bool
     return support & (task.targets * scores > -_CLEARLY_WRONG) if by_sign else support
 
 
-def _exact(part: Part, task: Task, operator: Operator, rows: Indices) -> Floats:
+def _exact(part: Part, task: Task, gram: Gram, rows: Indices) -> Floats:
     support = np.flatnonzero(part.coefficients)
-    return operator.apply(rows, task.rows[support], part.coefficients[support]) + part.intercept
+    return gram.apply(rows, task.rows[support], part.coefficients[support]) + part.intercept

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
+from widemargin._data import is_sparse
 from widemargin._estimators import inputs
-from widemargin._rows import is_sparse
 from widemargin._types import Array, Floats, Indices
 
 # With more folds than this, transformed data is made again for each kernel rather than kept.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import check_scoring
 
-from widemargin._machines import pairs
+from widemargin._model import pairs
 from widemargin._tuning.plan import Plan, take
 from widemargin._types import Array, Floats, Indices
 

@@ -17,11 +17,11 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin import _arguments as rules
+from widemargin._data import Rows
 from widemargin._estimators import inputs, kernel_choice
 from widemargin._estimators.base import Estimator, warn
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import progress_bar
-from widemargin._rows import Rows
 from widemargin._tuning.explore import Exploration, Mapper
 from widemargin._tuning.grid import Axis, Family, describe, values_rule
 from widemargin._tuning.plan import LeftOut, Plan, Split

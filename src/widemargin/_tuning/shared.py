@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widemargin._machines.pairs import class_pairs, pairs_of_classes
+from widemargin._gram.cached import WholeGram, with_cache
+from widemargin._gram.gram import Gram, slices
+from widemargin._model.pairs import class_pairs, pairs_of_classes
 from widemargin._tuning.batch import MOST_VARIABLES, Batch
 from widemargin._tuning.plan import Plan
 from widemargin._tuning.scoring import score_fold
 from widemargin._tuning.walk import Fits, Folded, InterruptedWalk, Solver, walk
 from widemargin._types import Floats, Indices
-from widemargin.kernels._operators.cached import WholeOperator, with_cache
-from widemargin.kernels._operators.operator import Operator, slices
 
 # Variables in one batch: enough to hide the cost of a NumPy call, few enough to stay in cache.
 _BATCH_VARIABLES = 1 << 14
@@ -81,13 +81,13 @@ class Machines:
         self._intercepts[:, c, task] = fits.intercepts
         self._reached[task] += 1
 
-    def scores(self, operator: Operator, fold: int, rows: Indices) -> Iterator[Floats]:
+    def scores(self, gram: Gram, fold: int, rows: Indices) -> Iterator[Floats]:
         """Yield a fold's float64 scores (tasks, rows) at each finished C."""
         tasks = len(self._pairing.pairs)
         for some in slices(self.finished, _SCORING_VALUES // (tasks * len(rows))):
-            yield from self._scores(operator, fold, rows, slice(*some.indices(self.finished)))
+            yield from self._scores(gram, fold, rows, slice(*some.indices(self.finished)))
 
-    def _scores(self, operator: Operator, fold: int, rows: Indices, cs: slice) -> Floats:
+    def _scores(self, gram: Gram, fold: int, rows: Indices, cs: slice) -> Floats:
         k = len(self._pairing.members)
         table = pairs_of_classes(k).tolist() if k > 1 else [[0]]
         scores = np.repeat(self._intercepts[fold, cs, :, None], len(rows), axis=2)
@@ -96,28 +96,26 @@ class Machines:
             lines = coefficients[fold, cs].reshape(len(scores) * len(tasks), len(members))
             support = np.flatnonzero(lines.any(axis=0))
             for some in slices(len(support), max(16, _SCORING_VALUES // (4 * len(rows)))):
-                sums = lines[:, support[some]] @ operator.block(members[support[some]], rows)
+                sums = lines[:, support[some]] @ gram.block(members[support[some]], rows)
                 for other, task in enumerate(tasks):
                     scores[:, task] += sums[other :: len(tasks)]
         return scores
 
 
-def fit_machines(
-    solver: Solver, plan: Plan, operator: Operator, weights: Floats, Cs: Floats
-) -> Machines:
+def fit_machines(solver: Solver, plan: Plan, gram: Gram, weights: Floats, Cs: Floats) -> Machines:
     """Fit every task under each line of weights, as far along C as the time allows."""
     pairing = Pairing.of(plan)
     machines = Machines(pairing, len(weights), len(Cs))
     with suppress(InterruptedWalk):
         for numbers in _groups(solver, pairing, len(weights)):
             tasks = [pairing.task(number, plan, weights) for number in numbers]
-            for all_fits in _walk_together(solver, tasks, operator, Cs):
+            for all_fits in _walk_together(solver, tasks, gram, Cs):
                 for number, fits in zip(numbers, all_fits, strict=True):
                     machines.add(number, fits)
     return machines
 
 
-def shared_scores(solver: Solver, plan: Plan, operator: Operator, Cs: Floats) -> Floats:
+def shared_scores(solver: Solver, plan: Plan, gram: Gram, Cs: Floats) -> Floats:
     """Return the table (values of C that were finished, folds)."""
     n_folds, k = len(plan.splits), 1 if plan.classes is None else len(plan.classes)
     table = np.empty((len(Cs), n_folds))
@@ -125,26 +123,26 @@ def shared_scores(solver: Solver, plan: Plan, operator: Operator, Cs: Floats) ->
     for some in slices(n_folds, min(_MOST_FOLDS, solver.settings.budget // (2 * fold_bytes))):
         folds = range(n_folds)[some]
         weights = np.array([plan.training_weights(fold) for fold in folds])
-        machines = fit_machines(solver, plan, operator, weights, Cs[: len(table)])
+        machines = fit_machines(solver, plan, gram, weights, Cs[: len(table)])
         table = table[: machines.finished]
         if not len(table):
             break
         for place, fold in enumerate(folds):
             test = plan.splits[fold][1]
             present, tasks = _present(plan, weights[place])
-            for c, scores in enumerate(machines.scores(operator, place, test)):
+            for c, scores in enumerate(machines.scores(gram, place, test)):
                 table[c, fold] = score_fold(plan, test, present, scores[tasks])
     return table
 
 
-def stored(operator: Operator, plan: Plan, budget: int) -> Operator:
+def stored(gram: Gram, plan: Plan, budget: int) -> Gram:
     """Keep dear values: all in float64 for many classes, else the rows that the solver asks for."""
-    rows = np.arange(operator.n_sources)
-    cached = with_cache(operator, rows, budget)
+    rows = np.arange(gram.n_sources)
+    cached = with_cache(gram, rows, budget)
     many = plan.classes is not None and len(plan.classes) > 2
-    if cached is not operator and many and 8 * len(rows) ** 2 <= budget:
+    if cached is not gram and many and 8 * len(rows) ** 2 <= budget:
         # Class by class, the values of a pair lie together.
-        return WholeOperator(operator, np.argsort(plan.targets, kind="stable"), np.float64)
+        return WholeGram(gram, np.argsort(plan.targets, kind="stable"), np.float64)
     return cached
 
 
@@ -177,8 +175,8 @@ def _groups(solver: Solver, pairing: Pairing, folds: int) -> Iterator[list[int]]
 
 
 def _walk_together(
-    solver: Solver, tasks: Sequence[Folded], operator: Operator, Cs: Floats
+    solver: Solver, tasks: Sequence[Folded], gram: Gram, Cs: Floats
 ) -> Iterator[list[Fits]]:
     if _is_small(solver, len(tasks[0].rows) * (1 if solver.epsilon is None else 2)):
-        return map(Batch(solver, tasks, operator).solve, Cs.tolist())
-    return ([fits] for fits in walk(solver, tasks[0], operator, Cs))
+        return map(Batch(solver, tasks, gram).solve, Cs.tolist())
+    return ([fits] for fits in walk(solver, tasks[0], gram, Cs))

@@ -11,9 +11,9 @@ from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.svr import SVR
+from widemargin._formulations.quadratic import target_unit
+from widemargin._formulations.task import Task
 from widemargin._lazy import public
-from widemargin._machines.quadratic import target_unit
-from widemargin._machines.task import Task
 from widemargin._tuning.grid import Axis
 from widemargin._tuning.plan import Plan
 from widemargin._tuning.search import Search

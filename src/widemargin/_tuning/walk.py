@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from widemargin._machines.formulations import SoftMargin, Tube
-from widemargin._machines.task import Part, Settings, Task
-from widemargin._machines.warm import follows_the_bound
+from widemargin._fit.warm import follows_the_bound
+from widemargin._formulations.formulations import SoftMargin, Tube
+from widemargin._formulations.task import Part, Settings, Task
+from widemargin._gram.gram import Gram
 from widemargin._types import Floats, Indices
-from widemargin.kernels._operators.operator import Operator
 
 
 class InterruptedWalk(Exception):
@@ -55,7 +55,7 @@ class Solver:
         self,
         C: float,
         task: Task,
-        operator: Operator,
+        gram: Gram,
         guess: Floats | None = None,
         resume: Part | None = None,
     ) -> Part:
@@ -65,7 +65,7 @@ class Solver:
             if self.epsilon is None
             else Tube(C, self.epsilon, self.fit_intercept)
         )
-        part = formulation.fit(task, operator, self.settings, guess, resume)
+        part = formulation.fit(task, gram, self.settings, guess, resume)
         if part.certificate.status in ("max_time", "stopped"):
             raise InterruptedWalk
         if not part.certificate.converged:
@@ -77,10 +77,10 @@ class Solver:
             raise InterruptedWalk
 
 
-def walk(solver: Solver, folded: Folded, operator: Operator, Cs: Floats) -> Iterator[Fits]:
+def walk(solver: Solver, folded: Folded, gram: Gram, Cs: Floats) -> Iterator[Fits]:
     """Yield the fits at each C, by the general solver."""
     tasks = {f: folded.fold(f) for f in np.flatnonzero(folded.weights.any(axis=1)).tolist()}
-    paths = {f: _path(solver, task, operator, Cs) for f, (task, _) in tasks.items()}
+    paths = {f: _path(solver, task, gram, Cs) for f, (task, _) in tasks.items()}
     for _ in Cs:
         fits = Fits(np.zeros(folded.weights.shape), np.zeros(len(folded.weights)))
         for f, (_, used) in tasks.items():
@@ -89,8 +89,8 @@ def walk(solver: Solver, folded: Folded, operator: Operator, Cs: Floats) -> Iter
         yield fits
 
 
-def _path(solver: Solver, task: Task, operator: Operator, Cs: Floats) -> Iterator[Part]:
-    part = solver.fit(Cs[0], task, operator)
+def _path(solver: Solver, task: Task, gram: Gram, Cs: Floats) -> Iterator[Part]:
+    part = solver.fit(Cs[0], task, gram)
     yield part
     for old, new in pairwise(Cs.tolist()):
         at_bound = np.abs(part.coefficients) >= old * task.weights
@@ -98,7 +98,7 @@ def _path(solver: Solver, task: Task, operator: Operator, Cs: Floats) -> Iterato
         if follows_the_bound(at_bound.sum(), np.count_nonzero(guess)):
             part = _scaled(part, new / old)
             guess = np.where(at_bound, np.sign(guess) * new * task.weights, part.coefficients)
-        part = solver.fit(new, task, operator, guess, part)
+        part = solver.fit(new, task, gram, guess, part)
         yield part
 
 
@@ -111,6 +111,6 @@ def _scaled(part: Part, factor: float) -> Part:
         solution,
         x=solution.x * factor,
         gradient=solution.gradient + (factor - 1) * products,
-        travel=solution.travel * factor,
+        step_length=solution.step_length * factor,
     )
     return replace(part, coefficients=part.coefficients * factor, solution=moved)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from widemargin._rows import NumericRows
-from widemargin._rows.design import Design, compressed
+from widemargin._data import NumericRows
+from widemargin._data.design import Design, compressed
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices
 from widemargin.dask._shard import Call

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from distributed import get_worker
 
-from widemargin._rows import NumericRows, Rows
+from widemargin._data import NumericRows, Rows
+from widemargin._gram.cached import with_recent_rows
+from widemargin._gram.gram import Gram
 from widemargin._runtime import memory
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.dask._pieces import as_numbers
 from widemargin.kernels import Kernel
-from widemargin.kernels._operators.cached import with_recent_rows
-from widemargin.kernels._operators.operator import Operator
 
 # The share of a worker's memory limit that its cache may fill; Dask starts to spill at 0.6.
 _CACHE_SHARE = 0.25
@@ -20,7 +20,7 @@ _CACHE_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Profile:
-    """What the solver needs to know of a shard's operator."""
+    """What the solver needs to know of a shard's Gram."""
 
     diagonal: Floats
     source_rounding: Floats
@@ -35,8 +35,8 @@ class Evaluator:
     def __init__(
         self, rows: NumericRows, kernel: Kernel, n_rows: int, cache_size: float | None
     ) -> None:
-        self._rows, self._kernel, self._own = rows, kernel, kernel._operator(rows)
-        # Only an operator that can change its sources keeps to the rounding that it has stated.
+        self._rows, self._kernel, self._own = rows, kernel, kernel._gram(rows)
+        # Only a Gram that can change its sources keeps to the rounding that it has stated.
         steady = self._own.from_sources(rows.take(np.arange(1))) is not None
         self._fastest = self._own.fastest if steady else np.float64
         self._visitors = _Visitors(self._own, n_rows, self._fastest)
@@ -52,23 +52,23 @@ class Evaluator:
     ) -> Floats:
         """Apply the kernel from `table`, which holds the rows `sources` of X, in rising order."""
         sent = as_numbers(table)
-        operator = self._own.from_sources(sent) or self._kernel._operator(sent).against(self._rows)
-        self._visitors.operator, self._visitors.sources = operator, sources
+        gram = self._own.from_sources(sent) or self._kernel._gram(sent).against(self._rows)
+        self._visitors.gram, self._visitors.sources = gram, sources
         return self._cached.apply(targets, sources, coefficients, dtype)
 
 
-class _Visitors(Operator):
+class _Visitors(Gram):
     """Calls the sources of the moment by their rows in X, so that a cache can know them again."""
 
-    def __init__(self, operator: Operator, n_rows: int, fastest: Precision) -> None:
-        self.operator, self.sources = operator, np.empty(0, np.intp)
-        self.n_sources, self.n_targets = n_rows, operator.n_targets
-        self.cost, self.fastest = operator.cost, fastest
+    def __init__(self, gram: Gram, n_rows: int, fastest: Precision) -> None:
+        self.gram, self.sources = gram, np.empty(0, np.intp)
+        self.n_sources, self.n_targets = n_rows, gram.n_targets
+        self.cost, self.fastest = gram.cost, fastest
 
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
     ) -> None:
-        self.operator.fill(np.searchsorted(self.sources, sources), targets, out, places)
+        self.gram.fill(np.searchsorted(self.sources, sources), targets, out, places)
 
     def apply(
         self,
@@ -78,12 +78,12 @@ class _Visitors(Operator):
         dtype: Precision = np.float64,
     ) -> Floats:
         own = np.searchsorted(self.sources, sources)
-        return self.operator.apply(targets, own, coefficients, dtype)
+        return self.gram.apply(targets, own, coefficients, dtype)
 
     def diagonal(self) -> Floats:
         raise TypeError("A shard does not know the diagonal of other shards' rows.")
 
-    def against(self, rows: Rows) -> Operator:
+    def against(self, rows: Rows) -> Gram:
         raise TypeError("A shard's targets are its own rows.")
 
 

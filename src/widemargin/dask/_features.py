@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._rows.implicit import Features
+from widemargin._data.implicit import Features
+from widemargin._gram.gram import slices
 from widemargin._types import Array, Floats, Indices
 from widemargin.dask._cluster import Cluster
 from widemargin.dask._shard import Call
-from widemargin.kernels._operators.operator import slices
 
 # Features that one shard returns at a time: 32 MB in float32.
 _REPLY_VALUES = 1 << 23

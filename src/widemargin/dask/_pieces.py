@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from widemargin._rows import DenseRows, NumericRows, SparseRows, as_rows
+from widemargin._data import DenseRows, NumericRows, SparseRows, as_rows
 
 
 @dataclass(frozen=True)

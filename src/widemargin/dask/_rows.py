@@ -7,17 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from widemargin._rows import DenseRows, NumericRows, Rows
-from widemargin._rows.design import Design, centred
-from widemargin._rows.implicit import Features
-from widemargin._rows.moments import variance
-from widemargin._rows.remote import RemoteRows
+from widemargin._data import DenseRows, NumericRows, Rows
+from widemargin._data.design import Design, centred
+from widemargin._data.implicit import Features, features_of
+from widemargin._data.moments import variance
+from widemargin._data.remote import RemoteRows
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices
 from widemargin.dask._cluster import Cluster
 from widemargin.dask._design import ShardedDesign
 from widemargin.dask._features import ShardedFeatures
-from widemargin.dask._operator import ShardedOperator
+from widemargin.dask._gram import ShardedGram
 from widemargin.dask._pieces import joined
 from widemargin.dask._shard import ROWS, Call, Kept
 from widemargin.kernels import Kernel
@@ -61,8 +61,8 @@ class ShardedRows(RemoteRows):
             offsets -= np.average(offsets, weights=totals)
             return float(np.average(variances + offsets**2, weights=totals))
 
-    def operator(self, kernel: Kernel) -> ShardedOperator:
-        return ShardedOperator(self, kernel)
+    def gram(self, kernel: Kernel) -> ShardedGram:
+        return ShardedGram(self, kernel)
 
     def design(self, bias: float) -> Design:
         return replace(self._design, bias=bias)
@@ -86,8 +86,10 @@ class ShardedRows(RemoteRows):
         view = Call(function, self.view, name=f"view {self.depth}")
         return replace(self, width=width, names=names, view=view, depth=self.depth + 1)
 
-    def features(self, make: Callable[[Rows], Features], rank: int) -> Features:
-        return ShardedFeatures(self.cluster, Call(make, self.view, name="features"), rank)
+
+@features_of.register
+def _features(rows: ShardedRows, make: Callable[[Rows], Features], rank: int) -> Features:
+    return ShardedFeatures(rows.cluster, Call(make, rows.view, name="features"), rank)
 
 
 def _take(rows: NumericRows, own: Indices) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
+from widemargin._data import is_sparse
 from widemargin._lazy import public
-from widemargin._rows import is_sparse
 from widemargin._types import Floats
 
 

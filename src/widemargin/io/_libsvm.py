@@ -8,15 +8,15 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin._arguments import BOOLEAN, NONE, integer
+from widemargin._data import SparseRows
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.one_class import OneClassSVM
 from widemargin._estimators.svc import SVC, NuSVC
 from widemargin._estimators.svr import SVR, NuSVR
-from widemargin._formats import libsvm_machine as layout
+from widemargin._formats import libsvm_layout as layout
 from widemargin._formats.libsvm_model import SVM_TYPES, LibsvmModel, read_model, write_model
 from widemargin._formats.text import FormatError, Source, name_of
-from widemargin._machines.machine import Machine
-from widemargin._rows import SparseRows
+from widemargin._model.model import Machine
 from widemargin._types import Array, Indices
 from widemargin.kernels._custom import Precomputed
 

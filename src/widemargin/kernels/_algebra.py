@@ -4,17 +4,18 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from widemargin import _arguments as rules
-from widemargin._lazy import public
-from widemargin._rows import Rows
-from widemargin._types import Floats
-from widemargin.kernels._kernel import Definiteness, Kernel
-from widemargin.kernels._operators.combined import (
-    ConstantOperator,
-    PowerOperator,
-    ProductOperator,
-    SumOperator,
+from widemargin._data import Rows
+from widemargin._gram.combined import (
+    ConstantGram,
+    PowerGram,
+    ProductGram,
+    SumGram,
 )
-from widemargin.kernels._operators.operator import Operator
+from widemargin._gram.expression import Definiteness
+from widemargin._gram.gram import Gram
+from widemargin._lazy import public
+from widemargin._types import Floats
+from widemargin.kernels._kernel import Kernel
 from widemargin.kernels._standard import Linear, Polynomial
 
 A_KERNEL = rules.instance("a kernel from widemargin.kernels (wrap a function in Custom)", Kernel)
@@ -60,8 +61,8 @@ class Constant(Kernel):
     def __init__(self, value: float) -> None:
         self.value = value
 
-    def _operator(self, rows: Rows) -> Operator:
-        return ConstantOperator(float(self.value), len(rows))
+    def _gram(self, rows: Rows) -> Gram:
+        return ConstantGram(float(self.value), len(rows))
 
     @property
     def _definiteness(self) -> Definiteness:
@@ -96,8 +97,8 @@ class Sum(_Pair):
 
     _symbol, _binding = "+", 1
 
-    def _operator(self, rows: Rows) -> Operator:
-        return SumOperator(self.k1._operator(rows), self.k2._operator(rows))
+    def _gram(self, rows: Rows) -> Gram:
+        return SumGram(self.k1._gram(rows), self.k2._gram(rows))
 
 
 @public("widemargin.kernels")
@@ -111,11 +112,11 @@ class Product(_Pair):
 
     _symbol, _binding = "*", 2
 
-    def _operator(self, rows: Rows) -> Operator:
+    def _gram(self, rows: Rows) -> Gram:
         for factor, other in ((self.k1, self.k2), (self.k2, self.k1)):
             if isinstance(factor, Constant):
-                return SumOperator(other._operator(rows), factor=float(factor.value))
-        return ProductOperator(self.k1._operator(rows), self.k2._operator(rows))
+                return SumGram(other._gram(rows), factor=float(factor.value))
+        return ProductGram(self.k1._gram(rows), self.k2._gram(rows))
 
 
 @public("widemargin.kernels")
@@ -139,16 +140,16 @@ class Power(Composite):
     def __repr__(self) -> str:
         return f"{operand(self.kernel, self._binding + 1)} ** {self.exponent}"
 
-    def _operator(self, rows: Rows) -> Operator:
+    def _gram(self, rows: Rows) -> Gram:
         exponent = int(self.exponent)
         if exponent == 0:
-            return ConstantOperator(1.0, len(rows))
+            return ConstantGram(1.0, len(rows))
         if exponent == 1:
-            return self.kernel._operator(rows)
+            return self.kernel._gram(rows)
         slope, offset = _affine(self.kernel) or (0.0, 0.0)
         if slope > 0:
-            return Polynomial(exponent, slope, offset)._operator(rows)
-        return PowerOperator(self.kernel._operator(rows), exponent)
+            return Polynomial(exponent, slope, offset)._gram(rows)
+        return PowerGram(self.kernel._gram(rows), exponent)
 
 
 def operand(kernel: Kernel, binding: int) -> str:

@@ -8,15 +8,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from widemargin import _arguments as rules
+from widemargin._data import DenseRows, NumericRows, ObjectRows, Rows, as_rows
+from widemargin._data.finite import require_finite
+from widemargin._data.remote import RemoteRows
+from widemargin._gram.gram import Gram
+from widemargin._gram.mapped import MappedGram
 from widemargin._lazy import public
-from widemargin._rows import DenseRows, NumericRows, ObjectRows, Rows, as_rows
-from widemargin._rows.finite import require_finite
-from widemargin._rows.remote import RemoteRows
 from widemargin._types import Floats
 from widemargin.kernels._algebra import A_KERNEL, Composite, operand
 from widemargin.kernels._kernel import Kernel, column_names
-from widemargin.kernels._operators.mapped import MappedOperator
-from widemargin.kernels._operators.operator import Operator
 
 _COLUMNS = rules.Rule(
     "a position, a name, a list of either, a slice or a mask",
@@ -58,9 +58,9 @@ class OnColumns(Composite):
         kernel.kernel = self.kernel._resolved(kernel._select(width, rows), weights)
         return kernel
 
-    def _operator(self, rows: Rows) -> Operator:
+    def _gram(self, rows: Rows) -> Gram:
         select = partial(self._select, _width(rows))
-        return MappedOperator(self.kernel._operator(select(rows)), select)
+        return MappedGram(self.kernel._gram(select(rows)), select)
 
     @property
     def _takes_objects(self) -> bool:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from widemargin._arguments import Rule
+from widemargin._data import DenseRows, Rows
+from widemargin._gram.expression import Definiteness
+from widemargin._gram.given import FunctionGram, MatrixGram
+from widemargin._gram.gram import Gram
 from widemargin._lazy import public
-from widemargin._rows import DenseRows, Rows
-from widemargin.kernels._kernel import Definiteness, Kernel
-from widemargin.kernels._operators.given import FunctionOperator, MatrixOperator
-from widemargin.kernels._operators.operator import Operator
+from widemargin.kernels._kernel import Kernel
 
 
 @public("widemargin.kernels")
@@ -27,8 +28,8 @@ class Custom(Kernel):
     def __init__(self, function: Callable[[Any, Any], Any]) -> None:
         self.function = function
 
-    def _operator(self, rows: Rows) -> Operator:
-        return FunctionOperator(self.function, rows)
+    def _gram(self, rows: Rows) -> Gram:
+        return FunctionGram(self.function, rows)
 
     @property
     def _definiteness(self) -> Definiteness:
@@ -42,9 +43,9 @@ class Custom(Kernel):
 class Precomputed(Kernel):
     """The rows are themselves kernel values, against the training rows."""
 
-    def _operator(self, rows: Rows) -> Operator:
+    def _gram(self, rows: Rows) -> Gram:
         assert isinstance(rows, DenseRows)
-        return MatrixOperator(rows.values)
+        return MatrixGram(rows.values)
 
     @property
     def _definiteness(self) -> Definiteness:

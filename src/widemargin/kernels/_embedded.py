@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from widemargin._arguments import Rule
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, is_sparse
+from widemargin._data.finite import first_non_finite
+from widemargin._gram.gram import Gram
+from widemargin._gram.linear import LinearGram
+from widemargin._gram.mapped import MappedGram
 from widemargin._lazy import public
-from widemargin._rows import DenseRows, NumericRows, Rows, SparseRows, is_sparse
-from widemargin._rows.finite import first_non_finite
 from widemargin.kernels._kernel import Kernel
-from widemargin.kernels._operators.linear import LinearOperator
-from widemargin.kernels._operators.mapped import MappedOperator
-from widemargin.kernels._operators.operator import Operator
 
 
 @public("widemargin.kernels")
@@ -33,10 +33,10 @@ class Embedded(Kernel):
     def __init__(self, psi: Callable[[Any], Any]) -> None:
         self.psi = psi
 
-    def _operator(self, rows: Rows) -> Operator:
+    def _gram(self, rows: Rows) -> Gram:
         features = self._features(rows)
         mapping = partial(self._features, width=features.width)
-        return MappedOperator(LinearOperator(features), mapping)
+        return MappedGram(LinearGram(features), mapping)
 
     @property
     def _takes_objects(self) -> bool:

@@ -3,7 +3,6 @@
 import copy
 import inspect
 from collections.abc import Mapping
-from enum import IntEnum
 from functools import cache
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -11,19 +10,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from widemargin._arguments import Rule, check_arguments
+from widemargin._data import NumericRows, Rows, as_rows
+from widemargin._data.finite import require_finite
+from widemargin._gram.expression import Definiteness
+from widemargin._gram.gram import Gram
 from widemargin._lazy import public
-from widemargin._rows import NumericRows, Rows, as_rows
-from widemargin._rows.finite import require_finite
 from widemargin._types import Floats
-from widemargin.kernels._operators.operator import Operator
-
-
-class Definiteness(IntEnum):
-    """What is known about a kernel being positive semidefinite, from the most to the least."""
-
-    PROVEN = 0
-    ASSUMED = 1
-    INDEFINITE = 2
 
 
 @public("widemargin.kernels")
@@ -64,10 +56,10 @@ class Kernel:
         left, right = column_names(targets), column_names(sources)
         if left and right and left != right:
             raise ValueError(f"A has the columns {left} and B has {right}. Give both the same.")
-        operator = self._resolved(sources, np.ones(len(sources)))._operator(sources)
+        gram = self._resolved(sources, np.ones(len(sources)))._gram(sources)
         if B is not None:
-            operator = operator.against(targets)
-        return operator.block(np.arange(len(sources)), np.arange(len(targets))).T
+            gram = gram.against(targets)
+        return gram.block(np.arange(len(sources)), np.arange(len(targets))).T
 
     def on(self, columns: Any) -> "Kernel":
         """Return this kernel on some columns.
@@ -182,7 +174,7 @@ class Kernel:
     def _check(self) -> None:
         """Refuse illegal arguments, here or in an inner kernel."""
         kind = type(self)
-        if kind._operator is Kernel._operator or kind.__call__ is not Kernel.__call__:
+        if kind._gram is Kernel._gram or kind.__call__ is not Kernel.__call__:
             raise TypeError(
                 f"{kind.__name__} cannot be used: a subclass of Kernel cannot define its own "
                 "values. Pass a function of two batches to Custom, or a feature map to Embedded."
@@ -195,8 +187,8 @@ class Kernel:
         """Return the arguments that are parts of this kernel."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Kernel)}
 
-    def _operator(self, rows: Rows) -> Operator:
-        """Return the operator of a resolved kernel over some rows."""
+    def _gram(self, rows: Rows) -> Gram:
+        """Return the Gram of a resolved kernel over some rows."""
         raise NotImplementedError
 
     @property

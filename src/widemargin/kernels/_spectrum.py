@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from widemargin import _arguments as rules
+from widemargin._data import NumericRows, Rows, SparseRows
+from widemargin._gram.gram import Gram
+from widemargin._gram.linear import LinearGram
+from widemargin._gram.mapped import MappedGram
 from widemargin._lazy import public
-from widemargin._rows import NumericRows, Rows, SparseRows
 from widemargin._types import Array
 from widemargin.kernels._kernel import Kernel
-from widemargin.kernels._operators.linear import LinearOperator
-from widemargin.kernels._operators.mapped import MappedOperator
-from widemargin.kernels._operators.operator import Operator
 
 # Every Unicode code point is below 2 ** 21.
 _LETTER_BITS = 21
@@ -47,12 +47,12 @@ class Spectrum(Kernel):
         self.positional = positional
         self.normalize = normalize
 
-    def _operator(self, rows: Rows) -> Operator:
+    def _gram(self, rows: Rows) -> Gram:
         counter = _Counter(int(self.k), bool(self.positional), bool(self.normalize))
-        operator = MappedOperator(LinearOperator(counter.count(rows, learn=True)), counter.count)
+        gram = MappedGram(LinearGram(counter.count(rows, learn=True)), counter.count)
         # Unlike raw columns, counts share no large offset that float32 would drown in.
-        operator.fastest = np.float32 if operator.fits_single else np.float64
-        return operator
+        gram.fastest = np.float32 if gram.fits_single else np.float64
+        return gram
 
     @property
     def _takes_objects(self) -> bool:

@@ -7,18 +7,19 @@ from typing import Any, ClassVar
 import numpy as np
 
 from widemargin import _arguments as rules
+from widemargin._data import NumericRows, Rows
+from widemargin._data.moments import variance
+from widemargin._gram.distance import difference_gram, gaussian_gram
+from widemargin._gram.expression import Definiteness
+from widemargin._gram.gram import Gram
+from widemargin._gram.layout import Layout
+from widemargin._gram.linear import LinearGram
+from widemargin._gram.stretched import stretched_gram
+from widemargin._gram.tiled import Formula, TiledGram
 from widemargin._lazy import public
 from widemargin._native import Link, Measure
-from widemargin._rows import NumericRows, Rows
-from widemargin._rows.moments import variance
 from widemargin._types import Floats
-from widemargin.kernels._kernel import Definiteness, Kernel
-from widemargin.kernels._operators.distance import difference_operator, gaussian_operator
-from widemargin.kernels._operators.layout import Layout
-from widemargin.kernels._operators.linear import LinearOperator
-from widemargin.kernels._operators.operator import Operator
-from widemargin.kernels._operators.stretched import stretched_operator
-from widemargin.kernels._operators.tiled import Formula, TiledOperator
+from widemargin.kernels._kernel import Kernel
 
 STANDARD_RULES: Mapping[str, rules.Rule] = {
     "gamma": rules.one_of("scale", "auto") | rules.NON_NEGATIVE,
@@ -38,8 +39,8 @@ _PER_COLUMN = rules.Rule(
 class Linear(Kernel):
     """k(x, z) = <x, z>."""
 
-    def _operator(self, rows: Rows) -> Operator:
-        return LinearOperator(_numbers(self, rows))
+    def _gram(self, rows: Rows) -> Gram:
+        return LinearGram(_numbers(self, rows))
 
 
 class _Scaled(Kernel):
@@ -87,11 +88,11 @@ class Polynomial(_Scaled):
         self.gamma = gamma
         self.coef0 = coef0
 
-    def _operator(self, rows: Rows) -> Operator:
+    def _gram(self, rows: Rows) -> Gram:
         formula = Formula(
             Measure.dot, Link.power, float(self.gamma), float(self.coef0), int(self.degree)
         )
-        return _product_operator(formula, _numbers(self, rows))
+        return _product_gram(formula, _numbers(self, rows))
 
     @property
     def _definiteness(self) -> Definiteness:
@@ -125,10 +126,10 @@ class RBF(_Scaled):
             )
         return kernel.set_params(gamma=np.array(self.gamma, np.float64))
 
-    def _operator(self, rows: Rows) -> Operator:
+    def _gram(self, rows: Rows) -> Gram:
         if np.ndim(self.gamma):
-            return stretched_operator(_numbers(self, rows), np.asarray(self.gamma, np.float64))
-        return gaussian_operator(_numbers(self, rows), float(self.gamma))
+            return stretched_gram(_numbers(self, rows), np.asarray(self.gamma, np.float64))
+        return gaussian_gram(_numbers(self, rows), float(self.gamma))
 
 
 @public("widemargin.kernels")
@@ -148,8 +149,8 @@ class Laplacian(_Scaled):
     def _gamma_at(self, variance: float, width: int) -> float:
         return 1 / (width * math.sqrt(variance))
 
-    def _operator(self, rows: Rows) -> Operator:
-        return difference_operator(_numbers(self, rows), Measure.absolute, float(self.gamma))
+    def _gram(self, rows: Rows) -> Gram:
+        return difference_gram(_numbers(self, rows), Measure.absolute, float(self.gamma))
 
 
 @public("widemargin.kernels")
@@ -167,17 +168,17 @@ class Sigmoid(_Scaled):
         self.gamma = gamma
         self.coef0 = coef0
 
-    def _operator(self, rows: Rows) -> Operator:
+    def _gram(self, rows: Rows) -> Gram:
         formula = Formula(Measure.dot, Link.tanh, float(self.gamma), float(self.coef0))
-        return _product_operator(formula, _numbers(self, rows))
+        return _product_gram(formula, _numbers(self, rows))
 
     @property
     def _definiteness(self) -> Definiteness:
         return Definiteness.INDEFINITE
 
 
-def _product_operator(formula: Formula, rows: NumericRows) -> Operator:
-    return TiledOperator(formula, rows, Layout.fastest(rows))
+def _product_gram(formula: Formula, rows: NumericRows) -> Gram:
+    return TiledGram(formula, rows, Layout.fastest(rows))
 
 
 def _numbers(kernel: Kernel, rows: Rows) -> NumericRows:

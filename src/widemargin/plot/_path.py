@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin._rows import is_sparse
+from widemargin._data import is_sparse
 from widemargin._types import Floats
 from widemargin.plot import _style
 

@@ -12,11 +12,11 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from widemargin import plot
+from widemargin._data import is_sparse
 from widemargin._extras import require
 from widemargin._inspection.importance import feature_importance
 from widemargin._inspection.scores import Outcome
 from widemargin._inspection.unwrap import column_names, steps, unwrap
-from widemargin._rows import is_sparse
 from widemargin._types import Array, Floats
 from widemargin.io._encoder import TableEncoder
 

@@ -14,8 +14,8 @@ from functools import partial
 import numpy as np
 
 from widemargin import _native
-from widemargin._rows.design import Design
-from widemargin._rows.implicit import FeatureStore
+from widemargin._data.design import Design
+from widemargin._data.implicit import FeatureStore
 from widemargin._runtime import blas
 from widemargin._solvers.certificate import Certificate, Status
 from widemargin._solvers.control import Control

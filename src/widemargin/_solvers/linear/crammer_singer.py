@@ -12,7 +12,7 @@ from itertools import combinations, count
 import numpy as np
 
 from widemargin import _native
-from widemargin._rows.design import Design
+from widemargin._data.design import Design
 from widemargin._runtime import blas
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear.coordinate import REDUCTION, ROUND_PASSES, SLACK, until_stalled

@@ -7,13 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from widemargin._rows import DenseRows
-from widemargin._rows.design import Design
-from widemargin._rows.remote import RemoteRows
+from widemargin._data import DenseRows
+from widemargin._data.design import Design
 from widemargin._runtime import blas
 from widemargin._solvers.control import Control
+from widemargin._solvers.linear.by_products import suits_gram, through_gram
 from widemargin._solvers.linear.coordinate import coordinate_descent, until_stalled
-from widemargin._solvers.linear.gram import suits_gram, through_gram
 from widemargin._solvers.linear.lasso import measure_l1, proximal_newton
 from widemargin._solvers.linear.newton import newton
 from widemargin._solvers.linear.problem import (
@@ -65,7 +64,7 @@ def _solve(problem: LinearProblem, goal: Goal, control: Control, start: Point) -
 
 def _points(problem: LinearProblem, start: Point, rounds: Rounds) -> Iterator[Iterate]:
     # Coordinate descent visits one row after another, which needs them all in this process.
-    newton_only = is_small(problem.design) or isinstance(problem.design.rows, RemoteRows)
+    newton_only = is_small(problem.design) or not problem.design.rows.local
     budget = 0 if newton_only else _newton_passes(problem.design)
     if budget and suits_gram(problem):
         start = yield from through_gram(problem, start, rounds.interrupted)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from widemargin import _native
-from widemargin._rows import DenseRows, NumericRows, SparseRows
-from widemargin._rows.design import Design
+from widemargin._data import DenseRows, NumericRows, SparseRows
+from widemargin._data.design import Design
 from widemargin._solvers.linear.newton import respond
 from widemargin._solvers.linear.problem import Iterate, LinearProblem, Point, balanced, evidence
 from widemargin._solvers.linear.systems import line_minimum, solve_definite

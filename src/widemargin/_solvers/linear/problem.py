@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widemargin import _native
-from widemargin._rows.design import Design
+from widemargin._data.design import Design
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.certificate import Certificate, Status, relative_gap
 from widemargin._types import Floats, Indices

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin._rows.design import Design
+from widemargin._data.design import Design
 from widemargin._solvers.certificate import Status, relative_gap
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear.problem import Goal, Iterate, LinearSolution

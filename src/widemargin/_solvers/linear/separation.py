@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._rows.design import Design
+from widemargin._data.design import Design
 from widemargin._runtime import blas
 from widemargin._solvers.certificate import Status
 from widemargin._solvers.control import Control

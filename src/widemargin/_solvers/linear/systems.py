@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin._rows.design import Design
+from widemargin._data.design import Design
 from widemargin._solvers.linear.problem import LinearProblem
 from widemargin._types import Floats, Indices
 

@@ -12,7 +12,7 @@ from widemargin._estimators.nystrom_base import NystromModel
 from widemargin._estimators.one_class import OneClassSVM
 from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._types import Array, Floats
-from widemargin.io._onnx import machine
+from widemargin.io._onnx import sums
 from widemargin.io._onnx.graph import ROWS, Graph, refuse
 from widemargin.io._onnx.kernels import landmark_sums
 
@@ -24,7 +24,7 @@ def add_outputs(model: Any, graph: Graph, X: str) -> None:
 
 @add_outputs.register(KernelModel)
 def _kernel_model(model: Any, graph: Graph, X: str) -> None:
-    scores, k = machine.scores(graph, model._machine, X), model._machine.n_classes
+    scores, k = sums.scores(graph, model._machine, X), model._machine.n_classes
     if isinstance(model, OneClassSVM):
         _sign_outputs(graph, scores, np.array([-1, 1]), "GreaterOrEqual")
     elif k == 1:
@@ -34,16 +34,16 @@ def _kernel_model(model: Any, graph: Graph, X: str) -> None:
     else:
         _vote_outputs(model, graph, scores, k)
     if k > 1 and (sigmoids := model._machine.sigmoids) is not None:
-        _table(graph, "probabilities", machine.probabilities(graph, scores, sigmoids, k), k)
+        _table(graph, "probabilities", sums.probabilities(graph, scores, sigmoids, k), k)
 
 
 def _vote_outputs(model: Any, graph: Graph, scores: str, k: int) -> None:
-    tally = machine.ranked_votes if model.break_ties else machine.votes
+    tally = sums.ranked_votes if model.break_ties else sums.votes
     _label(graph, graph("ArgMax", tally(graph, scores, k), axis=1, keepdims=0), model.classes_)
     if model.decision_function_shape == "ovo":
         _table(graph, "scores", graph("Neg", scores), k * (k - 1) // 2)
     else:
-        _table(graph, "scores", machine.ranked_votes(graph, scores, k), k)
+        _table(graph, "scores", sums.ranked_votes(graph, scores, k), k)
 
 
 @add_outputs.register(NystromModel)
@@ -53,12 +53,10 @@ def _nystrom(model: Any, graph: Graph, X: str) -> None:
         _column(graph, "prediction", scores)
         return
     k = len(model.classes_)
-    _best_outputs(
-        graph, scores if k == 2 else machine.ranked_votes(graph, scores, k), model.classes_
-    )
+    _best_outputs(graph, scores if k == 2 else sums.ranked_votes(graph, scores, k), model.classes_)
     if len(model.probA_):
         sigmoids = np.column_stack([-model.probA_, model.probB_])
-        _table(graph, "probabilities", machine.probabilities(graph, scores, sigmoids, k), k)
+        _table(graph, "probabilities", sums.probabilities(graph, scores, sigmoids, k), k)
 
 
 @add_outputs.register(LinearEstimator)
@@ -72,7 +70,7 @@ def _linear(model: Any, graph: Graph, X: str) -> None:
     _best_outputs(graph, scores, model.classes_)
     if len(model.probA_):
         sigmoids = -np.column_stack([model.probA_, model.probB_])
-        logs = machine.log_sigmoids(graph, scores, sigmoids, both_sides=k == 2)
+        logs = sums.log_sigmoids(graph, scores, sigmoids, both_sides=k == 2)
         _table(graph, "probabilities", graph("Softmax", logs, axis=1), k)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from widemargin import kernels
-from widemargin._rows import NumericRows, Rows, as_rows
+from widemargin._data import NumericRows, Rows, as_rows
 from widemargin._types import Floats
 from widemargin.io._onnx.graph import Graph, refuse
 

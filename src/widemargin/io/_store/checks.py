@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from widemargin._arguments import ArgumentError, check_arguments
+from widemargin._data import as_rows
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.linear_base import LinearEstimator
@@ -16,7 +17,6 @@ from widemargin._estimators.mercer import MercerFeatures
 from widemargin._estimators.nystrom_base import NystromModel
 from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._formats.svmlight import MAX_INDEX
-from widemargin._rows import as_rows
 from widemargin._solvers.certificate import Certificate, Status
 from widemargin._tuning.search import Search
 from widemargin.io._encoder import TableEncoder

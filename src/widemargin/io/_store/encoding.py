@@ -13,7 +13,7 @@ import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from widemargin._rows import is_sparse
+from widemargin._data import is_sparse
 from widemargin._types import Array
 from widemargin.io._store import classes
 from widemargin.io._store.archive import ARRAY_KINDS, MAX_RANGE

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from widemargin._data import DenseRows, NumericRows, Rows
 from widemargin._formats.svmlight import MAX_INDEX
-from widemargin._rows import DenseRows, NumericRows, Rows
 from widemargin.io._store.faults import need
 from widemargin.io._store.shapes import expect_floats, expect_matrix, is_count
 from widemargin.kernels import Constant, Kernel, OnColumns, Spectrum

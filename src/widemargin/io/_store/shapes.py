@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._rows import is_sparse
+from widemargin._data import is_sparse
 from widemargin.io._store.faults import need
 
 Shape = tuple[int | None, ...]

@@ -1,0 +1,103 @@
+// Bindings for choosing and solving blocks of variables.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <limits>
+
+#include "arrays.hpp"
+#include "selection.hpp"
+
+namespace wm {
+namespace {
+
+// Python's `Variables`: a view that keeps its arrays alive.
+struct HeldVariables : Variables {
+  HeldVariables(Out<double> x, Out<double> gradient, In<double> lower, In<double> upper,
+                std::optional<In<std::uint8_t>> group)
+      : Variables{Index(x.size()), x.data(),     gradient.data(),
+                  lower.data(),    upper.data(), group ? group->data() : nullptr},
+        held{x, gradient, lower, upper, group} {
+    require(gradient.size() == x.size() && lower.size() == x.size() && upper.size() == x.size() &&
+                (!group || group->size() == x.size()),
+            "the arrays of variables differ in length");
+  }
+  std::tuple<Out<double>, Out<double>, In<double>, In<double>, std::optional<In<std::uint8_t>>>
+      held;
+};
+
+// Python's `WorkingSet`: a view that keeps its matrix alive.
+struct HeldWorkingSet : WorkingSet {
+  template <class T>
+  HeldWorkingSet(In<T, 2> values, const HeldVariables& held_variables)
+      : WorkingSet{values.data(), Index(values.shape(1)), sizeof(T) == 4, held_variables},
+        held(values) {
+    require(Index(values.shape(0)) >= variables.size && stride >= variables.size &&
+                stride * sizeof(T) % 64 == 0 && variables.size > 0,
+            "the block's matrix has the wrong shape");
+  }
+  nb::ndarray<nb::ro> held;
+};
+
+// Solves several blocks in turn: a call, and taking the GIL back, costs as much as a small one.
+template <bool Pivot>
+auto solve_each(const std::vector<const HeldWorkingSet*>& blocks, const std::vector<double>& goals,
+                const std::vector<Index>& max_steps) {
+  require(goals.size() == blocks.size() && max_steps.size() == blocks.size(), "lengths differ");
+  std::vector<std::tuple<Index, bool, bool>> outcomes;
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    require(!(Pivot && blocks[b]->single), "pivoting needs a float64 matrix");
+    const auto solver = Pivot ? WM_CHOSEN(active_set) : WM_CHOSEN(smo);
+    const Outcome outcome = solver(*blocks[b], goals[b], max_steps[b]);
+    outcomes.emplace_back(outcome.steps, outcome.reached, outcome.negative_curvature);
+  }
+  return outcomes;
+}
+
+Extremes extremes(const HeldVariables& variables) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  Extremes found{{{kInfinity, -kInfinity}, {kInfinity, -kInfinity}}};
+  for (int group = 0; group < (variables.group ? 2 : 1); ++group) {
+    WM_CHOSEN(find_extremes)(variables, group, found[group].data());
+  }
+  return found;
+}
+
+void kkt_slack(const HeldVariables& variables, const Extremes& limits, Out<double> out) {
+  require(Index(out.size()) == variables.size, "the result has the wrong length");
+  const double flat[] = {limits[0][0], limits[0][1], limits[1][0], limits[1][1]};
+  WM_CHOSEN(find_kkt_slack)(variables, flat, out.data());
+}
+
+auto select(const HeldVariables& variables, const Extremes& extremes, In<Index> kept, Index count) {
+  require(Index(kept.size()) <= count, "more variables are kept than fit in the block");
+  std::vector<Index> block;
+  {
+    const nb::gil_scoped_release released;
+    block = select_working_set(variables, extremes, kept.data(), kept.size(), count);
+  }
+  return to_numpy(std::move(block));
+}
+
+}  // namespace
+
+void bind_solvers(nb::module_& m) {
+  nb::class_<HeldVariables>(m, "Variables")
+      .def(nb::init<Out<double>, Out<double>, In<double>, In<double>,
+                    std::optional<In<std::uint8_t>>>(),
+           "x"_a.noconvert(), "gradient"_a.noconvert(), "lower"_a, "upper"_a, "group"_a.none())
+      .def("extremes", extremes)
+      .def("kkt_slack", kkt_slack, "limits"_a, "out"_a.noconvert())
+      .def("select", select);
+  const auto matrix = "matrix"_a.noconvert();
+  nb::class_<HeldWorkingSet>(m, "WorkingSet")
+      .def(nb::init<In<float, 2>, const HeldVariables&>(), matrix, "variables"_a,
+           nb::keep_alive<1, 3>())
+      .def(nb::init<In<double, 2>, const HeldVariables&>(), matrix, "variables"_a,
+           nb::keep_alive<1, 3>());
+  m.def("smo", solve_each<false>, ReleaseGil());
+  m.def("active_set", solve_each<true>, ReleaseGil());
+}
+
+}  // namespace wm

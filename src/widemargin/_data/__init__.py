@@ -1,0 +1,13 @@
+"""The caller's rows: dense, CSR or arbitrary objects, decided once."""
+
+from widemargin._data.storage import (
+    DenseRows,
+    NumericRows,
+    ObjectRows,
+    Rows,
+    SparseRows,
+    as_rows,
+    is_sparse,
+)
+
+__all__ = ["DenseRows", "NumericRows", "ObjectRows", "Rows", "SparseRows", "as_rows", "is_sparse"]

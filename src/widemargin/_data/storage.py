@@ -1,0 +1,213 @@
+"""The three ways in which rows are stored. None of them writes to the caller's data."""
+
+import sys
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from widemargin import _native
+from widemargin._runtime.properties import cached_property
+from widemargin._types import Array, Floats, Indices
+
+_MAX_WIDTH = np.iinfo(np.int32).max
+
+
+class Rows(ABC):
+    """A batch of rows. `data` is the batch as a user's function should see it.
+
+    Rows that are not `local` are a checked table of numbers that other processes hold.
+    """
+
+    local: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def data(self) -> Any: ...
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, rows: Indices) -> Self:
+        """Return a copy of some rows."""
+
+
+class NumericRows(Rows):
+    """Rows of float32 or float64 numbers, which native loops can read."""
+
+    width: int
+    values: Array
+
+    @property
+    @abstractmethod
+    def native(self) -> _native.Matrix: ...
+
+    @abstractmethod
+    def dense(self) -> Array:
+        """Return the rows as a 2-D array, without a copy if they are one."""
+
+
+class DenseRows(NumericRows):
+    """A C-ordered 2-D array, with the `names` of its columns if it came from a data frame."""
+
+    def __init__(self, values: Any, names: Any = None) -> None:
+        self.values = _as_floats(values)
+        self.names = None if names is None else tuple(names)
+        self.width = self.values.shape[1]
+
+    @property
+    def data(self) -> Array:
+        return self.values
+
+    @cached_property
+    def native(self) -> _native.Matrix:
+        return _native.dense_matrix(self.values)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Indices) -> Self:
+        return type(self)(self.values[rows], self.names)
+
+    def dense(self) -> Array:
+        return self.values
+
+
+class SparseRows(NumericRows):
+    """The parts of a CSR matrix without duplicate entries. SciPy is imported only for `data`."""
+
+    def __init__(self, values: Array, columns: Array, starts: Array, width: int) -> None:
+        if width > _MAX_WIDTH:
+            raise ValueError(
+                f"X has {width} columns, and at most {_MAX_WIDTH} are supported. "
+                "Drop the empty columns or hash the features into fewer."
+            )
+        self.values = _as_floats(values)
+        self.columns = np.ascontiguousarray(columns, np.int32)
+        self.starts = np.ascontiguousarray(starts, np.int64)
+        self.width = width
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> Self:
+        source = matrix.tocsr()
+        _check_structure(source)
+        # A twin over the same arrays, since asking for the format caches the answer on the object.
+        twin = type(source)((source.data, source.indices, source.indptr), shape=source.shape)
+        if not twin.has_canonical_format:
+            twin = twin.astype(_as_floats(twin.data[:0]).dtype)
+            twin.sum_duplicates()
+        return cls(twin.data, twin.indices, twin.indptr, twin.shape[1])
+
+    @classmethod
+    def from_dense(cls, table: Array) -> Self:
+        rows, columns = table.nonzero()
+        starts = np.searchsorted(rows, np.arange(len(table) + 1))
+        return cls(table[rows, columns], columns, starts, table.shape[1])
+
+    @classmethod
+    def from_rows(cls, rows: NumericRows) -> Self:
+        return rows if isinstance(rows, cls) else cls.from_dense(rows.dense())
+
+    @cached_property
+    def data(self) -> Any:
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix((self.values, self.columns, self.starts), shape=(len(self), self.width))
+
+    @cached_property
+    def native(self) -> _native.Matrix:
+        return _native.sparse_matrix(self.values, self.columns, self.starts, self.width)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def take(self, rows: Indices) -> Self:
+        firsts = self.starts[rows]
+        lengths = self.starts[rows + 1] - firsts
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+        return type(self)(self.values[entries], self.columns[entries], starts, self.width)
+
+    def dense(self) -> Array:
+        result = np.zeros((len(self), self.width), self.values.dtype)
+        result[self.entry_rows(), self.columns] = self.values
+        return result
+
+    def entry_rows(self) -> Indices:
+        """Return the row of each stored value."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+
+class ObjectRows(Rows):
+    """Anything that only a kernel understands: strings, graphs, images, a frame of mixed types."""
+
+    def __init__(self, items: Any) -> None:
+        self._items = items if hasattr(items, "shape") else list(items)
+
+    @property
+    def data(self) -> Any:
+        return self._items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def take(self, rows: Indices) -> Self:
+        if isinstance(self._items, list):
+            return type(self)([self._items[row] for row in rows])
+        return type(self)(getattr(self._items, "iloc", self._items)[rows])
+
+
+def is_sparse(X: Any) -> bool:
+    """Tell whether X is a SciPy sparse matrix, without importing SciPy."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(X)
+
+
+def as_rows(X: Any) -> Rows:
+    """Wrap a batch: a table of numbers as dense or sparse rows, anything else as objects."""
+    if isinstance(X, Rows):
+        return X
+    if is_sparse(X):
+        return SparseRows.from_scipy(X)
+    table = _numeric_table(X)
+    return ObjectRows(X) if table is None else DenseRows(table, getattr(X, "columns", None))
+
+
+def _numeric_table(X: Any) -> Array | None:
+    if isinstance(X, list | tuple) and X and isinstance(X[0], str | bytes):
+        return None  # An array of long texts would be as wide as the longest.
+    if _is_numeric_frame(X) and set(X.dtypes) != {np.dtype(np.float32)}:
+        # NumPy would make objects of pandas' nullable numbers, and of booleans beside numbers.
+        return np.asarray(X.to_numpy(np.float64, na_value=np.nan))
+    try:
+        table = np.asarray(X)
+    except (ValueError, TypeError):
+        return None
+    return table if table.ndim == 2 and table.dtype.kind in "biuf" else None
+
+
+def _is_numeric_frame(X: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return (
+        pandas is not None
+        and isinstance(X, pandas.DataFrame)
+        and all(t.kind in "biuf" for t in X.dtypes)
+    )
+
+
+def _as_floats(values: Any) -> Array | Floats:
+    single = getattr(values, "dtype", None) == np.float32
+    return np.require(values, np.float32 if single else np.float64, ["C", "A", "E"])
+
+
+def _check_structure(matrix: Any) -> None:
+    """Refuse a hand-built matrix whose indices would send native loops out of bounds."""
+    starts, columns = matrix.indptr, matrix.indices
+    ordered = starts[0] == 0 and starts[-1] <= len(columns) and (starts[1:] >= starts[:-1]).all()
+    used = columns[: starts[-1]]
+    if not ordered or (len(used) and not 0 <= used.min() <= used.max() < matrix.shape[1]):
+        raise ValueError(
+            f"The sparse matrix is malformed: its indices do not fit its shape {matrix.shape}. "
+            "Build it again from its rows and columns."
+        )

@@ -1,0 +1,1 @@
+"""The objectives: each poses its dual, and checks a solution from its definition."""

@@ -1,0 +1,124 @@
+"""The kernel Gram."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from widemargin import _native
+from widemargin._data import Rows, SparseRows
+from widemargin._runtime import threads
+from widemargin._types import Array, Floats, Indices, Precision
+
+# Values per block where a Gram must form blocks: they then stay in the processor's cache.
+BLOCK_VALUES = 1 << 19
+
+
+class Gram(ABC):
+    """The values k(source, target), which are never all in memory unless they were given so.
+
+    A Gram starts square, with its rows as both sources and targets; `against` swaps in other
+    targets. A new one needs only `fill`, `diagonal` and `against`.
+
+    Attributes
+    ----------
+    n_sources, n_targets : int
+    cost : float
+        Roughly the multiply-adds that one value takes.
+    fastest : type
+        float32 if values in that type are cheaper and within its range, otherwise float64.
+    batch : int
+        The fewest sources that repay the fixed cost of a call.
+    working_set_size : int, optional
+        Variables per block of the solver, where a call costs too much for the usual number.
+    """
+
+    n_sources: int
+    n_targets: int
+    cost: float
+    fastest: Precision = np.float64
+    working_set_size: int | None = None
+    batch = 1
+
+    @abstractmethod
+    def fill(
+        self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
+    ) -> None:
+        """Write k(sources[i], targets[j]) to out[places[i], j], in the precision of `out`."""
+
+    @abstractmethod
+    def diagonal(self) -> Floats:
+        """Return k(x, x) for each source."""
+
+    @abstractmethod
+    def against(self, rows: Rows) -> "Gram":
+        """Return the Gram from the same sources to other rows."""
+
+    def from_sources(self, rows: Rows) -> "Gram | None":
+        """Return the Gram from other rows to the same targets, if their rounding holds."""
+        return None
+
+    def source_rounding(self) -> Floats:
+        """Return u such that the error in k(s, t) is within epsilon x u[s] x v[t]."""
+        return np.sqrt(np.abs(self.diagonal()))
+
+    def target_rounding(self) -> Floats:
+        """Return the v of `source_rounding`. By default, for a square Gram's given values."""
+        return 8 * self.source_rounding()
+
+    def target_magnitude(self) -> Floats:
+        """Return m such that abs(k(s, t)) <= u[s] x m[t], for the u of `source_rounding`."""
+        return self.target_rounding() / 8
+
+    def block(self, sources: Indices, targets: Indices, dtype: Precision = np.float64) -> Array:
+        """Return the matrix of k(sources[i], targets[j])."""
+        out = np.empty((len(sources), len(targets)), dtype)
+        self.fill(sources, targets, out)
+        return out
+
+    def stored_square(self, rows: Indices, dtype: Precision) -> Array | None:
+        """Return the matrix among some rows as a `bordered_square`, if that takes no copy."""
+        return None
+
+    def apply(
+        self,
+        targets: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Precision = np.float64,
+    ) -> Floats:
+        """Return the sum over i of coefficients[i] k(sources[i], t), for each target t."""
+        out = np.zeros(len(targets))
+        for some, part in self._blocks(len(sources), len(targets)):
+            values = self.block(sources[some], targets[part], dtype)
+            rows = np.arange(len(values))
+            _native.combine(values, rows, coefficients[some], None, out[part], threads.current())
+        return out
+
+    def apply_many(
+        self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
+    ) -> Floats:
+        """Like `apply` over all sources, for each column of coefficients: (columns, targets)."""
+        out = np.zeros((coefficients.width, len(targets)))
+        sources = np.arange(self.n_sources)
+        for some, part in self._blocks(len(sources), len(targets)):
+            values = self.block(sources[some], targets[part], dtype)
+            out[:, part] += coefficients.data[some].T @ values
+        return out
+
+    def _blocks(self, sources: int, targets: int) -> Iterator[tuple[slice, slice]]:
+        width = max(1, min(targets, max(1024, BLOCK_VALUES // max(1, sources))))
+        for part in slices(targets, width):
+            for some in slices(sources, BLOCK_VALUES // width):
+                yield some, part
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Cut range(count) into pieces of `size`."""
+    size = max(1, size)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def put_rows(values: Array, out: Array, places: Indices | None) -> None:
+    """Finish a `fill` with values that were computed elsewhere."""
+    out[slice(None) if places is None else places, : values.shape[1]] = values

@@ -1,0 +1,55 @@
+"""The Gram of the linear kernel, whose sums collapse into one weight vector."""
+
+from typing import Self
+
+import numpy as np
+
+from widemargin._data import NumericRows, Rows, SparseRows, is_sparse
+from widemargin._data.design import Design
+from widemargin._gram.layout import Layout
+from widemargin._gram.tiled import Formula, TiledGram
+from widemargin._native import Link, Measure
+from widemargin._types import Floats, Indices, Precision
+
+# With fewer sources than this, tiles are faster than going through a weight vector.
+_FEW_SOURCES = 48
+
+
+class LinearGram(TiledGram):
+    def __init__(self, rows: NumericRows) -> None:
+        super().__init__(Formula(Measure.dot, Link.power, 1.0), rows, Layout.fastest(rows))
+        self._source_rows = self._target_rows = rows
+        self.fastest = np.float64
+
+    def against(self, rows: Rows) -> Self:
+        other = super().against(rows)
+        assert isinstance(rows, NumericRows)
+        other._target_rows = rows
+        return other
+
+    def from_sources(self, rows: Rows) -> Self:
+        other = super().from_sources(rows)
+        assert isinstance(rows, NumericRows)
+        other._source_rows = rows
+        return other
+
+    def apply(
+        self,
+        targets: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Precision = np.float64,
+    ) -> Floats:
+        if len(sources) < _FEW_SOURCES:
+            return super().apply(targets, sources, coefficients)
+        weights = Design(self._source_rows, 0.0, np.ascontiguousarray(sources)).sum(
+            np.ascontiguousarray(coefficients)
+        )
+        return Design(self._target_rows, 0.0, np.ascontiguousarray(targets)).times(weights)
+
+    def apply_many(
+        self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
+    ) -> Floats:
+        weights = coefficients.data.T @ self._source_rows.data
+        scores = weights @ self._target_rows.data[targets].T
+        return np.asarray(scores.toarray() if is_sparse(scores) else scores)

@@ -1,0 +1,58 @@
+"""The Gram of k(map(x), map(z)). Each batch of rows is mapped once, as a whole."""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+
+from widemargin._data import Rows, SparseRows
+from widemargin._gram.combined import Combined
+from widemargin._gram.gram import Gram
+from widemargin._types import Array, Floats, Indices, Precision
+
+
+class MappedGram(Combined):
+    """`inner` is over the mapped sources, and `mapping` takes other rows to the same space."""
+
+    sums_by_parts = True
+
+    def __init__(self, inner: Gram, mapping: Callable[[Rows], Rows]) -> None:
+        super().__init__(inner)
+        self._mapping, self.cost = mapping, inner.cost
+
+    def against(self, rows: Rows) -> Self:
+        return super().against(self._mapping(rows))
+
+    def from_sources(self, rows: Rows) -> Self | None:
+        return super().from_sources(self._mapping(rows))
+
+    def fill(
+        self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
+    ) -> None:
+        self.parts[0].fill(sources, targets, out, places)
+
+    def apply(
+        self,
+        targets: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Precision = np.float64,
+    ) -> Floats:
+        return self.parts[0].apply(targets, sources, coefficients, dtype)
+
+    def apply_many(
+        self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
+    ) -> Floats:
+        return self.parts[0].apply_many(targets, coefficients, dtype)
+
+    def _combine(self, *values: Array) -> Array:
+        return values[0]
+
+    def source_rounding(self) -> Floats:
+        return self.parts[0].source_rounding()
+
+    def target_magnitude(self) -> Floats:
+        return self.parts[0].target_magnitude()
+
+    def target_rounding(self) -> Floats:
+        return self.parts[0].target_rounding()

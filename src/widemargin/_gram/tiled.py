@@ -1,0 +1,191 @@
+"""The Gram of a standard kernel, computed in native tiles from the caller's own rows."""
+
+import copy
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from widemargin import _native
+from widemargin._data import NumericRows, Rows, SparseRows
+from widemargin._gram.gram import Gram, slices
+from widemargin._gram.layout import Layout
+from widemargin._native import Link, Measure
+from widemargin._runtime import threads
+from widemargin._runtime.memory import aligned_rows
+from widemargin._types import Array, Floats, Indices, Precision
+
+# Multiply-adds per native call: a fraction of a second, so that Ctrl-C is seen.
+_CALL_WORK = 4e9
+
+# The multiply-adds that a link function is worth.
+_LINK_COST = 12
+
+# Matching rare columns costs a call as much as several hundred sources do.
+_MATCHED_BATCH = 1024
+
+# Up to this many targets, finding out whether products can be counted costs more than it saves.
+_FEW_TARGETS = 16
+
+# float32 is tried only while magnitudes stay this far inside its range.
+_SINGLE_RANGE = 1e12
+
+# Sums of values beyond this may overflow float64.
+_LARGEST_VALUE = 1e290
+
+
+@dataclass(frozen=True)
+class Formula:
+    """k(x, z) = link(scale x measure(x - shift, z - shift) + offset)."""
+
+    measure: Measure
+    link: Link
+    scale: float
+    offset: float = 0.0
+    degree: int = 1
+    shift: Floats | None = None
+
+
+class TiledGram(Gram):
+    def __init__(self, formula: Formula, rows: NumericRows, layout: Layout) -> None:
+        self.formula, self._layout = formula, layout
+        self._sources = layout.arrange(rows)
+        self.source_norms = self._sources.squared_norms(formula.shift)
+        self.n_sources = len(rows)
+        self.cost = layout.cost + _LINK_COST
+        self.batch = 1 if self._sources.tail is None else _MATCHED_BATCH
+        self._width = rows.width
+        self._aim(rows, own=True)
+        self.fastest = np.float32 if self._fits_single() else np.float64
+
+    def against(self, rows: Rows) -> Self:
+        if not isinstance(rows, NumericRows) or rows.width != self._width:
+            raise ValueError(f"This kernel needs a table of numbers with {self._width} columns.")
+        other = copy.copy(self)
+        other._aim(rows, own=False)
+        return other
+
+    def _aim(self, rows: NumericRows, *, own: bool) -> None:
+        f = self.formula
+        self._targets = self._sources if own else self._layout.arrange(rows)
+        self._norms = self.source_norms if own else self._targets.squared_norms(f.shift)
+        self.n_targets = len(rows)
+        self._refuse_overflow()
+        self._bind()
+
+    def from_sources(self, rows: Rows) -> Self:
+        assert isinstance(rows, NumericRows)
+        other = copy.copy(self)
+        other._sources, other.n_sources = self._layout.arrange(rows), len(rows)
+        other.source_norms = other._sources.squared_norms(self.formula.shift)
+        other._bind()
+        return other
+
+    def _bind(self) -> None:
+        f = self.formula
+        sides = (*self._sources.natives(), self.source_norms, *self._targets.natives(), self._norms)
+        many = self.n_targets > _FEW_TARGETS
+        counted = many and self._sources.countable and self._targets.countable
+        self._rounding: Floats | None = None
+        self._tiles = _native.Tiles(
+            f.measure, f.link, f.scale, f.offset, f.degree, f.shift, counted, *sides
+        )
+
+    def fill(
+        self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
+    ) -> None:
+        for part in self._parts(len(sources), len(targets)):
+            self._tiles.store(sources, targets[part], out[:, part], places, threads.current())
+
+    def apply(
+        self,
+        targets: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Precision = np.float64,
+    ) -> Floats:
+        out, single = np.zeros(len(targets)), dtype is np.float32
+        for part in self._parts(len(sources), len(targets)):
+            self._tiles.sum(
+                sources, targets[part], coefficients, out[part], single, threads.current()
+            )
+        return out
+
+    def apply_many(
+        self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
+    ) -> Floats:
+        results = []
+        for part in self._parts(self.n_sources, len(targets)):
+            some = targets[part]
+            out = aligned_rows(coefficients.width, len(some) + _native.WIDEST_PANEL, np.float64)
+            out.fill(0)
+            single = dtype is np.float32
+            self._tiles.scatter(some, coefficients.native, out, single, threads.current())
+            results.append(out[:, : len(some)])
+        return results[0] if len(results) == 1 else np.hstack(results)
+
+    def _parts(self, sources: int, targets: int) -> list[slice]:
+        size = int(_CALL_WORK * threads.current() / (max(1, sources) * self.cost))
+        return slices(targets, 256 * max(1, size // 256))
+
+    def diagonal(self) -> Floats:
+        f = self.formula
+        if f.link is Link.exp:
+            return np.ones(self.n_sources)
+        argument = f.scale * self.source_norms + f.offset
+        return np.tanh(argument) if f.link is Link.tanh else argument**f.degree
+
+    def source_rounding(self) -> Floats:
+        if self.formula.link is Link.exp:
+            return np.ones(self.n_sources)
+        return self._magnitude(self.source_norms)
+
+    def target_rounding(self) -> Floats:
+        if self._rounding is None:  # Every pair of classes asks.
+            self._rounding = self._allowance()
+        return self._rounding
+
+    def _allowance(self) -> Floats:
+        """Allow a sum of d rounded terms an error of 2 + sqrt(d) epsilons of its magnitude.
+
+        Under exp only nearby sources count, so the target's norm stands for theirs too.
+        """
+        f = self.formula
+        summing = 2 + math.sqrt(self._layout.cost)
+        if f.link is not Link.exp:
+            return (6 + f.degree * summing) * self._magnitude(self._norms)
+        reach = -f.scale * self._norms
+        if f.measure is Measure.expanded_square:
+            return 8 + summing * (0.5 + 2 * reach)
+        if f.measure is Measure.square:
+            return 8 + summing + 2 * np.sqrt(reach)  # type: ignore[no-any-return]
+        return 8 + summing - 2 * f.scale * np.sqrt(self._width * self._norms)
+
+    def target_magnitude(self) -> Floats:
+        if self.formula.link is Link.exp:
+            return np.ones(self.n_targets)
+        return self._magnitude(self._norms)
+
+    def _magnitude(self, norms: Floats) -> Floats:
+        """Return m with abs(k(x, z)) <= m(x) m(z), by Cauchy and Schwarz."""
+        f = self.formula
+        return (f.scale * norms + abs(f.offset)) ** (f.degree / 2)
+
+    def _fits_single(self) -> bool:
+        norm, scale = float(self.source_norms.max(initial=0)), abs(self.formula.scale)
+        sizes = [math.sqrt(norm), math.sqrt(scale)]
+        if self.formula.link is not Link.exp:
+            sizes.append(float(self._magnitude(np.array(norm))) ** 2)
+        return all(1 / _SINGLE_RANGE < size < _SINGLE_RANGE for size in sizes)
+
+    def _refuse_overflow(self) -> None:
+        f = self.formula
+        norm = float(self._norms.max(initial=0))
+        argument = abs(f.scale) * norm + abs(f.offset)
+        if not argument < _LARGEST_VALUE ** (1 / max(1, f.degree)):
+            raise ValueError(
+                f"Kernel values overflow: row {self._norms.argmax()} of X has a squared norm of "
+                f"{norm:.3g}. The dual coefficients or intercepts are not finite then. Scale the "
+                "columns (sklearn.preprocessing.StandardScaler), or lower gamma or degree."
+            )

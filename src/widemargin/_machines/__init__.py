@@ -1,1 +1,0 @@
-"""From data to a fitted machine: formulations, class pairs and calibration."""

@@ -1,0 +1,1 @@
+"""The one fitted model, and its stored form."""

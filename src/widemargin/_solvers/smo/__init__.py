@@ -1,0 +1,1 @@
+"""The large-problem solver: SMO on working sets, with shrinking."""

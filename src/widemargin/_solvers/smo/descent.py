@@ -1,0 +1,203 @@
+"""The search: one round after another, on as few variables as will do.
+
+Variables far from violating are set aside. Their gradient is brought up to date, in one go, when
+the others have made enough progress to make that worth checking.
+"""
+
+import math
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from widemargin._solvers.certificate import Status
+from widemargin._solvers.control import Control
+from widemargin._solvers.smo.conjugate import ConjugateSteps
+from widemargin._solvers.smo.selection import Selector
+from widemargin._solvers.smo.state import State
+from widemargin._solvers.smo.stepper import Stepper
+from widemargin._types import Indices, Mask
+
+# Why a descent ended short of its goal. "rough": a round's own rounding rivals the violation.
+Halt: TypeAlias = Status | Literal["stalled", "rough"]
+
+# A block is solved until the violation has fallen by this factor; the rest would soon be undone.
+WORKING_SET_GAIN = 0.2
+
+# The same for a neighbourhood, of whose moves less is undone.
+LOCAL_GAIN = 0.08
+
+# Variables that are set aside are looked at again once the violation has fallen by this factor.
+RECHECK_GAIN = 0.1
+
+# Narrowing pays once at most this share of the variables is left.
+SHRUNK_SHARE = 0.6
+
+# A bounded variable stays while its gradient is within this many violations of the middle.
+KEEP_DISTANCE = 0.18
+
+# It waits for the end if it is this many drifts further out.
+DRIFTS = 1.5
+
+# Whether to narrow is asked again when the violation has fallen by this factor.
+NEXT_LOOK = 0.85
+
+# From this many variables on, a search from zero begins with this share of them, solved roughly.
+SUBSAMPLE_FROM = 4000
+SUBSAMPLE_SHARE = 0.15
+SUBSAMPLE_GAIN = 0.25
+
+# Likely support vectors are within this share of the first violation from the sample's margin.
+# They are solved apart only if they are at most the second share of all.
+LIKELY_DISTANCE = 0.07
+LIKELY_SHARE = 0.75
+
+# Where a value costs more than this, rows are cached, and a sample's would be wasted.
+SUBSAMPLE_COST = 100
+
+# Rounds, beyond a few sweeps of the variables, that the violation may take to halve before pivoting
+# is tried, and to set a new low before rounding is suspected.
+CRAWL = 30
+PATIENCE = 60
+
+# A new low is this share of the last one: rounding alone can lower it a little for ever.
+NEW_LOW = 0.999
+
+# A round is too rough when its rounding bound is this many violations. The error to be expected
+# is about a twentieth of the rounding_error.
+TOO_ROUGH = 2.0
+
+
+class Descent:
+    """Lowers a state's violation."""
+
+    def __init__(self, stepper: Stepper, control: Control, *, shrinking: bool) -> None:
+        self._stepper, self._control, self._shrinking = stepper, control, shrinking
+        self._selector = Selector(stepper.gram)
+
+    def run(self, state: State, goal: float) -> Halt | None:
+        """Descend until the violation is within `goal`. All the gradient is current after."""
+        stepper, size = self._stepper, self._selector.working_set_size
+        block, next_look, drift = state.ids[:0], math.inf, math.inf
+        sweep = len(state) // size
+        new_low, halving = _Wait(NEW_LOW, PATIENCE + 2 * sweep), _Wait(0.5, CRAWL + 4 * sweep)
+        momentum, untried = ConjugateSteps(state, stepper, size), True
+        halt = self._seed(state, goal) if self._wants_subsample(state, goal) else None
+        while halt is None and not (violation := state.violation) <= goal:
+            if halt := self._control.check(stepper.steps, violation, state.problem.tol):
+                break
+            if new_low.is_over(state) or not math.isfinite(violation):
+                return "stalled"
+            if halving.is_over(state):
+                stepper.pivoting = bool(np.count_nonzero(state.free) < size)
+            if (
+                untried
+                and not stepper.pivoting
+                and self._selector.prefers_all(state, stepper.dtype)
+            ):
+                stepper.step_all(state, goal)
+                untried = False
+                continue
+            if self._shrinking and len(state) > size and violation < next_look:
+                if narrowing := self._shrinkage(state, goal, drift):
+                    halt, drift = self._run_shrunk(state, *narrowing)
+                    continue
+                next_look = NEXT_LOOK * violation
+            choose = self._selector.for_active_set if stepper.pivoting else self._selector.for_smo
+            block = choose(state, block, stepper.dtype)
+            whole = len(block) == len(state)
+            gain = LOCAL_GAIN if self._selector.local else WORKING_SET_GAIN
+            if not stepper.step(state, block, goal if whole else max(gain * violation, goal / 2)):
+                return "stalled"
+            if stepper.rounding_error > TOO_ROUGH * violation:
+                return "rough"
+            if not (whole or stepper.pivoting):
+                momentum.after_round()
+        return halt
+
+    def _shrinkage(self, state: State, goal: float, drift: float) -> tuple[Indices, float] | None:
+        """Return the variables to go on with and their goal, if they are few enough.
+
+        `drift` is how far the last shrunk run moved the others' gradient. Later runs move it
+        less, so variables that are clear by more than that can wait until the end.
+        """
+        middles = state.middles()
+        kkt_slack = state.kkt_slack(middles, middles)
+        # While pivoting, a round moves the gradient by much more than the violation.
+        distance = (2.0 if self._stepper.pivoting else KEEP_DISTANCE) * state.violation
+        options = [(distance, max(goal, RECHECK_GAIN * state.violation))]
+        if RECHECK_GAIN * state.violation > goal:
+            options.insert(0, (distance + DRIFTS * drift, goal))
+        for reach, aim in options:
+            if np.count_nonzero(near := kkt_slack <= reach) <= SHRUNK_SHARE * len(state):
+                return np.flatnonzero(near), aim
+        return None
+
+    def _run_shrunk(self, state: State, keep: Indices, goal: float) -> tuple[Halt | None, float]:
+        """Descend on some variables. Return also the typical change of the others' gradient."""
+        narrow = state.shrunk(keep)
+        halt = self.run(narrow, goal)
+        changed = np.flatnonzero(narrow.x != state.x[keep])
+        aside = np.ones(len(state), bool)
+        aside[keep] = False
+        rest, moves = np.flatnonzero(aside), narrow.x[changed] - state.x[keep[changed]]
+        change = self._stepper.response(state, keep[changed], moves, rest)
+        state.gradient[rest] += change
+        state.x[keep], state.gradient[keep] = narrow.x, narrow.gradient
+        state.touch()
+        with np.errstate(over="ignore", invalid="ignore"):
+            drift = float(change.std()) if len(rest) else math.inf
+        return halt, drift if drift < math.inf else math.inf
+
+    def _wants_subsample(self, state: State, goal: float) -> bool:
+        large = len(state) >= SUBSAMPLE_FROM and self._stepper.gram.cost < SUBSAMPLE_COST
+        return self._shrinking and large and not state.x.any() and state.violation > goal
+
+    def _seed(self, state: State, goal: float) -> Halt | None:
+        """Solve a sample, then the variables that its solution shows to be likely support vectors.
+
+        From zero, the worst violators are outliers, and a gradient built on them says little about
+        which rows are far from the margin. A sample has a wider margin than the whole, so its band
+        holds nearly all the support vectors.
+        """
+        scale, rising, falling = state.violation, state.upper > 0, state.lower < 0
+        sample = _draw(state, rising, falling)
+        if halt := self._run_shrunk(state, sample, max(goal, SUBSAMPLE_GAIN * scale))[0]:
+            return halt
+        middles = state.shrunk(sample).middles()
+        likely = (state.kkt_slack(middles, middles) < LIKELY_DISTANCE * scale) | (state.x != 0)
+        if likely.sum() > LIKELY_SHARE * len(state) or not state.x.any():
+            return None
+        return self._run_shrunk(state, np.flatnonzero(likely), max(goal, RECHECK_GAIN * scale))[0]
+
+
+def _draw(state: State, rising: Mask, falling: Mask) -> Indices:
+    """Return a fixed random sample of whole rows, in which a rare class has at least a quarter."""
+    rows = np.cumsum(np.diff(state.rows, prepend=state.rows[0]) != 0)
+    lots = np.random.default_rng(len(state)).random(rows[-1] + 1)[rows]
+    shares = [
+        SUBSAMPLE_SHARE * max(1, len(state) / (4 * side.sum() + 1)) for side in (rising, falling)
+    ]
+    return np.flatnonzero(lots < rising * shares[0] + falling * shares[1])
+
+
+class _Wait:
+    """Counts the rounds since the violation last fell to a share of its lowest.
+
+    While support vectors are still being gathered it stays level, and that is no lack of progress.
+    """
+
+    def __init__(self, share: float, rounds: int) -> None:
+        self._share, self._rounds = share, rounds
+        self._mark, self._waited = math.inf, 0
+        self._support = 0
+
+    def is_over(self, state: State) -> bool:
+        self._waited += 1
+        if state.violation < self._share * self._mark:
+            self._mark, self._waited = state.violation, 0
+        if self._waited == self._rounds // 2:
+            self._support = int(np.count_nonzero(state.x))
+        if self._waited <= self._rounds:
+            return False
+        self._waited = 0
+        return bool(np.count_nonzero(state.x) <= self._support + self._rounds)

@@ -1,0 +1,124 @@
+"""Which variables make up the next block."""
+
+import numpy as np
+
+from widemargin._gram.gram import Gram
+from widemargin._runtime.properties import cached_property
+from widemargin._solvers.smo.state import State
+from widemargin._types import Floats, Indices, Precision
+
+# Variables per block: its float32 matrix then fits the second-level cache.
+WORKING_SET_SIZE = 512
+
+# A problem up to this size is one block.
+WHOLE_SIZE = 1280
+
+# So is one up to this size, whose matrix takes 64 MB in float32, if this share of it is free.
+LARGEST_SIZE, FREE_SHARE = 4096, 0.2
+
+# The largest block that is pivoted on.
+ACTIVE_SET_SIZE = 2048
+
+# The share of a block that may go to the last block's free variables.
+KEPT_SHARE = 0.5
+
+# The worst violators resemble each other, so that a few moves settle them all. This share of the
+# remaining room goes to violators from everywhere.
+SPREAD_SHARE = 0.4
+
+# Places beside a neighbourhood for the worst violators, which it can trade against.
+OUTSIDERS = 8
+
+# A neighbourhood is worth a block if its 16th member's squared distance is at most this share of
+# its last one's. With many columns all distances are alike, and it is not.
+CLOSE_RANK, CLOSE_SHARE = 16, 0.68
+
+# Neighbourhoods are given up once this many more have been refused than taken.
+REFUSALS = 4
+
+
+class Selector:
+    """Chooses the blocks of one problem.
+
+    Attributes
+    ----------
+    local : bool
+        Whether the last block was a neighbourhood.
+    """
+
+    def __init__(self, gram: Gram) -> None:
+        self._gram = gram
+        self.working_set_size = gram.working_set_size or WORKING_SET_SIZE
+        self.whole_size = gram.working_set_size or WHOLE_SIZE
+        self.local = False
+        # A Gram with a block size of its own has calls too dear to spend one on choosing.
+        self._credit = 0 if gram.working_set_size else REFUSALS
+        self._round = 0
+
+    def prefers_all(self, state: State, dtype: Precision) -> bool:
+        """Tell whether to try one block of all variables, though they are more than usual.
+
+        Many free variables take many rounds, each of which costs a good part of the whole matrix.
+        Unless they lie close together, few steps on that matrix settle them.
+        """
+        if self._gram.working_set_size or len(state) <= WORKING_SET_SIZE:
+            return False
+        if self._gram.stored_square(state.rows, dtype) is not None:
+            return True
+        apart = self._credit < REFUSALS and WHOLE_SIZE < len(state) <= LARGEST_SIZE
+        return apart and bool(np.count_nonzero(state.free) >= FREE_SHARE * len(state))
+
+    def for_active_set(self, state: State, last: Indices, dtype: Precision) -> Indices:
+        """Return all the free variables and the worst violators, if they fit."""
+        free = np.flatnonzero(state.free)
+        if len(state) <= self.whole_size or len(free) + WORKING_SET_SIZE > ACTIVE_SET_SIZE:
+            return self.for_smo(state, last, dtype)
+        self.local = False
+        return state.most_violating(len(free) + WORKING_SET_SIZE, free, 100 * state.violation)
+
+    def for_smo(self, state: State, last: Indices, dtype: Precision) -> Indices:
+        """Return the worst violators and their runners-up, with others to trade against."""
+        self.local = False
+        if len(state) <= self.whole_size:
+            return np.arange(len(state))
+        self._round += 1
+        middles = state.middles()
+        kkt_slack = state.kkt_slack(middles, middles)
+        kept = None
+        if self._credit and np.count_nonzero(state.free) > self.working_set_size:
+            kept = self._neighbourhood(state, kkt_slack, dtype)
+            self.local = kept is not None
+            self._credit += 1 if self.local else -1
+        if kept is None:
+            kept = self._thinned(last[state.free[last]], KEPT_SHARE * self.working_set_size)
+            bounded = np.flatnonzero((kkt_slack < 0) & ~state.free)
+            spread = self._thinned(bounded, SPREAD_SHARE * (self.working_set_size - len(kept)))
+            kept = np.concatenate([kept, spread])
+        return state.most_violating(self.working_set_size, kept, state.violation)
+
+    def _neighbourhood(self, state: State, kkt_slack: Floats, dtype: Precision) -> Indices | None:
+        """Return the unsettled variables nearest to the worst violator, if they are close.
+
+        What makes K ill-conditioned is rows that lie close together. Solved in one block, they do
+        not undo each other's moves from round to round.
+        """
+        unsettled, worst = np.flatnonzero(kkt_slack <= 0), int(kkt_slack.argmin())
+        centre, rows = state.rows[worst : worst + 1], state.rows[unsettled]
+        products = self._gram.block(centre, rows, dtype)[0]
+        distances = self._diagonal[rows] + self._diagonal[centre] - 2 * products
+        size = self.working_set_size - OUTSIDERS
+        nearest = np.argpartition(distances, size)[:size]
+        near = np.sort(distances[nearest])
+        return unsettled[nearest] if near[CLOSE_RANK] <= CLOSE_SHARE * near[-1] else None
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        return self._gram.diagonal()
+
+    def _thinned(self, variables: Indices, room: float) -> Indices:
+        """Return as many as there is room for, evenly spaced, and others in each round."""
+        count = int(room)
+        if len(variables) <= count:
+            return variables
+        places = np.arange(count) * len(variables) // count + 7919 * self._round
+        return variables[places % len(variables)]

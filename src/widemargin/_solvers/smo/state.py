@@ -1,0 +1,157 @@
+"""Some variables of a problem, with their gradient, as a solver changes them."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from widemargin import _native
+from widemargin._gram.gram import Gram
+from widemargin._gram.symmetric import apply_symmetric
+from widemargin._solvers.problem import Problem
+from widemargin._types import Array, Floats, Indices, Mask, Precision
+
+# Within this share of its range, a variable is at its bound but for the rounding of the weights.
+BOUND_TOLERANCE = 1e-13
+
+
+class State:
+    """Variables `ids` of a problem. The others are held fixed.
+
+    A variable can rise when it is below its upper bound and fall when above its lower. At the
+    optimum, within each group, no gradient that can fall exceeds one that can rise. Without a
+    constraint, the same holds with a gradient of zero that can do both.
+    """
+
+    def __init__(self, problem: Problem, ids: Indices, x: Floats, gradient: Floats) -> None:
+        self.problem, self.ids, self.x, self.gradient = problem, ids, x, gradient
+        self.rows, self.lower, self.upper = (
+            problem.rows[ids],
+            problem.lower[ids],
+            problem.upper[ids],
+        )
+        self.group = None if problem.group is None else problem.group[ids]
+        self._native = _native.Variables(x, gradient, self.lower, self.upper, self.group)
+        self._targets, self._spread = distinct(self.rows)
+        self._extremes: list[list[float]] | None = None
+        self._free: Mask | None = None
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self._targets)
+
+    def shrunk(self, keep: Indices) -> Self:
+        return type(self)(self.problem, self.ids[keep], self.x[keep], self.gradient[keep])
+
+    def touch(self) -> None:
+        """Note that x or the gradient has changed."""
+        self._extremes = self._free = None
+
+    @property
+    def extremes(self) -> list[list[float]]:
+        """For each group, the lowest gradient that can rise and the highest that can fall."""
+        if self._extremes is None:
+            self._extremes = self._native.extremes()
+            if self.problem.constraints == 0:
+                low, high = self._extremes[0]
+                self._extremes[0] = [min(low, 0.0), max(high, 0.0)]
+        return self._extremes
+
+    @property
+    def violation(self) -> float:
+        """The largest KKT violation; NaN if the gradient has overflowed."""
+        (low, high), (other_low, other_high) = self.extremes
+        return max(high - low, other_high - other_low, 0.0)
+
+    @property
+    def free(self) -> Mask:
+        if self._free is None:
+            self._free = (self.lower < self.x) & (self.x < self.upper)
+        return self._free
+
+    def settle(self) -> None:
+        """If only rounding keeps any of a group free, bound them: one would pin its level."""
+        free = self.free.nonzero()[0]
+        if self.group is None:
+            self._settle(free)
+        else:
+            for number in range(2):
+                self._settle(free[self.group[free] == number])
+
+    def _settle(self, free: Indices) -> None:
+        if not len(free) or self._is_well_inside(int(free[0])):
+            return
+        x, lower, upper = self.x[free], self.lower[free], self.upper[free]
+        nearest = np.where(x - lower < upper - x, lower, upper)
+        hair = BOUND_TOLERANCE * np.minimum(upper - lower, np.abs(self.x).max())
+        if (np.abs(x - nearest) <= hair).all():
+            self.x[free] = nearest
+            self.touch()
+
+    def _is_well_inside(self, i: int) -> bool:
+        lower, upper = float(self.lower[i]), float(self.upper[i])
+        return min(float(self.x[i]) - lower, upper - float(self.x[i])) > BOUND_TOLERANCE * (
+            upper - lower
+        )
+
+    def per_variable(self, values: list[float] | tuple[float, ...]) -> Floats | float:
+        """Spread one value per group over the variables."""
+        return values[0] if self.group is None else np.array(values)[self.group]
+
+    def middles(self) -> list[float]:
+        """Return, for each group, a gradient halfway between its extremes."""
+        if self.problem.constraints == 0:
+            return [0.0]
+        return [_middle(low, high) for low, high in self.extremes[: self.problem.constraints]]
+
+    def kkt_slack(self, low: Sequence[float], high: Sequence[float]) -> Floats:
+        """Return by how much a gradient that can rise exceeds its group's `high`, or one that can
+        fall is below its `low`. It is at most 0 for a free variable.
+        """
+        out = np.empty(len(self))
+        self._native.kkt_slack([[low[0], high[0]], [low[-1], high[-1]]], out)
+        return out
+
+    def most_violating(self, count: int, kept: Indices, reach: float = 0.0) -> Indices:
+        """Return `kept` and the worst violators, then those within `reach` of violating."""
+        widened = [[low - reach, high + reach] for low, high in self.extremes]
+        return self._native.select(widened, kept, count)
+
+    def response(
+        self,
+        gram: Gram,
+        moved: Indices,
+        moves: Floats,
+        dtype: Precision,
+        where: Indices | None = None,
+    ) -> Floats:
+        """Return K[where, moved] @ moves, computing each kernel value once. `moved` is sorted."""
+        sources, merging = distinct(self.rows[moved])
+        if merging is not None:
+            moves = np.bincount(merging, moves).astype(np.float64)
+        targets, spread = (
+            (self._targets, self._spread) if where is None else distinct(self.rows[where])
+        )
+        if dtype is gram.fastest:
+            values = gram.apply(targets, sources, moves, dtype)
+        else:
+            values = apply_symmetric(gram, targets, sources, moves)
+        return values if spread is None else values[spread]
+
+
+def distinct(rows: Indices) -> tuple[Indices, Array | None]:
+    """Drop adjacent repeats. Return the rest and, if there were any, each row's place in it."""
+    repeats = rows[1:] == rows[:-1]
+    if not repeats.any():
+        return rows, None
+    first = np.concatenate([[True], ~repeats])
+    return rows[first], np.cumsum(first) - 1
+
+
+def _middle(low: float, high: float) -> float:
+    finite = [value for value in (low, high) if math.isfinite(value)]
+    return sum(finite) / len(finite) if finite else 0.0

@@ -1,0 +1,74 @@
+"""A block of variables with its own kernel matrix, solved while all the others are held fixed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from widemargin import _native
+from widemargin._gram.gram import Gram
+from widemargin._gram.symmetric import fill_symmetric
+from widemargin._runtime.memory import bordered_square
+from widemargin._solvers.smo.state import State
+from widemargin._types import Array, Floats, Indices, Precision
+
+# From this size on, mirroring half of a block's matrix is faster than computing it.
+_MIRRORED_FROM = 1400
+
+
+@dataclass(frozen=True)
+class Outcome:
+    steps: int
+    reached: bool
+    negative_curvature: bool
+
+
+class WorkingSet:
+    """The variables `chosen` of a state. Solving changes the block's own copy of them.
+
+    Without an equality constraint the block gains an unbounded slack variable with a zero kernel
+    row. It takes up every change of the sum, so the same solvers serve.
+    """
+
+    def __init__(self, state: State, chosen: Indices, gram: Gram, dtype: Precision) -> None:
+        self.size, self.dtype = len(chosen), dtype
+        slack = state.problem.constraints == 0
+        self.matrix = _matrix(gram, state.rows[chosen], dtype)
+        group = None if state.group is None else state.group[chosen]
+        # Only differences of gradients matter, and small numbers round less.
+        middles = state.middles()
+        gradient = state.gradient[chosen] - (
+            middles[0] if group is None else np.array(middles)[group]
+        )
+        arrays: list[Array] = [state.x[chosen], gradient, state.lower[chosen], state.upper[chosen]]
+        if slack:
+            arrays = [
+                np.append(*pair) for pair in zip(arrays, (0, 0, -np.inf, np.inf), strict=True)
+            ]
+        self.x: Floats = arrays[0][: self.size]
+        variables = _native.Variables(arrays[0], arrays[1], arrays[2], arrays[3], group)
+        self._native = _native.WorkingSet(self.matrix, variables)
+
+    def smo(self, goal: float, max_steps: int) -> Outcome:
+        """Move two variables at a time: cheap steps, but many when K is ill-conditioned."""
+        return Outcome(*_native.smo([self._native], [goal], [max_steps])[0])
+
+    def active_set(self, goal: float, max_steps: int) -> Outcome:
+        """Solve for the free variables at once, changing that set one by one. float64 only."""
+        return Outcome(*_native.active_set([self._native], [goal], [max_steps])[0])
+
+    def response(self, moved: Indices, moves: Floats) -> Floats:
+        """Return the change of the block's own gradient, summed in float64."""
+        out = np.zeros(self.size)
+        _native.combine(self.matrix[:, : self.size], moved, moves, None, out, 1)
+        return out
+
+
+def _matrix(gram: Gram, rows: Indices, dtype: Precision) -> Array:
+    if (stored := gram.stored_square(rows, dtype)) is not None:
+        return stored
+    matrix = bordered_square(size := len(rows), dtype)
+    if size < _MIRRORED_FROM or gram.working_set_size:
+        gram.fill(rows, rows, matrix[:size, :size])
+    else:
+        fill_symmetric(gram, rows, matrix[:size, :size])
+    return matrix

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+import widemargin as wm
+from tests.kernel_oracle import data_for, overlapping
+from widemargin._data import as_rows
+from widemargin._fit.calibration import fit_sigmoid, probabilities
+from widemargin._fit.held_out import held_out_scores
+from widemargin._formulations.formulations import SoftMargin
+from widemargin._formulations.task import Settings, Task
+
+
+def test_the_sigmoid_recovers_the_one_that_made_the_labels():
+    rng = np.random.default_rng(0)
+    scores = 50 + rng.normal(size=40_000)
+    positive = rng.random(40_000) < expit(2 * scores - 101)
+    slope, offset = fit_sigmoid(scores, positive, np.ones(40_000))
+    assert (slope, 50 * slope + offset) == pytest.approx((2, -1), abs=0.06)
+
+
+def test_coupling_recovers_consistent_probabilities():
+    p = np.random.default_rng(0).dirichlet(np.ones(5), 20).T
+    earlier, later = np.triu_indices(5, 1)
+    logits = np.log(p[later] / p[earlier])
+    assert_allclose(probabilities(logits, np.tile([1.0, 0.0], (10, 1)), 5), p, atol=1e-9)
+
+
+def test_held_out_scores_are_those_of_separate_fits():
+    X, y = data_for("SVC", 900)
+    task, folds = Task(np.arange(900), 2.0 * y - 1, np.ones(900)), np.arange(900) % 5
+    gram, settings = wm.kernels.RBF(0.5)._gram(as_rows(X)), Settings(tol=1e-6, budget=0)
+    whole = SoftMargin(2.0).fit(task, gram, settings)
+    model = wm.SVC(C=2, gamma=0.5, tol=1e-6)
+    expected = cross_val_predict(model, X, y, cv=PredefinedSplit(folds), method="decision_function")
+    scores = held_out_scores(SoftMargin(2.0), task, gram, settings, folds, whole)
+    assert_allclose(scores, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["SVC", "NuSVC"])
+@pytest.mark.parametrize("n", [2, 5, 10, 40])
+def test_a_higher_score_never_gives_a_lower_probability(name, n):
+    for seed in range(8):
+        X, y, _ = overlapping(n, seed=seed, gap=0.3)
+        model = getattr(wm, name)(probability=True, random_state=0).fit(X, y)
+        p = model.predict_proba(X)[np.argsort(model.decision_function(X)), 1]
+        assert np.diff(p).min() >= -1e-15
+
+
+def test_class_weights_do_not_bias_the_probabilities():
+    X, y = data_for("SVC", 1200, gap=0.7)
+    model = wm.SVC(probability=True, class_weight={1: 5}, random_state=0).fit(X, y)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.5, abs=0.02)
+    expected = 1 / (1 + np.exp(-model.probA_ * model.decision_function(X) + model.probB_))
+    assert_allclose(model.predict_proba(X)[:, 0], expected)
+
+
+def test_probabilities_are_repeatable_and_leave_the_machine_alone():
+    X, y = data_for("SVC", 600, classes=4, gap=3)
+    a, b = (wm.SVC(probability=True, random_state=3).fit(X, y) for _ in range(2))
+    assert_array_equal(a.predict_proba(X), b.predict_proba(X))
+    assert_allclose(a.predict_proba(X).sum(axis=1), 1)
+    assert_array_equal(a.dual_coef_, wm.SVC().fit(X, y).dual_coef_)
+    assert not hasattr(wm.SVC(probability="deprecated"), "predict_proba")
