@@ -61,9 +61,10 @@ class Clock:
 
 
 def profile(recorder, case, library):
+    from widemargin._solvers.smo.optimality import Refiner
+
     from widemargin._gram.cached import StoringGram
     from widemargin._gram.tiled import TiledGram
-    from widemargin._solvers.smo.optimality import Refiner
     from widemargin._solvers.smo.selection import Selector
     from widemargin._solvers.smo.state import State
     from widemargin._solvers.smo.working_set import WorkingSet
@@ -97,7 +98,7 @@ def profile(recorder, case, library):
 
 
 def pass_size(model, y):
-    entries = model._machine.expansion
+    entries = model._model.expansion
     supports = np.bincount(entries.columns, minlength=entries.width)
     if entries.width == 1:
         return len(y) * int(supports[0])

@@ -63,4 +63,5 @@ def load_library():
     """Keep a worker's imports out of the timing."""
     import scipy.linalg  # noqa: F401
 
-    import widemargin.dask._rows  # noqa: F401
+    import widemargin.dask._design
+    import widemargin.dask._gram  # noqa: F401

@@ -1,6 +1,7 @@
 #include "selection.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <memory>
@@ -57,7 +58,7 @@ class Leaders {
   static constexpr std::uint32_t kMixer = 0x9e3779b1u, kUnmixer = 0x0e8b2f51u;
   static_assert(kMixer * kUnmixer == 1);
 
-  // Ties go by a hash, so that a block is not filled with neighbours from a sorted file.
+  // Ties go by a hash, so that a working set is not filled with neighbours from a sorted file.
   void collect(const float* scores, Index size, Index stride, float threshold) {
     constexpr Index kRun = 512;
     keys_.clear();
@@ -79,6 +80,26 @@ class Leaders {
 };
 
 }  // namespace
+
+Extremes extremes_of(const Variables& variables, bool unconstrained) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  Extremes found{{{kInfinity, -kInfinity}, {kInfinity, -kInfinity}}};
+  for (int group = 0; group < (variables.group ? 2 : 1); ++group) {
+    WM_CHOSEN(find_extremes)(variables, group, found[group].data());
+  }
+  if (unconstrained) found[0] = {std::min(found[0][0], 0.0), std::max(found[0][1], 0.0)};
+  return found;
+}
+
+double violation_of(const Extremes& ends) {
+  return std::max({ends[0][1] - ends[0][0], ends[1][1] - ends[1][0], 0.0});
+}
+
+double middle_of(const std::array<double, 2>& ends) {
+  const auto [low, high] = ends;
+  if (!std::isfinite(low)) return std::isfinite(high) ? high : 0;
+  return std::isfinite(high) ? (low + high) / 2 : low;
+}
 
 std::vector<Index> select_working_set(const Variables& v, const Extremes& extremes,
                                       const Index* kept, Index kept_count, Index count) {
@@ -104,11 +125,11 @@ std::vector<Index> select_working_set(const Variables& v, const Extremes& extrem
     sides[s].mark(share, chosen.data());
     room -= share;
   }
-  std::vector<Index> block(count - room + 1);
+  std::vector<Index> set(count - room + 1);
   Index filled = 0;
-  for (Index i = 0; i < v.size; ++i) block[filled] = i, filled += chosen[i];
-  block.resize(filled);
-  return block;
+  for (Index i = 0; i < v.size; ++i) set[filled] = i, filled += chosen[i];
+  set.resize(filled);
+  return set;
 }
 
 }  // namespace wm

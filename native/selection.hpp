@@ -8,8 +8,15 @@
 
 namespace wm {
 
-// For each group, the lowest gradient that can rise and the highest that can fall.
+// For each group, the lowest gradient in I_up and the highest in I_low.
 using Extremes = std::array<std::array<double, 2>, 2>;
+
+// Without a constraint, a gradient of zero is in both sets.
+Extremes extremes_of(const Variables& variables, bool unconstrained);
+// NaN if the gradient has overflowed.
+double violation_of(const Extremes& extremes);
+// Halfway between those of a group's extremes that exist.
+double middle_of(const std::array<double, 2>& extremes);
 
 WM_DECLARE(
     // Writes one group's extremes; NaN if any gradient is not finite.
@@ -17,6 +24,13 @@ WM_DECLARE(
     // Writes, for each variable, the lesser of gradient - high if it can rise and low - gradient if
     // it can fall, with the limits of its group.
     void find_kkt_slack(const Variables& variables, const double* low_and_high, double* out);
+    // Writes the duality gap at the groups' `levels`, and the largest of abs(gradient - linear).
+    void find_gap(const Variables& variables, const double* linear, const double* levels,
+                  double* gap, double* spread);
+    // Adds a row's `change` to the gradient of its 1 + `twice` variables, and moves `anchor` to x.
+    // Returns by how much the objective is lower at x than it was at the anchor.
+    double apply_change(const Variables& variables, const double* change, bool twice,
+                        double* anchor);
     // Scores how far each of a group's variables lies inside (low, high), as a riser and as a
     // faller. A score that is not positive rules a variable out.
     void score_violators(const Variables& variables, int group, double low, double high,

@@ -25,6 +25,9 @@ WM_DECLARE(
                  double* out, int threads);
     // out[r, c] = stored[rows[r], columns[c]], in the stored type
     void gather(const Stored& stored, Span rows, Span columns, const Destination& out, int threads);
+    // to[c, r] = from[r, c], for `rows` x `columns` float64 values
+    void transpose_block(const Stored& from, Index rows, Index columns, const Destination& to,
+                         int threads);
     // Copies the upper triangle of a square matrix to the lower, apart from `band` x `band` blocks
     // along the diagonal. `band` is a multiple of 64.
     void mirror(const Destination& matrix, bool single, Index band, int threads);)

@@ -1,4 +1,5 @@
-// Solvers for one block: min x'Kx / 2 + p'x within bounds, keeping the sum of each group fixed.
+// Solvers for one working set: min x'Kx / 2 + p'x within bounds, keeping the sum of each group
+// fixed.
 #pragma once
 
 #include "dispatch.hpp"
@@ -15,16 +16,31 @@ struct Variables {
   const std::uint8_t* group;
 };
 
-// The rows of `matrix` are padded with zeros to a multiple of 64 bytes.
+// A larger matrix, whose values less `shift` are copied to a working set's as rows are asked for.
+// Variables after the first `count` have a kernel row of zeros.
+struct Source {
+  const double* values;
+  Index stride;
+  const Index* places;
+  Index count;
+  double shift;
+  const double* diagonal;
+  const void** ready;  // by variable, its copied row or null
+  Index fetched;
+  Index first_run;  // if positive, `places` count up by one, but for a jump here
+};
+
+// The rows of `matrix` are padded with finite numbers to a multiple of 64 bytes.
 struct WorkingSet {
-  const void* matrix;
+  void* matrix;
   Index stride;
   bool single;
   Variables variables;
+  Source* source;  // null if the matrix is filled already
 };
 
-// The violation of a group is the highest gradient of a variable that can fall, less the lowest
-// gradient of one that can rise.
+// The violation of a group is the highest gradient of I_low, whose variables can fall, less the
+// lowest gradient of I_up, whose variables can rise.
 struct Outcome {
   Index steps = 0;
   bool reached = false;  // every group's violation is within the goal
@@ -36,8 +52,8 @@ struct Outcome {
 constexpr double kNegativeCurvature = 1e-5;
 
 // Both update x and the gradient in place.
-WM_DECLARE(Outcome smo(const WorkingSet& block, double goal, Index max_steps);
+WM_DECLARE(Outcome smo(const WorkingSet& set, double goal, Index max_steps);
            // For a double matrix only.
-           Outcome active_set(const WorkingSet& block, double goal, Index max_steps);)
+           Outcome active_set(const WorkingSet& set, double goal, Index max_steps);)
 
 }  // namespace wm

@@ -119,6 +119,13 @@ void mirror(Strided<> matrix, Index band, int threads) {
   WM_CHOSEN(mirror)(destination(matrix, {}, all, all), is_single(matrix), band, threads);
 }
 
+void transpose(Strided<nb::ro> matrix, Strided<> out, int threads) {
+  require(!is_single(matrix) && !is_single(out), "only float64 can be transposed");
+  const Span rows{nullptr, Index(matrix.shape(0))}, columns{nullptr, Index(matrix.shape(1))};
+  WM_CHOSEN(transpose_block)(stored(matrix), rows.size, columns.size,
+                             destination(out, {}, columns, rows), threads);
+}
+
 void count_split(const HeldMatrix& matrix, In<Index> frequent, Out<Index, 2> starts, int threads) {
   require(starts.shape(0) == 2 && Index(starts.shape(1)) == matrix.rows + 1, "wrong shape");
   split_columns(matrix, span(frequent, 0), {nullptr, nullptr, &starts(0, 0)},
@@ -174,6 +181,7 @@ void bind_kernels(nb::module_& m) {
   m.def("gather", gather, "matrix"_a, "rows"_a, "columns"_a, out, "places"_a.none(), "threads"_a,
         ReleaseGil());
   m.def("mirror", mirror, "matrix"_a.noconvert(), "band"_a, "threads"_a, ReleaseGil());
+  m.def("transpose", transpose, "matrix"_a, out, "threads"_a, ReleaseGil());
   m.def("count_split", count_split, "matrix"_a, "frequent"_a, "starts"_a.noconvert(), "threads"_a,
         ReleaseGil());
   m.def("fill_split", fill_split, "matrix"_a, "frequent"_a, "starts"_a.noconvert(),

@@ -13,6 +13,7 @@ namespace wm {
 
 void bind_kernels(nb::module_& m);
 void bind_solvers(nb::module_& m);
+void bind_problems(nb::module_& m);
 void bind_svmlight(nb::module_& m);
 void bind_linear(nb::module_& m);
 
@@ -76,6 +77,7 @@ NB_MODULE(_native, m) {
   bind_matrices<float>(m);
   bind_kernels(m);
   bind_solvers(m);
+  bind_problems(m);
   bind_svmlight(m);
   bind_linear(m);
 }

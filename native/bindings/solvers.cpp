@@ -1,12 +1,11 @@
-// Bindings for choosing and solving blocks of variables.
+// Bindings for choosing and solving working sets.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <limits>
-
 #include "arrays.hpp"
+#include "problems.hpp"
 #include "selection.hpp"
 
 namespace wm {
@@ -31,37 +30,22 @@ struct HeldVariables : Variables {
 struct HeldWorkingSet : WorkingSet {
   template <class T>
   HeldWorkingSet(In<T, 2> values, const HeldVariables& held_variables)
-      : WorkingSet{values.data(), Index(values.shape(1)), sizeof(T) == 4, held_variables},
+      : WorkingSet{const_cast<T*>(values.data()), Index(values.shape(1)), sizeof(T) == 4,
+                   held_variables, nullptr},
         held(values) {
     require(Index(values.shape(0)) >= variables.size && stride >= variables.size &&
                 stride * sizeof(T) % 64 == 0 && variables.size > 0,
-            "the block's matrix has the wrong shape");
+            "the working set's matrix has the wrong shape");
   }
   nb::ndarray<nb::ro> held;
 };
 
-// Solves several blocks in turn: a call, and taking the GIL back, costs as much as a small one.
-template <bool Pivot>
-auto solve_each(const std::vector<const HeldWorkingSet*>& blocks, const std::vector<double>& goals,
-                const std::vector<Index>& max_steps) {
-  require(goals.size() == blocks.size() && max_steps.size() == blocks.size(), "lengths differ");
-  std::vector<std::tuple<Index, bool, bool>> outcomes;
-  for (std::size_t b = 0; b < blocks.size(); ++b) {
-    require(!(Pivot && blocks[b]->single), "pivoting needs a float64 matrix");
-    const auto solver = Pivot ? WM_CHOSEN(active_set) : WM_CHOSEN(smo);
-    const Outcome outcome = solver(*blocks[b], goals[b], max_steps[b]);
-    outcomes.emplace_back(outcome.steps, outcome.reached, outcome.negative_curvature);
-  }
-  return outcomes;
-}
-
-Extremes extremes(const HeldVariables& variables) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  Extremes found{{{kInfinity, -kInfinity}, {kInfinity, -kInfinity}}};
-  for (int group = 0; group < (variables.group ? 2 : 1); ++group) {
-    WM_CHOSEN(find_extremes)(variables, group, found[group].data());
-  }
-  return found;
+// Returns the steps taken, whether the goal was reached, and whether curvature was negative.
+template <bool ActiveSet>
+std::tuple<Index, bool, bool> solve(const HeldWorkingSet& set, double goal, Index max_steps) {
+  require(!(ActiveSet && set.single), "the active-set method needs a float64 matrix");
+  const Outcome found = (ActiveSet ? WM_CHOSEN(active_set) : WM_CHOSEN(smo))(set, goal, max_steps);
+  return {found.steps, found.reached, found.negative_curvature};
 }
 
 void kkt_slack(const HeldVariables& variables, const Extremes& limits, Out<double> out) {
@@ -71,13 +55,13 @@ void kkt_slack(const HeldVariables& variables, const Extremes& limits, Out<doubl
 }
 
 auto select(const HeldVariables& variables, const Extremes& extremes, In<Index> kept, Index count) {
-  require(Index(kept.size()) <= count, "more variables are kept than fit in the block");
-  std::vector<Index> block;
+  require(Index(kept.size()) <= count, "more variables are kept than fit in the working set");
+  std::vector<Index> chosen;
   {
     const nb::gil_scoped_release released;
-    block = select_working_set(variables, extremes, kept.data(), kept.size(), count);
+    chosen = select_working_set(variables, extremes, kept.data(), kept.size(), count);
   }
-  return to_numpy(std::move(block));
+  return to_numpy(std::move(chosen));
 }
 
 }  // namespace
@@ -87,7 +71,9 @@ void bind_solvers(nb::module_& m) {
       .def(nb::init<Out<double>, Out<double>, In<double>, In<double>,
                     std::optional<In<std::uint8_t>>>(),
            "x"_a.noconvert(), "gradient"_a.noconvert(), "lower"_a, "upper"_a, "group"_a.none())
-      .def("extremes", extremes)
+      .def("extremes",
+           [](const HeldVariables& v, bool unconstrained) { return extremes_of(v, unconstrained); })
+      .def("settle", [](const HeldVariables& v) { settle(v); })
       .def("kkt_slack", kkt_slack, "limits"_a, "out"_a.noconvert())
       .def("select", select);
   const auto matrix = "matrix"_a.noconvert();
@@ -95,9 +81,9 @@ void bind_solvers(nb::module_& m) {
       .def(nb::init<In<float, 2>, const HeldVariables&>(), matrix, "variables"_a,
            nb::keep_alive<1, 3>())
       .def(nb::init<In<double, 2>, const HeldVariables&>(), matrix, "variables"_a,
-           nb::keep_alive<1, 3>());
-  m.def("smo", solve_each<false>, ReleaseGil());
-  m.def("active_set", solve_each<true>, ReleaseGil());
+           nb::keep_alive<1, 3>())
+      .def("smo", solve<false>, ReleaseGil())
+      .def("active_set", solve<true>, ReleaseGil());
 }
 
 }  // namespace wm

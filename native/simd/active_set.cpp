@@ -7,6 +7,7 @@
 // curvature to a bound in one move.
 #include "cholesky.hpp"
 #include "selection.hpp"
+#include "working_rows.hpp"
 
 namespace wm::WM_ISA {
 namespace {
@@ -19,16 +20,16 @@ constexpr int kPatience = 24;
 
 class ActiveSet {
  public:
-  explicit ActiveSet(const WorkingSet& block)
-      : block_(block),
-        v_(block.variables),
+  explicit ActiveSet(const WorkingSet& set)
+      : row(set),
+        v_(set.variables),
         n_(v_.size),
         factor_(n_),
         basis_(n_),
         basic_(n_),
         direction_(3 * n_),
         change_(round_up(n_, kLanes<double>)) {
-    for (Index i = 0; i < n_; ++i) rho_ += magnitude(row(i)[i]) / n_;
+    for (Index i = 0; i < n_; ++i) rho_ += magnitude(row.diagonal(i)) / n_;
     if (!(rho_ > 0)) rho_ = 1;
     for (Index i = 0; i < n_; ++i) {
       basic_[i] = false;
@@ -52,19 +53,17 @@ class ActiveSet {
   }
 
  private:
-  const double* row(Index i) const {
-    return static_cast<const double*>(block_.matrix) + i * block_.stride;
-  }
   int group(Index i) const { return v_.group ? v_.group[i] : 0; }
 
   void enter(Index i, bool forced) {
     double* column = direction_;
+    const double* values = row(i);
     for (Index b = 0; b < size_; ++b) {
-      column[b] = row(i)[basis_[b]] + (group(basis_[b]) == group(i) ? rho_ : 0);
+      column[b] = values[basis_[b]] + (group(basis_[b]) == group(i) ? rho_ : 0);
     }
     factor_.forward<1>(column, n_);
-    const double scale = magnitude(row(i)[i]) + rho_;
-    const double pivot = row(i)[i] + rho_ - dot(column, column, size_);
+    const double scale = magnitude(row.diagonal(i)) + rho_;
+    const double pivot = row.diagonal(i) + rho_ - dot(column, column, size_);
     if (!forced && !(pivot > kSoundPivot * scale)) return;
     factor_.append(column, greater(pivot, kLeastPivot * scale));
     basis_[size_++] = i;
@@ -143,7 +142,7 @@ class ActiveSet {
       const Index i = basis_[b];
       slope += d[b] * residual(i);
       curvature += d[b] * change_[i];
-      size += d[b] * d[b] * magnitude(row(i)[i]);
+      size += d[b] * d[b] * magnitude(row.diagonal(i));
       const double own = d[b] == 0 ? room : (bound(i, d[b]) - v_.x[i]) / d[b];
       if (own < room) room = own, blocker = b;
     }
@@ -194,7 +193,7 @@ class ActiveSet {
     return worst;
   }
 
-  const WorkingSet& block_;
+  const WorkingRows<double> row;
   const Variables v_;
   const Index n_;
   Cholesky factor_;
@@ -208,8 +207,8 @@ class ActiveSet {
 
 }  // namespace
 
-Outcome active_set(const WorkingSet& block, double goal, Index max_steps) {
-  return ActiveSet(block).solve(goal, max_steps);
+Outcome active_set(const WorkingSet& set, double goal, Index max_steps) {
+  return ActiveSet(set).solve(goal, max_steps);
 }
 
 }  // namespace wm::WM_ISA

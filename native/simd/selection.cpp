@@ -62,6 +62,40 @@ void find_kkt_slack(const Variables& v, const double* low_and_high, double* out)
   }
 }
 
+void find_gap(const Variables& v, const double* linear, const double* levels, double* gap,
+              double* spread) {
+  Lanes gaps{}, spreads{};
+  Index i = 0;
+  for (; !v.group && i + L <= v.size; i += L) {
+    const Lanes gradient = load(v.gradient + i), r = gradient - levels[0];
+    gaps += r * (load(v.x + i) - (r > 0 ? load(v.lower + i) : load(v.upper + i)));
+    spreads = greater(spreads, magnitude(gradient - load(linear + i)));
+  }
+  double total = lane_sum(gaps), largest = lane_max(spreads);
+  for (; i < v.size; ++i) {
+    const double r = v.gradient[i] - levels[v.group ? v.group[i] : 0];
+    total += r * (v.x[i] - (r > 0 ? v.lower[i] : v.upper[i]));
+    largest = greater(largest, magnitude(v.gradient[i] - linear[i]));
+  }
+  *gap = total, *spread = largest;
+}
+
+double apply_change(const Variables& v, const double* change, bool twice, double* anchor) {
+  Lanes rises{};
+  Index i = 0;
+  for (; !twice && i + L <= v.size; i += L) {
+    const Lanes gradient = load(v.gradient + i), x = load(v.x + i), step = load(change + i);
+    rises += (x - load(anchor + i)) * (gradient + step / 2);
+    store(v.gradient + i, gradient + step), store(anchor + i, x);
+  }
+  double rise = lane_sum(rises);
+  for (; i < v.size; ++i) {
+    rise += (v.x[i] - anchor[i]) * (v.gradient[i] + change[i >> twice] / 2);
+    v.gradient[i] += change[i >> twice], anchor[i] = v.x[i];
+  }
+  return -rise;
+}
+
 void score_violators(const Variables& variables, int group, double low, double high, float* risers,
                      float* fallers) {
   const double unit = 1 / (high - low);

@@ -1,9 +1,8 @@
 // Sequential minimal optimisation with second-order selection (Fan, Chen and Lin, 2005).
 //
-// A step raises x[i], the variable with the lowest gradient among those that can rise, and lowers
+// A step raises x[i], the variable with the lowest gradient in I_up, and lowers
 // by as much the x[j] that promises the largest gain.
-#include "vector.hpp"
-#include "working_set.hpp"
+#include "working_rows.hpp"
 
 namespace wm::WM_ISA {
 namespace {
@@ -32,9 +31,9 @@ struct Best {
 template <class T>
 class Smo {
  public:
-  explicit Smo(const WorkingSet& block)
-      : block_(block),
-        v_(block.variables),
+  explicit Smo(const WorkingSet& set)
+      : row(set),
+        v_(set.variables),
         padded_(round_up(v_.size, L)),
         memory_(4 * padded_),
         gradient_(memory_),
@@ -43,7 +42,7 @@ class Smo {
         no_fall_(no_rise_ + padded_) {
     for (Index i = 0; i < padded_; ++i) {
       gradient_[i] = i < v_.size ? T(v_.gradient[i]) : 0;
-      diagonal_[i] = i < v_.size ? row(i)[i] : 0;
+      diagonal_[i] = i < v_.size ? row.diagonal(i) : 0;
       no_rise_[i] = no_fall_[i] = -kInfinity<T>;
     }
   }
@@ -65,8 +64,6 @@ class Smo {
   static constexpr int L = kLanes<T>;
   // Keeps a gain finite when the kernel is zero.
   static constexpr T kFlat = sizeof(T) == 4 ? 1e-20 : 1e-150;
-
-  const T* row(Index i) const { return static_cast<const T*>(block_.matrix) + i * block_.stride; }
 
   // The two masks are 0 where a move is allowed and minus infinity where it is not.
   void mark(Index i, int group) {
@@ -134,7 +131,7 @@ class Smo {
     return best;
   }
 
-  const WorkingSet& block_;
+  const WorkingRows<T> row;
   const Variables v_;
   const Index padded_;
   Buffer<T> memory_;
@@ -144,10 +141,10 @@ class Smo {
 
 }  // namespace
 
-Outcome smo(const WorkingSet& block, double goal, Index max_steps) {
+Outcome smo(const WorkingSet& set, double goal, Index max_steps) {
   [[maybe_unused]] const FlushToZero guard;
-  if (block.single) return Smo<float>(block).solve(float(goal), max_steps);
-  return Smo<double>(block).solve(goal, max_steps);
+  if (set.single) return Smo<float>(set).solve(float(goal), max_steps);
+  return Smo<double>(set).solve(goal, max_steps);
 }
 
 }  // namespace wm::WM_ISA

@@ -77,6 +77,33 @@ void mirror(const Destination& matrix, bool single, Index band, int threads) {
   (single ? mirror_as<float> : mirror_as<double>)(matrix, band, threads);
 }
 
+void transpose_block(const Stored& stored, Index rows, Index columns, const Destination& out,
+                     int threads) {
+  // Tiles of a few cache lines each way, so that every line is read or written whole.
+  constexpr Index kColumns = 64, kRows = 32, L = kLanes<double>;
+  const double* from = static_cast<const double*>(stored.values);
+  double* to = static_cast<double*>(out.values);
+  parallel_for(ceil_div(columns, kColumns), threads, [&](Index chunk, int) {
+    const Index first = chunk * kColumns, end = lesser(first + kColumns, columns);
+    const Index whole_rows = rows / L * L, whole_end = first + (end - first) / L * L;
+    for (Index top = 0; top < whole_rows; top += kRows) {
+      for (Index c = first; c < whole_end; c += L) {
+        for (Index r = top; r < lesser(top + kRows, whole_rows); r += L) {
+          Vec<double> square[L];
+          WM_EACH(i, L) square[i] = load(from + (r + i) * stored.stride + c);
+          transpose<double>(square);
+          WM_EACH(i, L) store(to + (c + i) * out.stride + r, square[i]);
+        }
+      }
+    }
+    for (Index c = first; c < end; ++c) {
+      for (Index r = c < whole_end ? whole_rows : 0; r < rows; ++r) {
+        to[c * out.stride + r] = from[r * stored.stride + c];
+      }
+    }
+  });
+}
+
 void combine(const Stored& stored, Span rows, const double* coefficients, Span columns, double* out,
              int threads) {
   (stored.single ? combine_as<float> : combine_as<double>)(stored, rows, coefficients, columns, out,

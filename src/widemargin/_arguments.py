@@ -9,7 +9,13 @@ import numpy as np
 
 
 class ArgumentError(ValueError, TypeError):
-    """An illegal argument. Like scikit-learn's, it can be caught as either of its bases."""
+    """An illegal argument. Like scikit-learn's, it can be caught as either of its bases.
+
+    One from a `Rule` has the argument's `name`, what is `accepted`, and the `given` value's repr.
+    """
+
+    name = given = ""
+    accepted: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -18,19 +24,28 @@ class Rule:
 
     description: str
     accepts: Callable[[Any], bool]
+    parts: tuple[str, ...] = ()
+
+    @property
+    def alternatives(self) -> tuple[str, ...]:
+        """The descriptions of the rules that were joined into this one."""
+        return self.parts or (self.description,)
 
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(
             f"{self.description} or {other.description}",
             lambda value: self.accepts(value) or other.accepts(value),
+            self.alternatives + other.alternatives,
         )
 
     def check(self, owner: str, name: str, value: Any) -> None:
         if not self.accepts(value):
-            raise ArgumentError(
+            error = ArgumentError(
                 f"The {name!r} parameter of {owner} must be {self.description}. "
                 f"Got {value!r} instead."
             )
+            error.name, error.accepted, error.given = name, self.alternatives, repr(value)
+            raise error
 
 
 def number(description: str, holds: Callable[[Any], bool]) -> Rule:

@@ -81,32 +81,78 @@ def gather(
     matrix: _Array, rows: _Array, columns: _Array, out: _Array, places: _Array | None, threads: int
 ) -> None: ...
 def mirror(matrix: _Array, band: int, threads: int) -> None: ...
+def transpose(matrix: _Array, out: _Array, threads: int) -> None: ...
 def count_split(matrix: Matrix, frequent: _Array, starts: _Array, threads: int) -> None: ...
 def fill_split(
     matrix: Matrix, frequent: _Array, starts: _Array, values: _Array, columns: _Array, threads: int
 ) -> None: ...
 def shifted_norms(matrix: Matrix, shift: _Array | None, out: _Array, threads: int) -> None: ...
 
-# blocks.cpp
+# solvers.cpp
 
 class Variables:
     def __init__(
         self, x: _Array, gradient: _Array, lower: _Array, upper: _Array, group: _Array | None
     ) -> None: ...
-    def extremes(self) -> list[list[float]]: ...
+    def extremes(self, unconstrained: bool, /) -> list[list[float]]: ...
+    def settle(self) -> None: ...
     def kkt_slack(self, limits: list[list[float]], out: _Array, /) -> None: ...
     def select(self, extremes: list[list[float]], kept: _Array, count: int, /) -> _Array: ...
 
 class WorkingSet:
     def __init__(self, matrix: _Array, variables: Variables) -> None: ...
+    def smo(self, goal: float, max_steps: int, /) -> tuple[int, bool, bool]: ...
+    def active_set(self, goal: float, max_steps: int, /) -> tuple[int, bool, bool]: ...
 
-# For each block: the steps taken, whether the goal was reached, and whether curvature was negative.
-_Outcomes = list[tuple[int, bool, bool]]
+# problems.cpp
 
-def smo(blocks: list[WorkingSet], goals: list[float], max_steps: list[int], /) -> _Outcomes: ...
-def active_set(
-    blocks: list[WorkingSet], goals: list[float], max_steps: list[int], /
-) -> _Outcomes: ...
+FIGURES: int
+TYPICAL_SHARE: float
+
+class Problems:
+    def __init__(
+        self,
+        rows: _Array,
+        starts: _Array,
+        linear: _Array,
+        bound: _Array,
+        totals: _Array,
+        lowest_level: bool,
+        source_rounding: _Array,
+        target_rounding: _Array,
+        /,
+    ) -> None: ...
+    def begin(
+        self,
+        guess: _Array | None,
+        sums: _Array | None,
+        ranking: _Array | None,
+        x: _Array,
+        anchor: _Array,
+        gradient: _Array,
+    ) -> None: ...
+    def measure(self, number: int, x: _Array, gradient: _Array, table: _Array) -> None: ...
+    def solve_many(
+        self,
+        matrix: _Array,
+        places: _Array,
+        which: _Array,
+        x: _Array,
+        anchor: _Array,
+        gradient: _Array,
+        stale: _Array,
+        goals: _Array,
+        max_steps: int,
+        exact_rows: int,
+        recompute: bool,
+        single: bool,
+        seconds: float,
+        steps: _Array,
+        ends: _Array,
+        negative_curvature: _Array,
+        table: _Array,
+        threads: int,
+    ) -> None: ...
 
 # svmlight.cpp
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
+from widemargin._data.design import design_of
 from widemargin.dask._fit import sharded
 from widemargin.dask._rows import ShardedRows
 from widemargin.kernels import RBF
@@ -37,32 +38,32 @@ def assert_traffic(cost, trips, sent, received):
     assert 0 <= cost["bytes_received"] - received <= ENVELOPE * WORKERS * trips
 
 
-def solver_round(operator, targets, block, moved):
-    operator.block(block, block, np.float32)
-    operator.apply(targets, block[:moved], np.ones(moved), np.float32)
+def solver_round(gram, targets, chosen, moved):
+    gram.block(chosen, chosen, np.float32)
+    gram.apply(targets, chosen[:moved], np.ones(moved), np.float32)
 
 
 def test_a_round_of_the_kernel_solver(rows):
-    operator, b, m = rows.operator(RBF(0.05)), 2048, 1000
+    gram, b, m = RBF(0.05)._gram(rows), 2048, 1000
     first = EVERY[::19][:b]
     second = np.union1d(first[::2], first[1::2] + 1)
-    for block, fetched, new_targets in ((first, b, N), (second, b // 2, 0)):
-        cost = cost_of(rows, lambda block=block: solver_round(operator, EVERY, block, m))
+    for chosen, fetched, new_targets in ((first, b, N), (second, b // 2, 0)):
+        cost = cost_of(rows, lambda chosen=chosen: solver_round(gram, EVERY, chosen, m))
         sent = 8 * fetched + WORKERS * m * (8 * D + 16) + 4 * new_targets
         assert_traffic(cost, 2, sent, 8 * D * fetched + 8 * N)
         assert (cost["worker_values"], cost["client_values"]) == (m * N, b * b)
 
 
-def test_light_rounds_on_a_narrowed_set_stay_on_the_client(rows):
-    operator, targets = rows.operator(RBF(0.05)), EVERY[::10]
+def test_light_rounds_after_shrinking_stay_on_the_client(rows):
+    gram, targets = RBF(0.05)._gram(rows), EVERY[::10]
     for _ in range(2):
-        solver_round(operator, targets, targets[:2048], 300)
-    cost = cost_of(rows, lambda: solver_round(operator, targets, targets[-2048:], 300))
+        solver_round(gram, targets, targets[:2048], 300)
+    cost = cost_of(rows, lambda: solver_round(gram, targets, targets[-2048:], 300))
     assert_traffic(cost, 0, 0, 0)
 
 
 def test_the_products_of_the_linear_solver(rows):
-    design, p = rows.design(1.0), D + 1
+    design, p = design_of(rows, 1.0), D + 1
     assert_traffic(cost_of(rows, lambda: design.times(np.ones(p))), 1, 8 * p * WORKERS, 8 * N)
     assert_traffic(cost_of(rows, lambda: design.sum(np.ones(N))), 1, 8 * N, 8 * p * WORKERS)
     curved = design.take(EVERY[::8])
@@ -76,6 +77,6 @@ def test_rows_may_be_asked_for_in_any_order(client):
     with sharded(client, da.from_array(X[:, :2], (9000, -1))) as (cluster, _):
         rows = ShardedRows(cluster, 2)
         np.testing.assert_array_equal(rows.take(targets).values, X[targets, :2])
-        found = rows.operator(RBF(0.5)).apply(targets, sources, factors)
+        found = RBF(0.5)._gram(rows).apply(targets, sources, factors)
     expected = rbf_kernel(X[targets, :2], X[sources, :2], gamma=0.5) @ factors
     np.testing.assert_allclose(found, expected, atol=1e-12)

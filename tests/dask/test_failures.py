@@ -1,6 +1,7 @@
 """Lost workers, interrupts and bad input. The `client` fixture checks that nothing is left."""
 
 import os
+import time
 
 import dask.array as da
 import dask.dataframe as dd
@@ -157,3 +158,19 @@ def test_refusals(client, model, table, y, message):
 def test_without_a_client():
     with pytest.raises(ValueError, match="no Dask client"):
         fit(wm.SVC(), lazy(), Y)
+
+
+def test_a_shard_lost_before_its_first_call_is_built_again(client, monkeypatch):
+    locate, ended = Cluster._locate, []
+
+    def end_its_worker_first(cluster, link):
+        if not ended:
+            ended.append(locate(cluster, link))
+            cluster._exchange({0: Call(os._exit, 1)})
+            while link.future.status != "error":
+                time.sleep(0.01)
+        return locate(cluster, link)
+
+    monkeypatch.setattr(Cluster, "_direct", True, raising=False)
+    monkeypatch.setattr(Cluster, "_locate", end_its_worker_first)
+    assert fit(wm.SVC(), lazy(), Y, client=client).certificate_.converged

@@ -170,3 +170,9 @@ def test_an_asymmetric_matrix_is_reported():
     K = X @ X.T + np.triu(np.ones((30, 30)))
     with pytest.warns(UserWarning, match="not symmetric"):
         wm.SVC(kernel="precomputed").fit(K, Y)
+
+
+def test_an_error_about_column_names_is_not_blamed_on_a_cell():
+    frame = pd.DataFrame({0: [1, 2], "b": ["x", "y"]})
+    with pytest.raises(TypeError, match=r"^Feature names"):
+        wm.SVC().fit(frame, [0, 1])

@@ -3,14 +3,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from widemargin._fit.held_out import held_out_scores
+from widemargin._formulations.formulations import SoftMargin
+from widemargin._formulations.task import Settings, Task
 
 import widemargin as wm
 from tests.kernel_oracle import data_for, overlapping
 from widemargin._data import as_rows
 from widemargin._fit.calibration import fit_sigmoid, probabilities
-from widemargin._fit.held_out import held_out_scores
-from widemargin._formulations.formulations import SoftMargin
-from widemargin._formulations.task import Settings, Task
 
 
 def test_the_sigmoid_recovers_the_one_that_made_the_labels():

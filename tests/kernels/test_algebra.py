@@ -15,7 +15,6 @@ from widemargin._data import SparseRows, as_rows
 from widemargin._gram.cached import StoringGram, with_cache
 from widemargin._gram.expression import Definiteness
 from widemargin._gram.tiled import TiledGram
-from widemargin._inspection.plain_kernels import plain_values
 from widemargin.kernels import (
     RBF,
     Constant,
@@ -80,21 +79,21 @@ def test_values_and_sums_are_within_the_stated_rounding(kernel, formula, storage
     square = kernel._gram(as_rows(storage(A)))
     assert_allclose(square.diagonal(), formula(A, A).diagonal(), rtol=1e-12, atol=1e-12)
     weights = rng.normal(size=(90, 3)) * (rng.random((90, 3)) < 0.6)
-    for operator, other in ((square, A), (square.against(as_rows(storage(B))), B)):
+    for built, other in ((square, A), (square.against(as_rows(storage(B))), B)):
         sources, targets = rng.permutation(90)[:70], rng.permutation(len(other))
         whole, c = formula(A, other), weights[sources, 0].copy()
-        K, u = whole[np.ix_(sources, targets)], operator.source_rounding()
-        assert (np.abs(whole) <= np.outer(u, operator.target_magnitude()) * (1 + 1e-12)).all()
-        for dtype in (np.float64, operator.fastest):
-            v = np.finfo(dtype).eps * operator.target_rounding()[targets]
-            error = np.abs(operator.block(sources, targets, dtype) - K)
+        K, u = whole[np.ix_(sources, targets)], built.source_rounding()
+        assert (np.abs(whole) <= np.outer(u, built.target_magnitude()) * (1 + 1e-12)).all()
+        for dtype in (np.float64, built.fastest):
+            v = np.finfo(dtype).eps * built.target_rounding()[targets]
+            error = np.abs(built.block(sources, targets, dtype) - K)
             assert (error <= np.outer(u[sources], v)).all()
-            error = np.abs(operator.apply(targets, sources, c, dtype) - c @ K)
+            error = np.abs(built.apply(targets, sources, c, dtype) - c @ K)
             assert (error <= (np.abs(c) @ u[sources]) * v).all()
-            many = operator.apply_many(targets, SparseRows.from_dense(weights), dtype)
+            many = built.apply_many(targets, SparseRows.from_dense(weights), dtype)
             error = np.abs(many - weights.T @ whole[:, targets])
             assert (error <= np.outer(np.abs(weights).T @ u, v)).all()
-    plain = plain_values(kernel, storage(A), storage(B))
+    plain = kernel._values(storage(A), storage(B))
     assert_allclose(plain, whole, rtol=1e-10, atol=1e-12 * np.abs(whole).max())
 
 

@@ -1,4 +1,4 @@
-"""Every operator, on every storage and instruction set, against NumPy."""
+"""Every Gram, on every storage and instruction set, against NumPy."""
 
 import numpy as np
 import pytest
@@ -49,29 +49,25 @@ def table(storage, n, seed):
 def test_values_and_sums_are_within_the_stated_rounding(instruction_set, storage, name):
     kernel, params = KERNELS[name]
     A, B = table(storage, 171, 0), table(storage, 70, 1)
-    operator = kernel._gram(as_rows(A)).against(as_rows(B))
+    built = kernel._gram(as_rows(A)).against(as_rows(B))
     rng = np.random.default_rng(2)
     sources = rng.permutation(171)[:101]
     weights = rng.normal(size=(171, 3)) * (rng.random((171, 3)) < 0.6)
     whole = gram(A, B, name, **params)
-    u, v = operator.source_rounding(), None
+    u, v = built.source_rounding(), None
     for targets in (rng.permutation(70), np.array([69, 2, 3])):
-        v = (
-            operator.target_rounding()[targets]
-            if name != "laplacian"
-            else np.full(len(targets), 64)
-        )
-        for dtype in (np.float64, operator.fastest):
+        v = built.target_rounding()[targets] if name != "laplacian" else np.full(len(targets), 64)
+        for dtype in (np.float64, built.fastest):
             epsilon = 2 * np.finfo(dtype).eps  # NumPy's own values are rounded too
             K, c = whole[np.ix_(sources, targets)], weights[sources, 0].copy()
-            error = np.abs(operator.block(sources, targets, dtype) - K)
+            error = np.abs(built.block(sources, targets, dtype) - K)
             assert (error <= epsilon * np.outer(u[sources], v)).all()
-            error = np.abs(operator.apply(targets, sources, c, dtype) - c @ K)
+            error = np.abs(built.apply(targets, sources, c, dtype) - c @ K)
             assert (error <= epsilon * (np.abs(c) @ u[sources]) * v).all()
-            many = operator.apply_many(targets, SparseRows.from_dense(weights), dtype)
+            many = built.apply_many(targets, SparseRows.from_dense(weights), dtype)
             error = np.abs(many - weights.T @ whole[:, targets])
             assert (error <= epsilon * np.outer(np.abs(weights).T @ u, v)).all()
-    assert_allclose(operator.diagonal(), gram(A, A, name, **params).diagonal(), atol=1e-12)
+    assert_allclose(built.diagonal(), gram(A, A, name, **params).diagonal(), atol=1e-12)
 
 
 @pytest.mark.parametrize(("ones", "counted"), [(255, True), (256, False)])
@@ -79,10 +75,10 @@ def test_a_count_of_shared_columns_never_overflows_its_byte(instruction_set, one
     X = np.zeros((150, 700))
     X[:, :ones] = np.random.default_rng(0).random((150, ones)) < 0.9
     X[::7, :ones] = 1
-    operator = kernels.Linear()._gram(as_rows(sp.csr_matrix(X)))
+    built = kernels.Linear()._gram(as_rows(sp.csr_matrix(X)))
     assert Layout.fastest(as_rows(X)).arrange(as_rows(X)).countable is counted
     for dtype in (np.float32, np.float64):
-        assert_array_equal(operator.block(np.arange(150), np.arange(150), dtype), X @ X.T)
+        assert_array_equal(built.block(np.arange(150), np.arange(150), dtype), X @ X.T)
 
 
 @pytest.mark.parametrize("place", [(0, 0), (200, 45), (599, 89)])
@@ -97,13 +93,13 @@ def test_one_other_value_among_ones_is_not_counted_as_one(place):
 @pytest.mark.parametrize("storage", ["narrow", "text"])
 def test_sums_over_many_sources_have_the_same_bits_on_any_thread_count(storage):
     X = table(storage, 4500, 0)
-    operator = kernels.RBF(0.1)._gram(as_rows(X))
+    built = kernels.RBF(0.1)._gram(as_rows(X))
     sources, targets = np.arange(4500), np.arange(0, 4500, 23)
     c = np.random.default_rng(0).normal(size=4500)
     results = []
     for count in (1, 2, 5):
         with threads.limit(count):
-            results.append(operator.apply(targets, sources, c))
+            results.append(built.apply(targets, sources, c))
     assert_array_equal(results[0], results[1])
     assert_array_equal(results[0], results[2])
     assert_allclose(results[0][:8], gram(X[targets[:8]], X, gamma=0.1) @ c, atol=1e-10)
@@ -123,10 +119,10 @@ def test_close_rows_far_from_each_other_keep_their_distances(instruction_set, sp
 def test_sharing_mirrored_values_changes_no_sum():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 100))
-    operator, c = kernels.Polynomial(2, 0.01)._gram(as_rows(X)), rng.normal(size=1400)
+    built, c = kernels.Polynomial(2, 0.01)._gram(as_rows(X)), rng.normal(size=1400)
     targets, sources = rng.permutation(1500)[:1450], rng.permutation(1500)[:1400]
     expected = gram(X[targets], X[sources], "poly", 0.01, 1, 2) @ c
-    assert_allclose(apply_symmetric(operator, targets, sources, c), expected, atol=1e-11)
+    assert_allclose(apply_symmetric(built, targets, sources, c), expected, atol=1e-11)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

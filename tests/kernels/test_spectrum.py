@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from widemargin import SVC, verify
-from widemargin._inspection.plain_kernels import plain_values
 from widemargin.kernels import Spectrum
 
 TEXTS = st.lists(st.text(st.sampled_from("aab\0é😀\ud800"), max_size=9), min_size=1, max_size=4)
@@ -30,7 +29,7 @@ def test_values_count_the_matching_substrings(A, B, k, positional, normalize):
         expected /= np.sqrt(np.outer(*own))
     kernel = Spectrum(k, positional, normalize)
     assert_allclose(kernel(A, B), expected, atol=1e-14)
-    assert_allclose(plain_values(kernel, A, B), expected, atol=1e-14)
+    assert_allclose(kernel._values(A, B), expected, atol=1e-14)
 
 
 def test_long_substrings_of_a_large_alphabet_do_not_collide():

@@ -5,11 +5,11 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from widemargin._solvers.problem import Problem
 
 import widemargin as wm
 from tests.kernel_oracle import data_for
 from widemargin._gram.tiled import TiledGram
-from widemargin._solvers.problem import Problem
 from widemargin._solvers.smo.conjugate import ConjugateSteps
 from widemargin._solvers.smo.selection import REFUSALS, Selector
 from widemargin._solvers.smo.state import State

@@ -10,8 +10,9 @@ from widemargin import LinearSVC, LinearSVR
 from widemargin._data import as_rows
 from widemargin._data.design import Design
 from widemargin._solvers.control import Control
-from widemargin._solvers.linear import Goal, LinearProblem, Point, solve_linear
+from widemargin._solvers.linear import LinearProblem, Point, solve_linear
 from widemargin._solvers.linear.coordinate import coordinate_descent
+from widemargin._solvers.tolerance import Tolerance
 
 
 @pytest.mark.usefixtures("instruction_set")
@@ -38,7 +39,7 @@ def test_a_row_subset_meets_libsvms_rule(shape):
     signal = X[rows] @ rng.normal(size=shape[1]) + rng.normal(size=len(rows))
     y, costs = np.where(signal > np.median(signal), 1.0, -1.0), np.full(len(rows), 0.1)
     problem = LinearProblem(Design(as_rows(X), 1.0, rows), y, costs, free_intercept=True)
-    solution = solve_linear(problem, Goal(1e-2, violation=1e-3), Control())
+    solution = solve_linear(problem, Tolerance(gap=1e-2, violation=1e-3), Control())
     alpha, w = y * solution.multipliers, X[rows].T @ solution.multipliers
     gain = y - X[rows] @ w
     can_rise = np.where(y > 0, alpha < costs, alpha > 0)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-
-from tests.kernel_oracle import data_for, gram, optimum
-from widemargin._data import as_rows
 from widemargin._formulations.task import Settings
 from widemargin._tuning.batch import Batch
 from widemargin._tuning.walk import Folded, Solver, walk
+
+from tests.kernel_oracle import data_for, gram, optimum
+from widemargin._data import as_rows
 from widemargin.kernels import RBF
 
 CS = np.array([0.01, 0.3, 10, 3000])

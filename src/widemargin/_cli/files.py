@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from widemargin._arguments import ArgumentError
+from widemargin._arguments import NONE, ArgumentError
 from widemargin._cli.console import CommandError, Exit, note, relay
 from widemargin._cli.flags import FileFlags, refuse
 from widemargin._data import SparseRows
@@ -71,8 +71,9 @@ def read_table(
     try:
         options = _options(flags, as_text)
     except ArgumentError as error:
-        text = re.sub(r"The '(\w+)' parameter of read_table", r"--\1", str(error))
-        raise CommandError(text.replace("None or ", ""), Exit.USAGE) from None
+        accepted = " or ".join(kind for kind in error.accepted if kind != NONE.description)
+        text = f"--{error.name} must be {accepted}. Got {error.given} instead."
+        raise CommandError(text, Exit.USAGE) from None
     table = load_table(file, options, known=known, labels=optional)
     relay(table.notices)
     return table

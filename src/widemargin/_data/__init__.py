@@ -7,7 +7,17 @@ from widemargin._data.storage import (
     Rows,
     SparseRows,
     as_rows,
+    dense,
     is_sparse,
 )
 
-__all__ = ["DenseRows", "NumericRows", "ObjectRows", "Rows", "SparseRows", "as_rows", "is_sparse"]
+__all__ = [
+    "DenseRows",
+    "NumericRows",
+    "ObjectRows",
+    "Rows",
+    "SparseRows",
+    "as_rows",
+    "dense",
+    "is_sparse",
+]

@@ -1,12 +1,12 @@
-"""Rows as a linear machine sees them: a subset, with a constant column, read in float64."""
+"""Rows as a linear model sees them: a subset, with a constant column, read in float64."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import singledispatch
 
 import numpy as np
 
 from widemargin import _native
-from widemargin._data.remote import RemoteRows
 from widemargin._data.storage import DenseRows, NumericRows, SparseRows
 from widemargin._runtime import threads
 from widemargin._runtime.properties import cached_property
@@ -21,7 +21,7 @@ _SPARSE_SHARE = 0.25
 # Fewer entries than this stay in the cache, where dense loops are fast anyway.
 _WORTH_COMPRESSING = 2**18
 # A column this many times its range away from zero loses half of float64's digits in X' X.
-_FAR = 1e3
+FAR = 1e3
 
 
 @dataclass(frozen=True)
@@ -104,10 +104,10 @@ class Design:
         return self.inner_products()
 
 
+@singledispatch
 def design_of(rows: NumericRows, bias: float = 0.0, subset: Indices | None = None) -> Design:
     """Return the design over some rows, wherever they lie."""
-    design = rows.design(bias) if isinstance(rows, RemoteRows) else Design(rows, bias)
-    return design if subset is None else design.take(subset)
+    return Design(rows, bias, subset)
 
 
 def _sample(rows: DenseRows, used: Indices | None = None) -> Array:
@@ -116,14 +116,13 @@ def _sample(rows: DenseRows, used: Indices | None = None) -> Array:
     return rows.values[used[:: 1 + len(used) // 256]]
 
 
-def centred(rows: NumericRows, weights: Floats, far: float = _FAR) -> tuple[NumericRows, Floats]:
+@singledispatch
+def centred(rows: NumericRows, weights: Floats, far: float = FAR) -> tuple[NumericRows, Floats]:
     """Return the rows less a centre, and that centre.
 
     It is zero except in dense columns that lie `far` half-ranges from zero, among the rows that
     have weight. float32 rows stay so unless that would round them.
     """
-    if isinstance(rows, RemoteRows):
-        return rows.centred(weights, far)
     centre = np.zeros(rows.width)
     if not isinstance(rows, DenseRows):
         return rows, centre

@@ -1,9 +1,10 @@
 """Weighted moments of rows: a row of weight k counts as k rows."""
 
+from functools import singledispatch
+
 import numpy as np
 
 from widemargin import _native
-from widemargin._data.remote import RemoteRows
 from widemargin._data.storage import NumericRows, SparseRows
 from widemargin._runtime import threads
 from widemargin._types import Floats
@@ -24,10 +25,9 @@ def column_means(rows: NumericRows, weights: Floats) -> Floats:
     return out
 
 
+@singledispatch
 def variance(rows: NumericRows, weights: Floats) -> float:
     """Return the variance of all the entries together, stored or not."""
-    if isinstance(rows, RemoteRows):
-        return rows.variance(weights)
     used, entries = weights > 0, weights.sum() * rows.width
     if not isinstance(rows, SparseRows):
         # Going through one entry makes the variance of a constant table exactly zero.

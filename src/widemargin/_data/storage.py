@@ -2,6 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
+from functools import singledispatch
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,10 +17,12 @@ _MAX_WIDTH = np.iinfo(np.int32).max
 class Rows(ABC):
     """A batch of rows. `data` is the batch as a user's function should see it.
 
+    `names` are those of the columns, if the rows came from a data frame.
     Rows that are not `local` are a checked table of numbers that other processes hold.
     """
 
     local: ClassVar[bool] = True
+    names: tuple[Any, ...] | None = None
 
     @property
     @abstractmethod
@@ -49,7 +52,7 @@ class NumericRows(Rows):
 
 
 class DenseRows(NumericRows):
-    """A C-ordered 2-D array, with the `names` of its columns if it came from a data frame."""
+    """A C-ordered 2-D array."""
 
     def __init__(self, values: Any, names: Any = None) -> None:
         self.values = _as_floats(values)
@@ -144,6 +147,8 @@ class ObjectRows(Rows):
 
     def __init__(self, items: Any) -> None:
         self._items = items if hasattr(items, "shape") else list(items)
+        if hasattr(self._items, "columns") and len(items.shape) == 2:
+            self.names = tuple(items.columns)
 
     @property
     def data(self) -> Any:
@@ -162,6 +167,18 @@ def is_sparse(X: Any) -> bool:
     """Tell whether X is a SciPy sparse matrix, without importing SciPy."""
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and sparse.issparse(X)
+
+
+def dense(matrix: Any) -> Floats:
+    """Return an array or a SciPy sparse matrix as a float64 array, without a copy if it is one."""
+    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix, np.float64)
+
+
+@singledispatch
+def columns_of(rows: Rows, positions: list[int]) -> Rows:
+    """Return some columns of a table, wherever it lies."""
+    table = np.array(rows.data, object) if isinstance(rows.data, list) else rows.data
+    return as_rows(getattr(table, "iloc", table)[:, positions])
 
 
 def as_rows(X: Any) -> Rows:

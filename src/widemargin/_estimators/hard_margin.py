@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from widemargin._data.dataset import Dataset
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_classifier import KernelClassifier
-from widemargin._fit.training import Dataset
+from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.hard_margin import HardMargin, NotSeparableError
-from widemargin._formulations.task import Formulation
 from widemargin._lazy import public
 from widemargin._solvers.control import Control
 

@@ -10,7 +10,6 @@ from sklearn.utils.validation import validate_data
 
 from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, as_rows, is_sparse
 from widemargin._data.finite import require_finite, require_finite_vector
-from widemargin._data.remote import RemoteRows
 from widemargin._estimators.base import warn
 from widemargin._estimators.non_numbers import naming_the_cell, refuse_masked
 from widemargin._types import Array, Floats, Indices
@@ -18,7 +17,7 @@ from widemargin._types import Array, Floats, Indices
 
 def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
     """Check a table of numbers; record (`reset`) or compare its width and column names."""
-    if isinstance(X, RemoteRows):
+    if isinstance(X, NumericRows) and not X.local:
         if reset:
             estimator.n_features_in_ = X.width
             vars(estimator).pop("feature_names_in_", None)

@@ -7,13 +7,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.callback import with_callbacks
 
 from widemargin._data import Rows
+from widemargin._data.dataset import Dataset
 from widemargin._estimators import inputs
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids, wants_probability
-from widemargin._fit.training import Dataset
 from widemargin._model import pairs
-from widemargin._model.model import Machine
+from widemargin._model.model import Model
 from widemargin._runtime import threads
 from widemargin._types import Array, Floats
 
@@ -62,14 +62,14 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelModel):
             self._train(data, control, warm=warm, rng=rng)
         return self
 
-    def _adopt(self, machine: Machine, fitted_c: float) -> None:
-        super()._adopt(machine, fitted_c)
-        self.n_iter_ = np.minimum(machine.iterations, np.iinfo(np.int32).max).astype(np.int32)
+    def _adopt(self, model: Model, fitted_c: float) -> None:
+        super()._adopt(model, fitted_c)
+        self.n_iter_ = np.minimum(model.iterations, np.iinfo(np.int32).max).astype(np.int32)
         with np.errstate(divide="ignore", invalid="ignore"):
-            indefinite = np.isnan(getattr(machine.certificate, "relative_gap", 0.0))
-            norms = machine.squared_norms if indefinite else np.maximum(machine.squared_norms, 0)
+            indefinite = np.isnan(getattr(model.certificate, "relative_gap", 0.0))
+            norms = model.squared_norms if indefinite else np.maximum(model.squared_norms, 0)
             self.margin_ = 1 / np.sqrt(norms)
-        sigmoids = np.empty((0, 2)) if machine.sigmoids is None else machine.sigmoids
+        sigmoids = np.empty((0, 2)) if model.sigmoids is None else model.sigmoids
         self.probA_, self.probB_ = -sigmoids[:, 0], sigmoids[:, 1].copy()
 
     def decision_function(self, X: Any) -> Floats:
@@ -87,16 +87,16 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelModel):
             its votes plus a tie-breaker below 1/3) or per pair ("ovo": positive for the earlier
             class).
         """
-        rows, machine = self._rows_to_predict(X), self._machine
+        rows, model = self._rows_to_predict(X), self._model
         with threads.limit(self.n_threads):
-            if machine.n_classes == 2:
-                return machine.scores(rows)[0]  # type: ignore[no-any-return]
+            if model.n_classes == 2:
+                return model.scores(rows)[0]  # type: ignore[no-any-return]
             if self.decision_function_shape == "ovo":
-                return np.negative(machine.scores(rows).T, order="C")
-            return np.ascontiguousarray(machine.map_scores(rows, self._ranked_votes).T)
+                return np.negative(model.scores(rows).T, order="C")
+            return np.ascontiguousarray(model.map_scores(rows, self._ranked_votes).T)
 
     def _ranked_votes(self, scores: Floats) -> Floats:
-        return pairs.ranked_votes(scores, self._machine.n_classes)
+        return pairs.ranked_votes(scores, self._model.n_classes)
 
     def predict(self, X: Any) -> Array:
         """Return the class with the most votes.
@@ -112,16 +112,16 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelModel):
         """
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        rows, machine = self._rows_to_predict(X), self._machine
+        rows, model = self._rows_to_predict(X), self._model
         with threads.limit(self.n_threads):
-            if self.break_ties and machine.n_classes > 2:
-                winners = machine.map_scores(rows, lambda s: self._ranked_votes(s).argmax(axis=0))
+            if self.break_ties and model.n_classes > 2:
+                winners = model.map_scores(rows, lambda s: self._ranked_votes(s).argmax(axis=0))
             else:
-                winners = machine.winners(rows)
+                winners = model.winners(rows)
         return self.classes_[winners]
 
     def _probabilities(self, X: Any) -> Floats:
         require_sigmoids(self)
         rows = self._rows_to_predict(X)
         with threads.limit(self.n_threads):
-            return np.ascontiguousarray(self._machine.probabilities(rows).T)
+            return np.ascontiguousarray(self._model.probabilities(rows).T)

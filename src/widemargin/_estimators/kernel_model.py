@@ -11,16 +11,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
 from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, is_sparse
+from widemargin._data.dataset import Dataset
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import COMMON_RULES, Estimator, public_sparse, warn
 from widemargin._estimators.monitor import warn_unless_converged
 from widemargin._fit.callables import train_on_callable
-from widemargin._fit.training import Dataset, Trained, train
-from widemargin._fit.warm import guesses_from
-from widemargin._formulations.task import Formulation, Settings
-from widemargin._model.model import Machine
+from widemargin._fit.fit import fit
+from widemargin._fit.warm import warm_start
+from widemargin._formulations.formulation import Formulation
+from widemargin._model import codec
+from widemargin._model.model import Model
 from widemargin._runtime import memory
-from widemargin._solvers.control import Control
+from widemargin._solvers.control import Control, Settings
 from widemargin.kernels import Embedded, Linear
 from widemargin.kernels._custom import Custom, Precomputed
 
@@ -45,7 +47,7 @@ _DERIVED = frozenset(
 
 
 class KernelModel(CallbackSupportMixin, Estimator):
-    """The base of the estimators that are a `Machine`."""
+    """The base of the estimators that are a `Model`."""
 
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         **COMMON_RULES,
@@ -58,7 +60,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
         "decision_function_shape": rules.one_of("ovr", "ovo"),
     }
 
-    _machine: Machine
+    _model: Model
     _fitted_c: float
 
     def _formulation(self) -> Formulation:
@@ -76,9 +78,9 @@ class KernelModel(CallbackSupportMixin, Estimator):
         rng: np.random.Generator | None = None,
     ) -> None:
         """Fit the machine and adopt it. `warm` is false if the last one had other classes."""
-        c, guesses = float(getattr(self, "C", 1)), None
-        if warm and self.warm_start and hasattr(self, "_machine"):
-            guesses = guesses_from(self._machine, len(data.rows), self._fitted_c, c)
+        c, start = float(getattr(self, "C", 1)), None
+        if warm and self.warm_start and hasattr(self, "_model"):
+            start = warm_start(self._model, len(data.rows), self._fitted_c, c)
         settings = Settings(
             tol=float(self.tol),
             budget=memory.budget(self.cache_size),
@@ -86,33 +88,32 @@ class KernelModel(CallbackSupportMixin, Estimator):
             shrinking=bool(self.shrinking),
         )
         kernel = kernel_choice.chosen_kernel(self)
-        run = partial(train, self._formulation(), settings=settings, guesses=guesses, rng=rng)
+        run = partial(fit, self._formulation(), settings=settings, start=start, rng=rng)
         if isinstance(kernel, Custom) and kernel is not self.kernel:
-            trained = train_on_callable(run, kernel, data, settings.budget)
+            model = train_on_callable(run, kernel, data, settings.budget)
         else:
-            trained = run(kernel, data)
+            model = run(kernel, data)
         rows = data.rows
         self.shape_fit_ = (len(rows), rows.width) if isinstance(rows, NumericRows) else (len(rows),)
-        self._adopt(trained.machine, c)
-        self._warn_about(trained, data)
+        self._adopt(model, c)
+        self._warn_about(model, data)
 
-    def _warn_about(self, trained: Trained, data: Dataset) -> None:
-        if any(part.vanished for part in trained.parts):
+    def _warn_about(self, model: Model, data: Dataset) -> None:
+        if self._formulation().has_no_boundary(model.squared_norms):
             warn(
                 f"At nu={self.nu:g} the solution is w = 0, so there is no boundary: the score is "
                 "a constant. Raise nu, or use a more flexible kernel."
             )
             return
         warn_unless_converged(self, self.certificate_)
-        if self.certificate_.converged and (cause := self._why_constant(trained, data)):
+        if self.certificate_.converged and (cause := self._why_constant(model, data)):
             warn(f"This {type(self).__name__} can only predict a constant: {cause}")
 
-    def _why_constant(self, trained: Trained, data: Dataset) -> str | None:
+    def _why_constant(self, model: Model, data: Dataset) -> str | None:
         """Return the cause and the remedy if the machine ignores its input."""
-        for part in trained.parts:
-            rounding = 1e-11 * (abs(part.intercept) + self._score_unit(data))
-            if np.ptp(part.scores) > rounding:
-                return None
+        rounding = 1e-11 * (np.abs(model.intercepts) + self._score_unit(data))
+        if model.score_ranges is None or (model.score_ranges > rounding).any():
+            return None
         return (
             "its score is the same on every training row. Check that the columns of X vary and are "
             "scaled, and that gamma and C are not tiny."
@@ -121,42 +122,42 @@ class KernelModel(CallbackSupportMixin, Estimator):
     def _score_unit(self, data: Dataset) -> float:
         return 1.0
 
-    def _adopt(self, machine: Machine, fitted_c: float) -> None:
+    def _adopt(self, model: Model, fitted_c: float) -> None:
         """Set the attributes, in scikit-learn's layout. They are copies: the machine predicts."""
-        self._machine, self._fitted_c = machine, fitted_c
-        vectors, certificate = machine.vectors, machine.certificate
-        self.support_ = machine.support.astype(np.int32)
-        self.n_support_ = machine.counts.astype(np.int32)
+        self._model, self._fitted_c = model, fitted_c
+        vectors, certificate = model.basis, model.certificate
+        self.support_ = model.support.astype(np.int32)
+        self.n_support_ = np.asarray(model.counts, np.int32)
         self.support_vectors_ = vectors.data
-        self.dual_coef_ = self._sign * machine.coefficients + 0.0
-        self.intercept_ = self._sign * machine.intercepts + 0.0
+        self.dual_coef_ = self._sign * model.coefficients + 0.0
+        self.intercept_ = self._sign * model.intercepts + 0.0
         if isinstance(vectors, SparseRows):
             self.support_vectors_ = public_sparse(vectors.data)
             self.dual_coef_ = public_sparse(self.dual_coef_)
         elif isinstance(vectors, NumericRows):
             self.support_vectors_ = vectors.values.astype(np.float64, copy=False)
-        self.n_iter_: Any = int(machine.iterations[0])
+        self.n_iter_: Any = int(model.iterations[0])
         self.certificate_: Any = certificate
         self.fit_status_ = int(certificate is not None and not certificate.converged)
-        self.kernel_ = "precomputed" if isinstance(machine.kernel, Precomputed) else machine.kernel
+        self.kernel_ = "precomputed" if isinstance(model.kernel, Precomputed) else model.kernel
 
     @property
     def _sign(self) -> float:
         """With more than two classes, scikit-learn's scores speak for the earlier of a pair."""
-        return -1.0 if self._machine.n_classes > 2 else 1.0
+        return -1.0 if self._model.n_classes > 2 else 1.0
 
     @property
     def coef_(self) -> Any:
         """w, one row per binary problem. Only under `Linear` or `Embedded`, and read-only."""
         check_is_fitted(self)
-        machine = self._machine
-        if not isinstance(machine.kernel, Linear | Embedded):
+        model = self._model
+        if not isinstance(model.kernel, Linear | Embedded):
             raise AttributeError("coef_ is only available when using a linear kernel")
-        weights, vectors = machine.weights, machine.vectors
-        if isinstance(machine.kernel, Embedded):
-            vectors = machine.kernel._features(vectors)
+        weights, vectors = model.weights, model.basis
+        if isinstance(model.kernel, Embedded):
+            vectors = model.kernel._features(vectors)
         if weights is None:
-            weights = machine.expansion.data.T @ vectors.data
+            weights = model.expansion.data.T @ vectors.data
         coef = self._sign * weights
         if isinstance(vectors, SparseRows):
             coef = public_sparse(coef)
@@ -165,13 +166,13 @@ class KernelModel(CallbackSupportMixin, Estimator):
         return coef
 
     def _rows_to_predict(self, X: Any) -> Rows:
-        if not hasattr(self, "_machine"):
+        if not hasattr(self, "_model"):
             check_is_fitted(self)
-        kernel = self._machine.kernel
+        kernel = self._model.kernel
         if (
             is_sparse(X)
             and not isinstance(kernel, Precomputed)
-            and isinstance(self._machine.vectors, DenseRows)
+            and isinstance(self._model.basis, DenseRows)
             and not callable(self.kernel)
             and self.certificate_ is not None  # A LIBSVM file says nothing of dense or sparse.
         ):
@@ -182,7 +183,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
         return kernel_choice.rows_for(self, X, kernel, reset=False)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_machine")
+        return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -191,15 +192,15 @@ class KernelModel(CallbackSupportMixin, Estimator):
         return tags
 
     def _is_fitted_name(self, name: str) -> bool:
-        return name in ("_machine", "_fitted_c") or super()._is_fitted_name(name)
+        return name in ("_model", "_fitted_c") or super()._is_fitted_name(name)
 
     def _fitted_state(self) -> dict[str, Any]:
         state = {k: v for k, v in super()._fitted_state().items() if k not in _DERIVED}
-        if "_machine" in state:
-            state["machine"], state["C"] = state.pop("_machine").state(), state.pop("_fitted_c")
+        if "_model" in state:
+            state["machine"], state["C"] = codec.encode(state.pop("_model")), state.pop("_fitted_c")
         return state
 
     def _restore(self, fitted: dict[str, Any]) -> None:
         super()._restore({k: v for k, v in fitted.items() if k not in ("machine", "C")})
         if "machine" in fitted:
-            self._adopt(Machine.from_state(fitted["machine"]), fitted["C"])
+            self._adopt(codec.decode(fitted["machine"]), fitted["C"])

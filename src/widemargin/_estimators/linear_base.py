@@ -3,21 +3,25 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
-from widemargin._data import is_sparse
+from widemargin._data import DenseRows, is_sparse
 from widemargin._estimators import inputs
 from widemargin._estimators.base import COMMON_RULES, Estimator, warn
 from widemargin._estimators.monitor import warn_unless_converged
 from widemargin._fit.linear import LinearMachine, LinearTrainer, linear_scores
+from widemargin._formulations.linear import LinearLoss
+from widemargin._model.model import Model
 from widemargin._runtime import threads
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control
-from widemargin._solvers.linear import Goal
+from widemargin._solvers.tolerance import Tolerance
 from widemargin._types import Floats
+from widemargin.kernels import Linear
 
 LINEAR_RULES = {
     **COMMON_RULES,
@@ -40,12 +44,39 @@ class LinearEstimator(CallbackSupportMixin, Estimator):
         tags.input_tags.sparse = True
         return tags
 
+    def _formulation(self) -> LinearLoss:
+        raise NotImplementedError
+
+    def _terms(self) -> dict[str, Any]:
+        """Return the arguments that every linear objective has."""
+        free = bool(self.fit_intercept and not self.penalize_intercept)
+        bias = 1.0 if free else float(self.intercept_scaling) * bool(self.fit_intercept)
+        return {"C": float(self.C), "bias": bias, "free_intercept": free}
+
+    @property
+    def _model(self) -> Model:
+        """Made from the attributes each time, since users may assign to them."""
+        weights, intercepts = self._functions()
+        return Model(
+            kernel=Linear(),
+            n_classes=len(self.classes_) if is_classifier(self) else 1,
+            rule="ovr",
+            basis=DenseRows(np.empty((0, weights.shape[1]))),
+            support=self.support_,
+            coefficients=self.dual_coef_,
+            weights=weights,
+            intercepts=intercepts,
+            squared_norms=np.einsum("ij,ij->i", weights, weights),
+            iterations=np.full(len(weights), self.n_iter_),
+            certificate=self.certificate_,
+        )
+
     def _trainer(self, control: Control) -> LinearTrainer:
         free = bool(self.fit_intercept and not self.penalize_intercept)
         bias = 1.0 if free else float(self.intercept_scaling) * bool(self.fit_intercept)
         start = self._machine() if self.warm_start and hasattr(self, "certificate_") else None
         squared = self.loss.startswith("squared")
-        return LinearTrainer(bias, free, squared, Goal(float(self.tol)), control, start)
+        return LinearTrainer(bias, free, squared, Tolerance.of_gap(float(self.tol)), control, start)
 
     def _machine(self) -> LinearMachine:
         weights = np.column_stack(self._functions())

@@ -18,6 +18,7 @@ from widemargin._estimators.monitor import monitored
 from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
 from widemargin._fit.linear import LinearMachine, LinearTrainer
 from widemargin._fit.linear_calibration import fit_sigmoids, log_probabilities
+from widemargin._formulations.linear import CrammerSinger, LinearLoss
 from widemargin._lazy import public
 from widemargin._solvers.certificate import combine
 from widemargin._types import Array, Floats, Indices
@@ -215,6 +216,11 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
         check_is_fitted(self)
         self.coef_ = self._functions()[0]
         return self
+
+    def _formulation(self) -> LinearLoss:
+        if self.multi_class == "crammer_singer":
+            return CrammerSinger(**self._terms())
+        return LinearLoss(squared=self.loss != "hinge", l1=self.penalty == "l1", **self._terms())
 
     def _train(
         self,

@@ -10,6 +10,7 @@ from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
 from widemargin._estimators.monitor import monitored
+from widemargin._formulations.linear import LinearLoss
 from widemargin._lazy import public
 from widemargin._types import Floats
 
@@ -92,6 +93,10 @@ class LinearSVR(RegressorMixin, LinearEstimator):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+
+    def _formulation(self) -> LinearLoss:
+        squared = self.loss.startswith("squared")
+        return LinearLoss(epsilon=float(self.epsilon), squared=squared, **self._terms())
 
     @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

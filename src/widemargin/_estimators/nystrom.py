@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.callback import with_callbacks
 
+from widemargin._data.dataset import Dataset
 from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
@@ -13,11 +14,10 @@ from widemargin._estimators.kernel_classifier import class_data
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.nystrom_base import NystromModel
 from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
-from widemargin._fit.calibration import probabilities
 from widemargin._fit.nystrom import NystromMachine
-from widemargin._fit.training import Dataset
 from widemargin._lazy import public
 from widemargin._model import pairs
+from widemargin._model.probabilities import probabilities
 from widemargin._types import Array, Floats
 
 

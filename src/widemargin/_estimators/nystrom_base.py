@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
+from sklearn.base import is_classifier
 from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import _arguments as rules
-from widemargin._data import Rows
+from widemargin._data import Rows, as_rows
+from widemargin._data.dataset import Dataset
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import COMMON_RULES, warn
 from widemargin._estimators.landmark_model import KERNEL_RULE, LandmarkModel
 from widemargin._estimators.monitor import warn_unless_converged
 from widemargin._fit.nystrom import NystromMachine, Plan, train_nystrom
-from widemargin._fit.training import Dataset
+from widemargin._formulations.linear import LinearLoss
+from widemargin._model.model import Model
 from widemargin._runtime import memory
 from widemargin._solvers.control import Control
 from widemargin._types import Floats
@@ -41,6 +45,28 @@ class NystromModel(CallbackSupportMixin, LandmarkModel):
     def _map_scores(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
         """Apply `function` to batches of scores, of shape (functions, rows)."""
         return self._map_sums(X, lambda sums: function((sums + self.intercept_).T))
+
+    def _formulation(self) -> LinearLoss:
+        """On the landmarks' features the machine is a linear one, with a free intercept."""
+        epsilon = None if is_classifier(self) else float(self.epsilon)
+        return LinearLoss(C=float(self.C), epsilon=epsilon)
+
+    @property
+    def _model(self) -> Model:
+        """Made from the attributes each time, since users may assign to them."""
+        count = len(self.landmark_coef_)
+        return Model(
+            kernel=self.kernel_,
+            n_classes=len(self.classes_) if is_classifier(self) else 1,
+            basis=as_rows(self.landmarks_),
+            support=self.landmark_indices_,
+            coefficients=self.landmark_coef_,
+            multipliers=self.multipliers_,
+            intercepts=self.intercept_,
+            squared_norms=np.full(count, np.nan),
+            iterations=np.full(count, self.n_iter_),
+            certificate=self.certificate_,
+        )
 
     def _plan(self, control: Control) -> Plan:
         budget = memory.budget(self.cache_size)

@@ -6,16 +6,16 @@ import numpy as np
 from sklearn.base import OutlierMixin
 from sklearn.callback import with_callbacks
 
+from widemargin._data.dataset import Dataset
 from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import monitored
-from widemargin._fit.training import Dataset, Trained
-from widemargin._formulations.formulations import OneClass
-from widemargin._formulations.task import Formulation
+from widemargin._formulations.formulation import Formulation
+from widemargin._formulations.one_class import OneClass
 from widemargin._lazy import public
-from widemargin._model.model import Machine
+from widemargin._model.model import Model
 from widemargin._runtime import threads
 from widemargin._types import Array, Floats
 from widemargin.kernels import RBF
@@ -99,11 +99,11 @@ class OneClassSVM(OutlierMixin, KernelModel):
             self._train(Dataset(rows=rows, targets=np.ones(len(rows)), weights=weights), control)
         return self
 
-    def _adopt(self, machine: Machine, fitted_c: float) -> None:
-        super()._adopt(machine, fitted_c)
+    def _adopt(self, model: Model, fitted_c: float) -> None:
+        super()._adopt(model, fitted_c)
         self.offset_ = -self.intercept_
 
-    def _why_constant(self, trained: Trained, data: Dataset) -> str | None:
+    def _why_constant(self, model: Model, data: Dataset) -> str | None:
         # Equal scores on the training rows are normal here: they may all lie on the boundary.
         if isinstance(self.kernel_, RBF) and not np.any(self.kernel_.gamma):
             return "with gamma=0 all rows look alike. Raise gamma."
@@ -123,7 +123,7 @@ class OneClassSVM(OutlierMixin, KernelModel):
         """
         rows = self._rows_to_predict(X)
         with threads.limit(self.n_threads):
-            return self._machine.scores(rows)[0]  # type: ignore[no-any-return]
+            return self._model.scores(rows)[0]  # type: ignore[no-any-return]
 
     def score_samples(self, X: Any) -> Floats:
         """Return the scores before `offset_` is taken from them.
@@ -153,4 +153,4 @@ class OneClassSVM(OutlierMixin, KernelModel):
         """
         rows = self._rows_to_predict(X)
         with threads.limit(self.n_threads):
-            return 2 * self._machine.winners(rows) - 1
+            return 2 * self._model.winners(rows) - 1

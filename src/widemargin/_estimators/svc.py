@@ -7,9 +7,10 @@ from widemargin._estimators.docs import documented
 from widemargin._estimators.hard_margin import SeparatingClassifier
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_classifier import KernelClassifier
-from widemargin._formulations.formulations import NuMargin, SoftMargin
+from widemargin._formulations.c_svc import CSvc
+from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.hard_margin import HardMargin
-from widemargin._formulations.task import Formulation
+from widemargin._formulations.nu_svc import NuSvc
 from widemargin._lazy import public
 
 
@@ -82,7 +83,7 @@ class SVC(SeparatingClassifier):
     def _formulation(self) -> Formulation:
         if math.isinf(self.C):
             return HardMargin(bool(self.fit_intercept))
-        return SoftMargin(float(self.C), bool(self.fit_intercept))
+        return CSvc(float(self.C), bool(self.fit_intercept))
 
 
 @public("widemargin")
@@ -147,4 +148,4 @@ class NuSVC(KernelClassifier):
         self.n_threads = n_threads
 
     def _formulation(self) -> Formulation:
-        return NuMargin(float(self.nu))
+        return NuSvc(float(self.nu))

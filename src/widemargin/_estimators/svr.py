@@ -6,16 +6,18 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.callback import with_callbacks
 
+from widemargin._data.dataset import Dataset
 from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import monitored
-from widemargin._fit.training import Dataset, Trained
-from widemargin._formulations.formulations import NuTube, Tube
+from widemargin._formulations.epsilon_svr import EpsilonSvr
+from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.hard_tube import HardTube
-from widemargin._formulations.task import Formulation
+from widemargin._formulations.nu_svr import NuSvr
 from widemargin._lazy import public
+from widemargin._model.model import Model
 from widemargin._runtime import threads
 from widemargin._types import Floats
 
@@ -61,12 +63,12 @@ class KernelRegressor(RegressorMixin, KernelModel):
         """
         rows = self._rows_to_predict(X)
         with threads.limit(self.n_threads):
-            return self._machine.scores(rows)[0]  # type: ignore[no-any-return]
+            return self._model.scores(rows)[0]  # type: ignore[no-any-return]
 
     def _score_unit(self, data: Dataset) -> float:
         return float(np.ptp(data.targets[data.weights > 0]))
 
-    def _why_constant(self, trained: Trained, data: Dataset) -> str | None:
+    def _why_constant(self, model: Model, data: Dataset) -> str | None:
         span = self._score_unit(data)
         if span == 0:
             return None
@@ -75,7 +77,7 @@ class KernelRegressor(RegressorMixin, KernelModel):
                 f"all targets (their range is {span:.3g}) fit inside the tube of "
                 f"epsilon={self.epsilon:g}. Lower epsilon, or scale the targets."
             )
-        return super()._why_constant(trained, data)
+        return super()._why_constant(model, data)
 
 
 @public("widemargin")
@@ -138,8 +140,8 @@ class SVR(KernelRegressor):
         self.n_threads = n_threads
 
     def _formulation(self) -> Formulation:
-        tube = Tube(float(self.C), float(self.epsilon), bool(self.fit_intercept))
-        return HardTube(tube) if np.isinf(self.C) else tube
+        kind = HardTube if np.isinf(self.C) else EpsilonSvr
+        return kind(float(self.C), float(self.epsilon), bool(self.fit_intercept))
 
 
 @public("widemargin")
@@ -199,5 +201,5 @@ class NuSVR(KernelRegressor):
     def _formulation(self) -> Formulation:
         if np.isinf(self.C):
             # The tube's width is priced at infinity too, so it can only be zero.
-            return HardTube(Tube(np.inf, 0.0))
-        return NuTube(float(self.C), float(self.nu))
+            return HardTube(np.inf, 0.0)
+        return NuSvr(float(self.C), float(self.nu))

@@ -1,86 +1,105 @@
-"""From scores to probabilities: Platt's sigmoid for a pair, then coupling across pairs."""
+"""Platt's sigmoids, fitted to the scores of rows that were held out."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from widemargin._model.pairs import class_pairs
-from widemargin._types import Floats, Mask
+from widemargin._data.ragged import Ragged
+from widemargin._formulations.formulation import Solver
+from widemargin._formulations.tasks import Tasks
+from widemargin._gram.cached import with_cache
+from widemargin._gram.gram import Gram
+from widemargin._solvers.control import Settings
+from widemargin._solvers.problems import Solutions
+from widemargin._types import Floats, Indices
 
 N_FOLDS = 5
+
+# Folds are solved to this tolerance: a sigmoid cannot tell a finer one from it.
+_FOLD_TOL = 0.02
 
 # The least slope, per standard deviation of the scores. Where held-out scores say nothing or point
 # the wrong way, probabilities are then all but constant and still keep the order of the scores.
 _LEAST_SLOPE = 1e-3
 
-# Pairwise probabilities are kept this far from 0 and 1, so that coupling stays well posed.
-_CLIP = 1e-7
-
-_NEWTON_STEPS = 100
+_NEWTON_STEPS = 200
 
 
-def fit_sigmoid(scores: Floats, positive: Mask, weights: Floats) -> tuple[float, float]:
-    """Return the slope (above 0) and offset of P(positive) = sigmoid(slope x score + offset).
+def held_out_scores(
+    solver: Solver, tasks: Tasks, gram: Gram, settings: Settings, folds: Indices, whole: Solutions
+) -> Floats:
+    """Score each entry by the fit without its fold, which starts from that on the `whole` task.
 
-    It maximises the likelihood of Platt's softened labels, given scores of held-out rows.
+    A fold is the same problem with no weight on its rows, so their scores fall out of the gradient.
+    A fold that leaves only one class is scored by that class's target.
     """
-    weights = weights / min(1.0, weights[weights > 0].mean())  # Shares count as whole rows.
-    ones, zeros = weights[positive].sum(), weights[~positive].sum()
-    labels = np.where(positive, (ones + 1) / (ones + 2), 1 / (zeros + 2))
-    shares = weights / weights.sum()
-    centre = (shares * scores).sum()
-    spread = float(np.sqrt((shares * (scores - centre) ** 2).sum()))
-    if not spread > 1e-12 * abs(centre):
-        spread = max(1.0, abs(centre))
-    z = (scores - centre) / spread
-    slope, offset = _logistic(z, labels, shares)
-    if not slope >= _LEAST_SLOPE:
-        mean = (shares * labels).sum()
-        slope, offset = _LEAST_SLOPE, float(np.log(mean / (1 - mean)))
-    return slope / spread, offset - slope * float(centre) / spread
+    cells = N_FOLDS * tasks.subsets.spread(np.arange(len(tasks))) + folds
+    counts = np.bincount(2 * cells + (tasks.targets > 0), minlength=2 * N_FOLDS * len(tasks))
+    held = counts.reshape(len(tasks), N_FOLDS, 2)
+    left = held.sum(axis=1, keepdims=True) > held
+    scores: Floats = np.diff(left.astype(float)).ravel()[cells]
+    which, fold = np.nonzero(left.all(axis=2) & held.any(axis=2))
+    if len(which):
+        subsets, entries = tasks.subsets.take(which)
+        out = folds[entries] == subsets.spread(fold)
+        rest = Tasks(subsets, tasks.targets[entries], tasks.weights[entries] * ~out)
+        rough = replace(settings, tol=max(settings.tol, _FOLD_TOL), purpose="rough")
+        gram = with_cache(gram, tasks.rows, settings.budget, N_FOLDS)
+        scores[entries[out]] = solver(rest, gram, rough, whole.take(which)).scores[out]
+    return scores
 
 
-def _logistic(z: Floats, labels: Floats, shares: Floats) -> tuple[float, float]:
-    """Newton's method with step halving."""
+def fit_sigmoids(tasks: Tasks, scores: Floats) -> Floats:
+    """Return each task's slope (above 0) and offset in P(+1) = sigmoid(slope x score + offset).
 
-    def loss(slope: float, offset: float) -> float:
-        logits = slope * z + offset
-        return float((shares * (np.logaddexp(0, logits) - labels * logits)).sum())
+    They maximise the likelihood of Platt's softened labels, given scores of held-out rows.
+    """
+    each, (zeros, ones) = tasks.subsets, tasks.side_weights()
+    shares = tasks.weights / each.spread(zeros + ones)
+    unit = np.minimum(1.0, (zeros + ones) / each.sum(tasks.weights > 0))  # Shares count as rows.
+    high, low = (ones / unit + 1) / (ones / unit + 2), 1 / (zeros / unit + 2)
+    labels = np.where(tasks.targets > 0, each.spread(high), each.spread(low))
+    centre = each.sum(shares * scores)
+    z = scores - each.spread(centre)
+    spread = np.sqrt(each.sum(shares * z**2))
+    spread = np.where(spread > 1e-12 * np.abs(centre), spread, np.maximum(1.0, np.abs(centre)))
+    mean = each.sum(shares * labels)
+    flat = np.column_stack([np.full(len(each), _LEAST_SLOPE), np.log(mean / (1 - mean))])
+    found = _logistic(each, z / each.spread(spread), labels, shares, flat)
+    slope, offset = np.where(found[:, :1] >= _LEAST_SLOPE, found, flat).T
+    return np.column_stack([slope / spread, offset - slope * centre / spread])
 
-    mean = (shares * labels).sum()
-    point = np.array([0.0, np.log(mean / (1 - mean))])
-    current = loss(*point)
+
+def _logistic(each: Ragged, z: Floats, labels: Floats, shares: Floats, start: Floats) -> Floats:
+    """Newton's method with step halving, on all the tasks that have not yet converged."""
+    points, steps, losses = start.copy(), np.zeros(start.shape), np.full(len(each), np.inf)
+    live = np.arange(len(each))
     for _ in range(_NEWTON_STEPS):
-        p = sigmoid(point[0] * z + point[1])
-        error, bend = shares * (p - labels), shares * p * (1 - p)
-        gradient, cross = np.array([(error * z).sum(), error.sum()]), (bend * z).sum()
-        hessian = np.array([[(bend * z * z).sum(), cross], [cross, bend.sum()]])
-        step = np.linalg.solve(hessian + 1e-14 * np.eye(2), gradient)
-        if gradient @ step < 1e-13 * current:
+        trial = points[live] - steps[live]
+        loss, step, gain = _newton_step(each, z, labels, shares, trial)
+        better = loss <= losses[live]
+        points[live[better]], losses[live[better]] = trial[better], loss[better]
+        steps[live] = np.where(better[:, None], step, steps[live] / 2)
+        going = np.where(better, gain > 1e-13 * loss, np.abs(steps[live]).max(axis=1) > 1e-12)
+        if not going.any():
             break
-        while (trial := loss(*(point - step))) > current and np.abs(step).max() > 1e-12:
-            step /= 2
-        point, current = point - step, trial
-    return float(point[0]), float(point[1])
+        if not going.all():
+            (each, entries), live = each.take(going), live[going]
+            z, labels, shares = z[entries], labels[entries], shares[entries]
+    return points
 
 
-def sigmoid(logits: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -logits))
-
-
-def probabilities(scores: Floats, sigmoids: Floats, n_classes: int) -> Floats:
-    """Turn pairwise scores (pairs, rows) into probabilities (classes, rows)."""
-    logits = sigmoids[:, :1] * scores + sigmoids[:, 1:]
-    if n_classes == 2:
-        return sigmoid(np.vstack([-logits, logits]))
-    return _couple(np.clip(sigmoid(logits), _CLIP, 1 - _CLIP), n_classes)
-
-
-def _couple(later_share: Floats, k: int) -> Floats:
-    """Minimise the sum of (r_ji p_i - r_ij p_j)^2 with sum p = 1 (Wu, Lin and Weng, 2004)."""
-    earlier, later = class_pairs(k)
-    r = np.zeros((later_share.shape[1], k, k))
-    r[:, later, earlier], r[:, earlier, later] = later_share.T, 1 - later_share.T
-    # Adding 1 to every entry changes nothing on sum p = 1, and makes the matrix definite.
-    system = 1 - r * r.transpose(0, 2, 1)
-    system[:, np.arange(k), np.arange(k)] += (r**2).sum(axis=1)
-    p = np.maximum(np.linalg.solve(system, np.ones((len(r), k, 1)))[..., 0].T, 1e-300)
-    return p / p.sum(axis=0)  # type: ignore[no-any-return]
+def _newton_step(
+    each: Ragged, z: Floats, labels: Floats, shares: Floats, points: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Return the loss at some points, the step to subtract, and twice the gain that it promises."""
+    logits = each.spread(points[:, 0]) * z + each.spread(points[:, 1])
+    likelier = 1 / (1 + np.exp(-np.abs(logits)))
+    loss = each.sum(shares * (np.maximum(logits, 0) - np.log(likelier) - labels * logits))
+    error = shares * (np.copysign(likelier - 0.5, logits) + 0.5 - labels)
+    bend = shares * likelier * (1 - likelier)
+    by_slope, by_offset = each.sum(error * z), each.sum(error)
+    a, b, c = each.sum(bend * z * z) + 1e-14, each.sum(bend * z), each.sum(bend) + 1e-14
+    step = np.column_stack([c * by_slope - b * by_offset, a * by_offset - b * by_slope])
+    step /= np.maximum(a * c - b * b, 1e-28)[:, None]
+    return loss, step, step[:, 0] * by_slope + step[:, 1] * by_offset

@@ -8,22 +8,21 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from widemargin._data import DenseRows
-from widemargin._fit.training import Dataset, Trained
+from widemargin._data.dataset import Dataset
 from widemargin._gram.given import FunctionGram
+from widemargin._model.model import Model
 from widemargin.kernels import Custom, Kernel
 from widemargin.kernels._custom import Precomputed
 
 
 def train_on_callable(
-    train: Callable[[Kernel, Dataset], Trained], kernel: Custom, data: Dataset, budget: int
-) -> Trained:
+    train: Callable[[Kernel, Dataset], Model], kernel: Custom, data: Dataset, budget: int
+) -> Model:
     """Train on the function's matrix, from one call, or on blocks if that would exceed `budget`."""
     rows = data.rows
     if 8 * len(rows) ** 2 > budget:
-        trained = train(kernel, data)
+        model = train(kernel, data)
     else:
         matrix = DenseRows(FunctionGram(kernel.function, rows).whole())
-        trained = train(Precomputed(), replace(data, rows=matrix))
-    vectors = rows.take(trained.machine.support)
-    machine = replace(trained.machine, kernel=kernel, vectors=vectors, context=rows)
-    return replace(trained, machine=machine)
+        model = train(Precomputed(), replace(data, rows=matrix))
+    return replace(model, kernel=kernel, basis=rows.take(model.support), context=rows)

@@ -10,8 +10,9 @@ from widemargin._data.design import Design, centred, compressed, design_of
 from widemargin._runtime import blas, threads
 from widemargin._solvers.certificate import Certificate, combine
 from widemargin._solvers.control import Control
-from widemargin._solvers.linear import Goal, LinearProblem, LinearSolution, Point, solve_linear
+from widemargin._solvers.linear import LinearProblem, LinearSolution, Point, solve_linear
 from widemargin._solvers.linear.crammer_singer import solve_crammer_singer
+from widemargin._solvers.tolerance import Tolerance
 from widemargin._types import Floats, Indices
 
 
@@ -33,7 +34,7 @@ class LinearTrainer:
     bias: float
     free_intercept: bool
     squared: bool
-    goal: Goal
+    goal: Tolerance
     control: Control
     start: LinearMachine | None = None
 
@@ -80,7 +81,7 @@ class LinearTrainer:
             start = Point(halves * start.weights, None if known is None else halves * known)
         self.control.expect(1)
         found = solve_crammer_singer(problem, self.goal, self.control, start)
-        self.control.finish_one()
+        self.control.finish()
         weights, multipliers = found.weights, found.multipliers
         if binary:
             weights, multipliers = np.diff(weights, axis=0), np.diff(multipliers, axis=0)
@@ -98,7 +99,7 @@ class LinearTrainer:
             problem = pose(index)
             start = self._start(problem, centre, count, index)
             solution = solve_linear(problem, self.goal, self.control, start)
-            self.control.finish_one()
+            self.control.finish()
             return solution
 
         self.control.expect(count)

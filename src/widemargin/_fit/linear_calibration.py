@@ -5,9 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from widemargin._data import NumericRows
-from widemargin._fit.calibration import N_FOLDS, fit_sigmoid
+from widemargin._data.ragged import Ragged
+from widemargin._fit.calibration import N_FOLDS
+from widemargin._fit.calibration import fit_sigmoids as fit_each
 from widemargin._fit.folds import stratified_folds
 from widemargin._fit.linear import LinearMachine, linear_scores
+from widemargin._formulations.tasks import Tasks
 from widemargin._types import Floats, Indices
 
 
@@ -30,9 +33,9 @@ def fit_sigmoids(
             coef, intercept = machine.weights[:, :-1], machine.weights[:, -1]
             scores[folds == fold] = linear_scores(rows, coef, intercept)[held]
     positives = codes[used] - (n_functions == 1)
-    return np.array(
-        [fit_sigmoid(scores[:, k], positives == k, weights[used]) for k in range(n_functions)]
-    )
+    targets = np.where(np.arange(n_functions)[:, None] == positives, 1.0, -1.0).ravel()
+    subsets = Ragged.of(np.tile(used, n_functions), [len(used)] * n_functions)
+    return fit_each(Tasks(subsets, targets, weights[subsets.values]), scores.T.ravel())
 
 
 def log_probabilities(logits: Floats) -> Floats:

@@ -1,22 +1,24 @@
 """A kernel machine confined to the span of some landmarks: choosing them, and fitting over them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from widemargin._data import Rows, SparseRows
+from widemargin._data.dataset import Dataset
 from widemargin._data.implicit import Features, FeatureStore, features_of
-from widemargin._fit.calibration import N_FOLDS, fit_sigmoid
+from widemargin._fit.calibration import N_FOLDS, fit_sigmoids
 from widemargin._fit.folds import stratified_folds
 from widemargin._fit.forward_selection import most_useful
 from widemargin._fit.landmark_features import LandmarkFeatures
 from widemargin._fit.landmarks import Landmarks, choose_landmarks, pool_size
-from widemargin._fit.training import ASSUMPTION, Dataset
-from widemargin._formulations.task import Task
+from widemargin._formulations.tasks import Tasks
 from widemargin._gram.expression import Definiteness
+from widemargin._model.pairs import class_pairs
 from widemargin._runtime import blas
-from widemargin._solvers.certificate import Certificate, combine
+from widemargin._solvers.certificate import ASSUMPTION, Certificate, combine
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear import LinearSolution, banded
 from widemargin._solvers.linear.banded import TallProblem, solve_banded
@@ -82,17 +84,16 @@ def train_nystrom(kernel: Kernel, data: Dataset, plan: Plan) -> NystromMachine:
         landmarks = place_landmarks(kernel, data, plan)
         features = features_of(data.rows, partial(LandmarkFeatures, landmarks), len(landmarks.rows))
         store = _store(features, data, plan)
-        tasks = data.tasks()
-        plan.control.expect(len(tasks))
+        plan.control.expect(data.n_pairs)
         solutions, supports, sigmoids = [], [], []
-        for task in tasks:
+        for task in _tasks(data):
             solution = _solve(store, task, plan)
             used = np.flatnonzero(solution.multipliers)
             solutions.append(replace(solution, multipliers=solution.multipliers[used]))
             supports.append(task.rows[used])
             if plan.probability:
                 sigmoids.append(_sigmoid(store, task, data.weights[task.rows], plan))
-            plan.control.finish_one()
+            plan.control.finish()
         weights = np.array([solution.weights for solution in solutions])
         coefficients = weights[:, :-1] @ landmarks.whitener
     values = np.concatenate([solution.multipliers for solution in solutions])
@@ -109,6 +110,11 @@ def train_nystrom(kernel: Kernel, data: Dataset, plan: Plan) -> NystromMachine:
         sigmoids=np.reshape(sigmoids, (-1, 2)),
         cramped=store.capacity < len(data.rows),
     )
+
+
+def _tasks(data: Dataset) -> Iterator[Tasks]:
+    earlier, later = class_pairs(max(2, data.n_classes))
+    return (Tasks.of(data, earlier[[p]], later[[p]]).in_row_order() for p in range(data.n_pairs))
 
 
 def caveat(kernel: Kernel, rank: int) -> str:
@@ -168,7 +174,7 @@ def _nearness(kernel: Kernel, pilot: Dataset, scored: Dataset, plan: Plan) -> Fl
     rough = replace(plan, gap=_PILOT_GAP)
     store = _store(LandmarkFeatures(landmarks, pilot.rows), pilot, rough)
     features, nearness = LandmarkFeatures(landmarks, scored.rows), np.zeros(len(scored.rows))
-    for task, other in zip(pilot.tasks(), scored.tasks(), strict=True):
+    for task, other in zip(_tasks(pilot), _tasks(scored), strict=True):
         if len(task.rows) == 0:
             continue
         weights = _solve(store, task, rough).weights
@@ -193,12 +199,12 @@ def _store(features: Features, data: Dataset, plan: Plan) -> FeatureStore:
     )
 
 
-def _solve(store: FeatureStore, task: Task, plan: Plan) -> LinearSolution:
+def _solve(store: FeatureStore, task: Tasks, plan: Plan) -> LinearSolution:
     problem = TallProblem(store, task.rows, task.targets, plan.c * task.weights, plan.epsilon)
     return solve_banded(problem, plan.gap, plan.control, plan.rng)
 
 
-def _sigmoid(store: FeatureStore, task: Task, weights: Floats, plan: Plan) -> tuple[float, float]:
+def _sigmoid(store: FeatureStore, task: Tasks, weights: Floats, plan: Plan) -> Floats:
     """Fit a pair's sigmoid to the scores of rows that were held out of rough fits."""
     folds = stratified_folds(task.targets, N_FOLDS, plan.rng)
     rough = replace(plan, gap=max(plan.gap, banded.SAMPLE_GAP))
@@ -206,10 +212,10 @@ def _sigmoid(store: FeatureStore, task: Task, weights: Floats, plan: Plan) -> tu
     for fold in np.unique(folds):
         held = folds == fold
         if (rest := ~held).any():
-            part = Task(task.rows[rest], task.targets[rest], task.weights[rest])
+            part = task.only(rest)
             w = _solve(store, part, rough).weights
             scores[held] = store.features.times(task.rows[held], w[:-1]) + w[-1]
         done |= held
         if min(np.bincount(task.targets[done] > 0, minlength=2)) >= _ENOUGH_HELD_OUT / 2:
             break
-    return fit_sigmoid(scores[done], task.targets[done] > 0, weights[done])
+    return fit_sigmoids(task.only(done).weighted(weights[done]), scores[done]).ravel()

@@ -1,46 +1,39 @@
-"""Starting a fit from an earlier machine."""
+"""Starting from an earlier model, or from the solutions at another C."""
 
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from widemargin._formulations.task import Task
-from widemargin._model.model import Machine
-from widemargin._types import Floats
+from widemargin._fit.batches import Batch
+from widemargin._formulations.tasks import Tasks
+from widemargin._model.model import Model
+from widemargin._solvers.problems import Solutions
+
+Start: TypeAlias = Callable[[Batch], Solutions]
 
 # Up the scale of C, coefficients follow only if at least this share of them was at the bound.
 _BOUND_SHARE = 0.2
 
 
-def guesses_from(
-    machine: Machine, n_rows: int, old_c: float, new_c: float
-) -> Callable[[int, Task], Floats]:
-    """Return each task's earlier coefficients. Rows are matched by position; new ones get zero."""
-    entries = machine.expansion
-    rows = machine.support[entries.entry_rows()]
+def warm_start(model: Model, n_rows: int, old_c: float, new_c: float) -> Start:
+    """Give each batch its earlier coefficients. Rows are matched by position; new ones get zero."""
+    table = model.table(n_rows)
 
-    def guess(number: int, task: Task) -> Floats:
-        own = (entries.columns == number) & (rows < n_rows)
-        coefficients = np.zeros(n_rows)
-        coefficients[rows[own]] = entries.values[own]
-        return rescaled(coefficients[task.rows], task.weights, old_c, new_c)
+    def start(batch: Batch) -> Solutions:
+        guess = Solutions.guess(batch.tasks.subsets, table[batch.rivals, batch.tasks.rows])
+        return along_c(guess, batch.tasks, old_c, new_c)
 
-    return guess
+    return start
 
 
-def follows_the_bound(at_bound: Any, support: Any) -> Any:
-    """Tell from the counts of support vectors whether to scale a solution up with C."""
-    return at_bound >= _BOUND_SHARE * support
-
-
-def rescaled(coefficients: Floats, weights: Floats, old_c: float, new_c: float) -> Floats:
+def along_c(found: Solutions, tasks: Tasks, old_c: float, new_c: float) -> Solutions:
     """Return a start for a new C: rows at the old bound are likely to be at the new one."""
-    if old_c == new_c or not np.isfinite([old_c, new_c]).all():
-        return coefficients
-    at_bound = (np.abs(coefficients) >= old_c * weights) & (coefficients != 0)
-    if new_c > old_c and not follows_the_bound(at_bound.sum(), np.count_nonzero(coefficients)):
-        return coefficients
-    return np.where(
-        at_bound, np.sign(coefficients) * new_c * weights, coefficients * (new_c / old_c)
-    )
+    if old_c == new_c or math.inf in (old_c, new_c):
+        return found
+    support = found.coefficients != 0
+    at_bound = support & (np.abs(found.coefficients) >= old_c * tasks.weights)
+    follows = tasks.subsets.sum(at_bound) >= _BOUND_SHARE * tasks.subsets.sum(support)
+    follows |= new_c < old_c
+    return found.scaled(np.where(follows, new_c / old_c, 1.0)) if follows.any() else found

@@ -1,4 +1,4 @@
-"""Between LIBSVM's layout, whose scores speak for the earlier class of a pair, and a `Machine`."""
+"""Between LIBSVM's layout, whose scores speak for the earlier class of a pair, and a `Model`."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, SparseRows
 from widemargin._formats.libsvm_model import CLASSIFIERS, LibsvmModel
-from widemargin._model.model import Machine
+from widemargin._model.model import Model
 from widemargin._model.pairs import class_pairs, pairs_of_classes
 from widemargin._types import Floats, Indices, Mask
 from widemargin.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
@@ -37,7 +37,7 @@ def invalid_labels(labels: Floats) -> Mask:
     return np.not_equal(labels, np.clip(labels.round(), -(2**31), 2**31 - 1)).astype(bool)
 
 
-def to_machine(model: LibsvmModel, vectors: NumericRows) -> Machine:
+def to_machine(model: LibsvmModel, vectors: NumericRows) -> Model:
     """Return the machine, with classes in the file's order and `vectors` in place of its own."""
     sign = -1.0 if model.svm_type in CLASSIFIERS else 1.0
     support = np.arange(len(model.vectors))
@@ -46,10 +46,11 @@ def to_machine(model: LibsvmModel, vectors: NumericRows) -> Machine:
     sigmoids = None
     if model.prob_a is not None and model.prob_b is not None:
         sigmoids = np.column_stack([-model.prob_a, model.prob_b])
-    return Machine(
+    return Model(
         kernel=kernel_of(model.kernel_type, model.degree, model.gamma, model.coef0),
-        vectors=vectors,
+        basis=vectors,
         support=support,
+        n_classes=1 if model.class_sizes is None else len(model.class_sizes),
         counts=np.array([len(support)]) if model.class_sizes is None else model.class_sizes,
         coefficients=sign * model.coefficients,
         intercepts=-sign * model.rho,
@@ -61,7 +62,7 @@ def to_machine(model: LibsvmModel, vectors: NumericRows) -> Machine:
 
 
 def to_model(
-    machine: Machine, svm_type: str, vectors: SparseRows, labels: Indices | None
+    machine: Model, svm_type: str, vectors: SparseRows, labels: Indices | None
 ) -> LibsvmModel:
     """Return the record of a machine, given its vectors as the file is to have them."""
     sign, sigmoids = 1.0 if labels is None else -1.0, machine.sigmoids
@@ -94,9 +95,10 @@ def row_references(numbers: Floats | Indices) -> SparseRows:
     return SparseRows(numbers, np.zeros(len(numbers)), np.arange(len(numbers) + 1), 1)
 
 
-def reordered(machine: Machine, order: Indices) -> Machine:
+def reordered(machine: Model, order: Indices) -> Model:
     """Return the same classifier with its class `order[c]` as class c."""
     k = machine.n_classes
+    assert machine.counts is not None
     earlier, later = (order[side] for side in class_pairs(k))
     pairs = pairs_of_classes(k)[earlier, later - (later > earlier)]
     signs = np.where(earlier < later, 1.0, -1.0)
@@ -113,7 +115,7 @@ def reordered(machine: Machine, order: Indices) -> Machine:
         sigmoids = np.column_stack([sigmoids[pairs, 0], signs * sigmoids[pairs, 1]])
     return replace(
         machine,
-        vectors=machine.vectors.take(moved) if len(machine.vectors) else machine.vectors,
+        basis=machine.basis.take(moved) if len(machine.basis) else machine.basis,
         support=machine.support[moved],
         counts=machine.counts[order],
         coefficients=coefficients,

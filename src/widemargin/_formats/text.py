@@ -3,10 +3,11 @@
 import codecs
 import io
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import IO, Any, TypeAlias
+
+from widemargin._formats import packing
 
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 
@@ -16,10 +17,7 @@ MAX_LINE_BYTES = 2**27
 MAX_PACKING_RATIO = 500
 ALWAYS_UNPACKED_BYTES = 2**26
 
-# Small enough to stay in cache between reading and scanning.
-_BLOCK_BYTES = 2**20
 _LONGEST_QUOTE = 40
-_UNREAD_PACKINGS = {b"PK\x03\x04": "zip", b"\xfd7zXZ\0": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
 class FormatError(ValueError):
@@ -64,7 +62,7 @@ class _Replay(io.RawIOBase):
         self._stream = stream
         self.bytes_read = 0
         self.start = b""
-        while len(self.start) < 8 and (more := self._next(8)):
+        while len(self.start) < packing.START_BYTES and (more := self._next(packing.START_BYTES)):
             self.start += more
         self._unread = self.start
 
@@ -83,36 +81,28 @@ class _Replay(io.RawIOBase):
 
 
 def _unpacked(raw: _Replay, name: str) -> Iterator[bytes]:
-    for magic, packing in _UNREAD_PACKINGS.items():
-        if raw.start.startswith(magic):
-            raise FormatError(
-                f"{name} is a {packing} file, and only text, gzip and bzip2 are read. "
-                "Unpack it first."
-            )
-    if raw.start.startswith(b"\x1f\x8b"):
-        import gzip
-
-        return _guarded(gzip.GzipFile(fileobj=raw, mode="rb"), raw, name)
-    if raw.start.startswith(b"BZh"):
-        import bz2
-
-        return _guarded(bz2.BZ2File(raw), raw, name)
-    return iter(lambda: raw.read(_BLOCK_BYTES), b"")
+    kind = packing.packing_of(raw.start)
+    if kind is None:
+        return iter(lambda: raw.read(packing.CHUNK_BYTES), b"")
+    if kind not in ("gzip", "bzip2"):
+        raise FormatError(
+            f"{name} is a {kind} file, and only text, gzip and bzip2 are read. Unpack it first."
+        )
+    return _guarded(raw, kind, name)
 
 
-def _guarded(unpacker: io.BufferedIOBase, raw: _Replay, name: str) -> Iterator[bytes]:
-    size = 0
+def _guarded(raw: _Replay, kind: str, name: str) -> Iterator[bytes]:
     try:
-        while chunk := unpacker.read(_BLOCK_BYTES):
-            size += len(chunk)
-            if size > max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * raw.bytes_read):
-                raise FormatError(
-                    f"{name} unpacks to over {ALWAYS_UNPACKED_BYTES >> 20} MiB and over "
-                    f"{MAX_PACKING_RATIO} times its size, which is the limit. "
-                    "If it is really data, unpack it first."
-                )
-            yield chunk
-    except (EOFError, OSError, zlib.error) as error:
+        yield from packing.unpacked(
+            raw, kind, lambda: max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * raw.bytes_read)
+        )
+    except packing.TooLarge:
+        raise FormatError(
+            f"{name} unpacks to over {ALWAYS_UNPACKED_BYTES >> 20} MiB and over "
+            f"{MAX_PACKING_RATIO} times its size, which is the limit. "
+            "If it is really data, unpack it first."
+        ) from None
+    except packing.Damaged as error:
         raise FormatError(
             f"{name} is damaged or cut short ({error}). Copy or download it again."
         ) from None

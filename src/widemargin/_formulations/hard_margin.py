@@ -3,18 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from widemargin._data import NumericRows
+from widemargin._data import NumericRows, Rows
+from widemargin._data.dataset import Dataset
 from widemargin._data.design import Design
-from widemargin._formulations.task import Part, Settings, Task
+from widemargin._formulations.formulation import Formulation, Solver, one_by_one
+from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
 from widemargin._lazy import public
+from widemargin._solvers.control import Settings
 from widemargin._solvers.hulls import Band, Hulls, Overlap, convex
 from widemargin._solvers.linear.separation import separate
+from widemargin._solvers.problems import Solutions
 from widemargin._types import Floats, Indices
+from widemargin.kernels import Kernel, Linear
 
 # The most entries in a factorisation of support vectors: 32 MB, and milliseconds to update.
 _BASIS_ENTRIES = 2048**2
@@ -61,62 +67,80 @@ class NotSeparableError(ValueError):
 
 
 @dataclass(frozen=True)
-class HardMargin:
-    """min |w|^2 / 2 with y_i f(x_i) >= 1 on every row that has weight.
-
-    `rows` are the Gram's own, if they are known, and `linear` says that psi is the identity.
-    """
+class HardMargin(Formulation):
+    """min |w|^2 / 2 with y_i f(x_i) >= 1 on every row that has weight."""
 
     fit_intercept: bool = True
-    rows: NumericRows | None = None
-    linear: bool = False
 
     @property
     def moves_with_the_origin(self) -> bool:
         return self.fit_intercept
 
-    def check(self, task: Task) -> None:
-        if self.rows is None or (twins := _contradiction(self.rows, task)) is None:
-            return
-        first, second = task.rows[twins]
-        weights = np.zeros(len(task.rows))
-        weights[twins] = 1.0 if self.fit_intercept else 0.5
-        raise _refusal(
-            task,
-            weights,
-            f"are not separable under any kernel: rows {first} and {second} are equal but have "
-            "different labels. Remove or relabel such rows, or use SVC with a finite C.",
-        )
+    def validate(self, data: Dataset) -> None:
+        if (equal := _contradiction(data)) is not None:
+            first, second = np.sort(equal).tolist()
+            raise _refusal(
+                f"are not separable under any kernel: rows {first} and {second} are equal but have "
+                "different labels. Remove or relabel such rows, or use SVC with a finite C.",
+                np.sort(equal),
+                np.full(2, 1.0 if self.fit_intercept else 0.5),
+                equal[np.argsort(data.codes[equal])],
+            )
 
-    def fit(
+    def solver(self, kernel: Kernel, rows: Rows) -> Solver:
+        if isinstance(kernel, Linear) and isinstance(rows, NumericRows) and rows.local:
+            return partial(self.solve, rows=rows)
+        return self.solve
+
+    def solve(
         self,
-        task: Task,
+        tasks: Tasks,
         gram: Gram,
         settings: Settings,
-        guess: Floats | None = None,
-        resume: Part | None = None,
-    ) -> Part:
-        width = self.rows.width if self.rows is not None and self.linear else math.inf
-        if width * min(width, len(task.rows)) <= _BASIS_ENTRIES:
-            found = self._by_weights(task, settings, guess)
+        start: Solutions | None,
+        rows: NumericRows | None = None,
+    ) -> Solutions:
+        """`rows` are given if psi is the identity."""
+        return one_by_one(tasks, start, partial(self._solve_one, rows, gram, settings))
+
+    def _solve_one(
+        self,
+        rows: NumericRows | None,
+        gram: Gram,
+        settings: Settings,
+        task: Tasks,
+        start: Solutions | None,
+    ) -> Solutions:
+        guess = None if start is None else start.coefficients
+        if rows is not None and rows.width * min(rows.width, len(task.rows)) <= _BASIS_ENTRIES:
+            found = self._by_weights(rows, task, settings, guess)
         else:
-            found = Hulls(
-                rows=task.rows,
-                labels=task.targets,
-                used=task.weights > 0,
-                fit_intercept=self.fit_intercept,
-                tol=settings.tol,
-                definiteness=settings.definiteness,
-            ).separate(gram, settings.control, guess, shrinking=settings.shrinking)
+            used, free = task.weights > 0, self.fit_intercept
+            hulls = Hulls(rows=task.rows, labels=task.targets, used=used, fit_intercept=free)
+            found = hulls.separate(gram, settings, guess)
         if isinstance(found, Overlap):
             weights = np.where(found.weights > _NO_WEIGHT, found.weights, 0)
             weights = convex(weights, task.targets, self.fit_intercept)
-            raise _refusal(task, weights, self._explain(task, found))
-        return Part(**vars(found))
+            held = np.flatnonzero(weights)[np.argsort(task.rows[weights != 0])]
+            members = task.rows[[task.targets.argmin(), task.targets.argmax()]]
+            raise _refusal(
+                self._explain(rows, task, found), task.rows[held], weights[held], members
+            )
+        return Solutions.certified(
+            task.subsets,
+            found.coefficients,
+            found.certificate,
+            sums=found.scores - found.intercept,
+            intercepts=found.intercept,
+            squared_norms=found.squared_norm,
+            steps=found.iterations,
+            weights=None if found.weights is None else found.weights[None],
+        )
 
-    def _by_weights(self, task: Task, settings: Settings, guess: Floats | None) -> Band | Overlap:
-        assert self.rows is not None
-        design, used = Design(self.rows, float(self.fit_intercept), task.rows), task.weights > 0
+    def _by_weights(
+        self, rows: NumericRows, task: Tasks, settings: Settings, guess: Floats | None
+    ) -> Band | Overlap:
+        design, used = Design(rows, float(self.fit_intercept), task.rows), task.weights > 0
         first = np.flatnonzero([] if guess is None else guess[used])
         own = design.take(np.flatnonzero(used))
         found = separate(own, task.targets[used], settings.tol, settings.control, first)
@@ -129,14 +153,14 @@ class HardMargin:
         scores = design.times(np.append(found.weights, found.intercept))
         return replace(found, coefficients=spread, scores=scores)
 
-    def _explain(self, task: Task, overlap: Overlap) -> str:
+    def _explain(self, rows: NumericRows | None, task: Tasks, overlap: Overlap) -> str:
         if math.isnan(overlap.bound):
             return (
                 "have no widest separating band, since the kernel is indefinite on them. Use a "
                 "positive semidefinite kernel, or SVC with a finite C."
             )
         evidence = "(see this error's rows and weights). Use SVC with a finite C"
-        if not self._is_one_point(task, overlap.weights):
+        if rows is None or not _is_one_point(rows, task, overlap.weights):
             return (
                 f"are not separable in float64: any margin is below {1.05 * overlap.bound:.2g} "
                 f"{evidence}, scale the columns, or use a more flexible kernel."
@@ -151,35 +175,33 @@ class HardMargin:
             f'of the rows times their signs {evidence}, fit_intercept=True, or kernel="rbf".'
         )
 
-    def _is_one_point(self, task: Task, weights: Floats) -> bool:
-        """Judge each column in its own units: a small one may separate what large ones blur."""
-        if self.rows is None or not self.linear:
-            return False
-        held = np.flatnonzero(weights)
-        design = Design(self.rows, 0.0, task.rows[held])
-        sizes = np.sqrt(design.sum(np.ones(len(held)), squares=True))
-        return bool(
-            (np.abs(design.sum((weights * task.targets)[held])) <= _SAME_POINT * sizes).all()
-        )
 
-
-def _refusal(task: Task, weights: Floats, reason: str) -> NotSeparableError:
+def _is_one_point(rows: NumericRows, task: Tasks, weights: Floats) -> bool:
+    """Judge each column in its own units: a small one may separate what large ones hide."""
     held = np.flatnonzero(weights)
-    error = NotSeparableError(f"Two classes {reason}", task.rows[held], weights[held])
-    error._members = task.rows[[task.targets.argmin(), task.targets.argmax()]].tolist()
+    design = Design(rows, 0.0, task.rows[held])
+    sizes = np.sqrt(design.sum(np.ones(len(held)), squares=True))
+    return bool((np.abs(design.sum((weights * task.targets)[held])) <= _SAME_POINT * sizes).all())
+
+
+def _refusal(reason: str, rows: Indices, weights: Floats, members: Indices) -> NotSeparableError:
+    """`members` has a row of each class, the earlier one's first."""
+    error = NotSeparableError(f"Two classes {reason}", rows, weights)
+    error._members = members.tolist()
     return error
 
 
-def _contradiction(rows: NumericRows, task: Task) -> Indices | None:
-    """Return the places in a task of two equal rows with different labels, if there are any."""
-    used = np.flatnonzero(task.weights)
+def _contradiction(data: Dataset) -> Indices | None:
+    """Return two equal rows with different labels, if there are any."""
+    rows, used = data.rows, np.flatnonzero(data.weights)
+    if not (isinstance(rows, NumericRows) and rows.local):
+        return None
     direction = np.random.default_rng(0).normal(size=rows.width + 1)
-    fingerprints = Design(rows, 0.0, task.rows[used]).times(direction)
+    fingerprints = Design(rows, 0.0, used).times(direction)
     order = np.argsort(fingerprints, kind="stable")
     places, fingerprints = used[order], fingerprints[order]
-    suspects = (fingerprints[1:] == fingerprints[:-1]) & (np.diff(task.targets[places]) != 0)
+    suspects = (fingerprints[1:] == fingerprints[:-1]) & (np.diff(data.codes[places]) != 0)
     for place in np.flatnonzero(suspects)[:_SUSPECTS]:
-        twins = places[place : place + 2]
-        if np.array_equal(*rows.take(task.rows[twins]).dense()):
-            return twins
+        if np.array_equal(*rows.take(equal := places[place : place + 2]).dense()):
+            return equal
     return None

@@ -1,14 +1,19 @@
 """Regression at C = infinity: the flattest function that keeps every row inside the tube."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from widemargin._formulations.formulations import Tube
-from widemargin._formulations.quadratic import target_unit
-from widemargin._formulations.task import Part, Settings, Task
+from widemargin._data import Rows
+from widemargin._formulations.epsilon_svr import EpsilonSvr
+from widemargin._formulations.formulation import Solver, one_by_one
+from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
-from widemargin._types import Floats
+from widemargin._solvers.control import Settings
+from widemargin._solvers.problems import Solutions
+from widemargin._solvers.tolerance import PRECISION
+from widemargin.kernels import Kernel
 
 # The factors on the natural size of a coefficient that are tried as bounds. Past the last one,
 # float64 could not tell a solution from rounding.
@@ -16,37 +21,31 @@ _BOUNDS = 10.0 ** np.arange(2, 13, 2)
 
 
 @dataclass(frozen=True)
-class HardTube:
+class HardTube(EpsilonSvr):
     """Raises C until no coefficient is at its bound; a larger C then changes nothing."""
 
-    tube: Tube
+    def solve(
+        self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
+    ) -> Solutions:
+        return one_by_one(tasks, start, partial(self._solve_one, gram, settings))
 
-    @property
-    def moves_with_the_origin(self) -> bool:
-        return self.tube.moves_with_the_origin
+    def solver(self, kernel: Kernel, rows: Rows) -> Solver:
+        return self.solve
 
-    def check(self, task: Task) -> None:
-        return
-
-    def fit(
-        self,
-        task: Task,
-        gram: Gram,
-        settings: Settings,
-        guess: Floats | None = None,
-        resume: Part | None = None,
-    ) -> Part:
+    def _solve_one(
+        self, gram: Gram, settings: Settings, task: Tasks, found: Solutions | None
+    ) -> Solutions:
         task = replace(task, weights=np.sign(task.weights))
-        size = target_unit(task) / (float(np.abs(gram.diagonal()[task.rows]).mean()) or 1.0)
-        for bound in size * _BOUNDS:
-            part = replace(self.tube, C=bound).fit(task, gram, settings, guess)
-            halted = part.certificate.status in ("max_iter", "max_time", "stopped")
-            if halted or np.abs(part.coefficients).max() < bound:
-                return part
-            guess = part.coefficients
-        worst = np.argmax(np.abs(part.scores - task.targets) * task.weights)
+        size = task.target_spread()[0] / (float(np.abs(gram.diagonal()[task.rows]).mean()) or 1.0)
+        for bound in (size * _BOUNDS).tolist():
+            tube = EpsilonSvr(bound, self.epsilon, self.fit_intercept)
+            found = tube.solve(task, gram, settings, found)
+            if found.status[0] > PRECISION or np.abs(found.coefficients).max() < bound:
+                return found
+        assert found is not None
+        errors = np.abs(found.scores - task.targets) * task.weights
         raise ValueError(
-            f"C=inf needs every row within epsilon={self.tube.epsilon:g} of the function; under "
-            f"this kernel none was found: row {task.rows[worst]} stays "
-            f"{abs(part.scores - task.targets)[worst]:.3g} away. Use a finite C or a wider epsilon."
+            f"C=inf needs every row within epsilon={self.epsilon:g} of the function; under "
+            f"this kernel none was found: row {task.rows[errors.argmax()]} stays "
+            f"{errors.max():.3g} away. Use a finite C or a wider epsilon."
         )

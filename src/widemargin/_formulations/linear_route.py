@@ -1,115 +1,111 @@
 """Under the linear kernel, solving for w itself where that is faster than the kernel solver."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows
 from widemargin._data.design import compressed, design_of
-from widemargin._formulations.formulations import SoftMargin, Tube
-from widemargin._formulations.hard_margin import HardMargin
-from widemargin._formulations.quadratic import gap_goal, target_unit
-from widemargin._formulations.task import Formulation, Part, Settings, Task
+from widemargin._formulations.formulation import Formulation, Solver, one_by_one
+from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
-from widemargin._solvers.linear import Goal, LinearProblem, LinearSolution, Point, solve_linear
-from widemargin._solvers.smo.decomposition import SMALL_ROWS
-from widemargin._types import Floats
+from widemargin._gram.squares import Squares
+from widemargin._runtime.properties import cached_property
+from widemargin._solvers.control import Settings
+from widemargin._solvers.linear import LinearProblem, LinearSolution, Point, solve_linear
+from widemargin._solvers.problems import Solutions
+from widemargin._solvers.tolerance import OPTIMAL, PRECISION, Tolerance
 from widemargin.kernels import Kernel, Linear
 
 # The gap of a fit that nobody keeps, as a share of its `tol`: about what that violation leaves.
 _ROUGH_GAP = 0.05
 
 
-def routed(formulation: Formulation, kernel: Kernel, rows: Rows) -> Formulation:
-    """Return the same objective, solved with whatever help the rows behind its Gram give."""
-    if not isinstance(rows, NumericRows):
-        return formulation
-    linear = isinstance(kernel, Linear)
-    if isinstance(formulation, HardMargin) and rows.local:
-        return replace(formulation, rows=rows, linear=linear)
-    if linear and isinstance(formulation, SoftMargin | Tube):
-        return ByWeights(formulation, compressed(rows))
-    return formulation
+def by_weights(
+    formulation: Formulation, kernel: Kernel, rows: Rows, C: float, epsilon: float | None
+) -> Solver:
+    """Return the solver of a hinge loss, or of a tube of width `epsilon`, under some kernel."""
+    if isinstance(kernel, Linear) and isinstance(rows, NumericRows):
+        return _ByWeights(formulation, rows, C, epsilon).solve
+    return formulation.solve
 
 
 @dataclass(frozen=True)
-class ByWeights:
-    """A formulation on the linear solvers, held to the kernel solver's stopping rule."""
+class _ByWeights:
+    """A formulation on the linear solvers, held to the kernel solver's tolerance."""
 
-    inner: SoftMargin | Tube
-    rows: NumericRows
+    inner: Formulation
+    given: NumericRows
+    C: float
+    epsilon: float | None
 
-    @property
-    def moves_with_the_origin(self) -> bool:
-        return self.inner.moves_with_the_origin
+    @cached_property
+    def rows(self) -> NumericRows:
+        return compressed(self.given)
 
-    def check(self, task: Task) -> None:
-        self.inner.check(task)
+    def solve(
+        self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
+    ) -> Solutions:
+        totals = tasks.subsets.sum(tasks.weights)
+        if not 1e-100 < self.C * float(totals.min()) <= self.C * float(totals.max()) < 1e100:
+            return self.inner.solve(tasks, gram, settings, start)
+        if self._pays(tasks, gram):
+            return one_by_one(tasks, start, partial(self._solve_one, gram, settings))
+        found = self.inner.solve(tasks, gram, settings, start)
+        if settings.purpose == "model":
+            for number in np.flatnonzero(found.status == PRECISION).tolist():
+                other = self._weights_alone(tasks.take([number]), settings)
+                if other.relative_gap[0] <= settings.tol:
+                    found.put(number, other)
+        return found
 
-    def fit(
-        self,
-        task: Task,
-        gram: Gram,
-        settings: Settings,
-        guess: Floats | None = None,
-        resume: Part | None = None,
-    ) -> Part:
-        if not 1e-100 < self.inner.C * float(task.weights.sum()) < 1e100:
-            return self.inner.fit(task, gram, settings, guess, resume)
-        if not self._pays(task):
-            part = self.inner.fit(task, gram, settings, guess, resume)
-            if part.certificate.status != "precision" or not settings.certify:
-                return part
-            other = self._weights_alone(task, settings)
-            solved = other.certificate.relative_gap <= settings.tol
-            return other if solved else part
+    def _pays(self, tasks: Tasks, gram: Gram) -> bool:
+        """Few rows, or fewer than the dense columns, make the kernel matrix the smaller problem."""
+        if isinstance(gram, Squares):
+            return False
+        return not isinstance(self.rows, DenseRows) or tasks.subsets.sizes[0] > self.rows.width
+
+    def _solve_one(
+        self, gram: Gram, settings: Settings, task: Tasks, start: Solutions | None
+    ) -> Solutions:
         problem, level = self._pose(task)
-        goal, control = self._goal(task, settings), settings.control
-        found = solve_linear(problem, goal, control, _start(problem, level, guess, resume))
-        if found.certificate.status != "precision" or not settings.certify:
-            return _part(problem, level, found)
-        if _rounding(problem, found) < goal.violation:
-            part = self.inner.fit(task, gram, settings, found.multipliers)
+        goal = self.inner.tolerance(task, settings.tol).take(0)
+        if settings.purpose == "rough":
+            goal = Tolerance(gap=_ROUGH_GAP * settings.tol)
+        found = solve_linear(problem, goal, settings.control, _start(problem, level, start))
+        if found.certificate.status != "precision" or settings.purpose == "rough":
+            return _solution(task, problem, level, found)
+        if _rounding(problem, found) < goal.kkt:
+            guess = Solutions.guess(task.subsets, found.multipliers)
+            other = self.inner.solve(task, gram, settings, guess)
         else:
-            part = self._weights_alone(task, settings)
-        return replace(part, iterations=found.iterations + part.iterations)
+            other = self._weights_alone(task, settings)
+        return replace(other, steps=other.steps + found.iterations)
 
-    def _weights_alone(self, task: Task, settings: Settings) -> Part:
+    def _weights_alone(self, task: Tasks, settings: Settings) -> Solutions:
         """Where no multipliers can give the scores to within tol, w itself is still to be had."""
         problem, level = self._pose(task)
-        found = solve_linear(problem, Goal(settings.tol / 100), settings.control)
-        if found.certificate.converged:
-            found = replace(found, certificate=replace(found.certificate, status="precision"))
-        return _part(problem, level, found)
+        found = solve_linear(problem, Tolerance.of_gap(settings.tol / 100), settings.control)
+        solution = _solution(task, problem, level, found)
+        solution.status[solution.status == OPTIMAL] = PRECISION
+        return solution
 
-    def _pays(self, task: Task) -> bool:
-        """Few rows, or fewer than the dense columns, make the kernel matrix the smaller problem."""
-        side = self.rows.width if isinstance(self.rows, DenseRows) else 0
-        return len(task.rows) > max(SMALL_ROWS, side)
-
-    def _pose(self, task: Task) -> tuple[LinearProblem, float]:
+    def _pose(self, task: Tasks) -> tuple[LinearProblem, float]:
         """Return the problem, and the level that was taken off its targets."""
-        inner, free = self.inner, self.inner.fit_intercept
-        epsilon = inner.epsilon if isinstance(inner, Tube) else None
-        level = float(np.median(task.targets)) if free and epsilon is not None else 0.0
-        subset = None if len(task.rows) == len(self.rows) else task.rows
-        design, costs = design_of(self.rows, float(free), subset), inner.C * task.weights
-        return LinearProblem(design, task.targets - level, costs, epsilon, False, free), level
-
-    def _goal(self, task: Task, settings: Settings) -> Goal:
-        if not settings.certify:
-            return Goal(_ROUGH_GAP * settings.tol)
-        unit = target_unit(task) if isinstance(self.inner, Tube) else 1.0
-        return Goal(gap_goal(settings.tol, unit), settings.tol * min(1.0, unit))
+        free = self.inner.moves_with_the_origin
+        level = float(np.median(task.targets)) if free and self.epsilon is not None else 0.0
+        whole = np.array_equal(task.rows, np.arange(len(self.rows)))
+        design = design_of(self.rows, float(free), None if whole else task.rows)
+        costs = self.C * task.weights
+        return LinearProblem(design, task.targets - level, costs, self.epsilon, False, free), level
 
 
-def _start(
-    problem: LinearProblem, level: float, guess: Floats | None, resume: Part | None
-) -> Point | None:
-    if guess is None or not guess.any():
+def _start(problem: LinearProblem, level: float, start: Solutions | None) -> Point | None:
+    if start is None or not (guess := start.coefficients).any():
         return None
-    if resume is not None and resume.weights is not None:
-        return Point(np.append(resume.weights, resume.intercept - level), guess)
+    if start.weights is not None and not np.isnan(start.weights).any():
+        return Point(np.append(start.weights, start.intercepts - level), guess)
     weights = problem.design.sum(guess)
     weights[-1] = 0
     if problem.free_intercept:
@@ -127,14 +123,17 @@ def _rounding(problem: LinearProblem, found: LinearSolution) -> float:
     return float(np.finfo(np.float64).eps * length * np.sqrt(norms.max()))
 
 
-def _part(problem: LinearProblem, level: float, found: LinearSolution) -> Part:
+def _solution(
+    task: Tasks, problem: LinearProblem, level: float, found: LinearSolution
+) -> Solutions:
     weights = found.weights[:-1]
-    return Part(
-        coefficients=found.multipliers + 0.0,
-        intercept=level + problem.design.bias * float(found.weights[-1]),
-        scores=level + problem.design.times(found.weights),
-        squared_norm=float(weights @ weights),
-        certificate=found.certificate,
-        iterations=found.iterations,
-        weights=weights,
+    return Solutions.certified(
+        task.subsets,
+        found.multipliers + 0.0,
+        found.certificate,
+        sums=problem.design.times(np.append(weights, 0.0)),
+        intercepts=level + problem.design.bias * found.weights[-1],
+        squared_norms=weights @ weights,
+        steps=found.iterations,
+        weights=weights[None],
     )

@@ -1,4 +1,4 @@
-"""Operators made of others: constants, sums, multiples, products and powers.
+"""Grams made of others: constants, sums, multiples, products and powers.
 
 Each keeps the two bounds that the next one up relies on: abs(k(s, t)) <= u[s] m[t], and an error
 within epsilon u[s] v[t], for u, m and v from `source_rounding`, `target_magnitude` and
@@ -16,13 +16,8 @@ import numpy as np
 from widemargin._data import Rows, SparseRows
 from widemargin._gram.gram import Gram, put_rows
 from widemargin._gram.linear import LinearGram
+from widemargin._gram.tiled import LARGEST_VALUE, SINGLE_RANGE
 from widemargin._types import Array, Floats, Indices, Precision
-
-# float32 is tried only while the largest value stays this far inside its range.
-_SINGLE_RANGE = 1e12
-
-# Sums of values beyond this may overflow float64.
-_LARGEST_VALUE = 1e290
 
 # The multiply-adds that storing a value and reading it back are worth.
 _PASS_COST = 8
@@ -47,7 +42,7 @@ class Combined(Gram):
             self.n_sources, self.n_targets = parts[0].n_sources, parts[0].n_targets
         self.cost = sum(part.cost + _PASS_COST for part in parts)
         largest = self._largest_value()
-        in_range = largest == 0 or 1 / _SINGLE_RANGE < largest < _SINGLE_RANGE
+        in_range = largest == 0 or 1 / SINGLE_RANGE < largest < SINGLE_RANGE
         self.fits_single: bool = in_range and all(map(_fits_single, parts))
         if self.fits_single and any(part.fastest is np.float32 for part in parts):
             self.fastest = np.float32
@@ -96,7 +91,7 @@ class Combined(Gram):
         """Return a bound on the values, having refused one that overflows."""
         with np.errstate(over="ignore", invalid="ignore"):
             largest = self.source_rounding().max(initial=0) * self.target_magnitude().max(initial=0)
-        if not largest < _LARGEST_VALUE:
+        if not largest < LARGEST_VALUE:
             raise ValueError(
                 "Kernel values overflow. Scale the columns (sklearn.preprocessing.StandardScaler), "
                 "or lower the kernel's constants and exponents."
@@ -248,6 +243,4 @@ def _costly_parts(gram: Gram) -> list[Gram]:
 def _fits_single(gram: Gram) -> bool:
     if isinstance(gram, Combined):
         return gram.fits_single
-    if isinstance(gram, LinearGram):
-        return gram._fits_single()
-    return gram.fastest is np.float32
+    return gram._fits_single() if isinstance(gram, LinearGram) else gram.fastest is np.float32

@@ -1,16 +1,18 @@
-"""Operators for kernels that decay with distance, in the fastest form that is still accurate."""
+"""Grams of kernels that decay with distance, in the fastest form that is still accurate."""
 
 import copy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from widemargin._data import DenseRows, NumericRows, Rows, SparseRows
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, dense
 from widemargin._data.moments import squared_norms
+from widemargin._gram.expression import Tile
 from widemargin._gram.gram import Gram, slices
 from widemargin._gram.layout import Layout, sample_of
-from widemargin._gram.tiled import Formula, TiledGram
-from widemargin._native import Link, Measure
+from widemargin._gram.tiled import TiledGram
+from widemargin._native import Measure
 from widemargin._types import Array, Floats, Indices
 
 # |x|^2 + |z|^2 - 2 <x, z> loses about gamma |x|^2 epsilons. Past this, differences are taken.
@@ -23,45 +25,43 @@ _UNCENTRED_REACH = 500
 _DENSIFIED_ROWS = 256
 
 
-def gaussian_gram(rows: NumericRows, gamma: float) -> Gram:
-    """Return the Gram of exp(-gamma |x - z|^2)."""
-    layout = Layout.fastest(rows)
-    if layout.frequent is not None:
-        gram = TiledGram(Formula(Measure.expanded_square, Link.exp, -gamma), rows, layout)
-        limit = _EXPANSION_REACH if isinstance(rows, SparseRows) else _UNCENTRED_REACH
-        if gamma * gram.source_norms.max(initial=0) <= limit:
-            return gram
-        return difference_gram(rows, Measure.square, gamma)
-    rows = DenseRows(rows.dense())
-    formula = Formula(Measure.expanded_square, Link.exp, -gamma, shift=_centre(rows))
-    gram = TiledGram(formula, rows, layout)
-    if gamma * gram.source_norms.max(initial=0) <= _EXPANSION_REACH:
+def distance_gram(tile: Tile, rows: NumericRows) -> Gram:
+    """Return the Gram of exp(-gamma distance), by products where they are accurate enough."""
+    if tile.measure is Measure.absolute:
+        return _difference_gram(tile, rows)
+    layout, shift, reach = Layout.fastest(rows), None, _EXPANSION_REACH
+    if layout.frequent is None:
+        rows = DenseRows(rows.dense())
+        shift = _centre(rows)
+    elif isinstance(rows, DenseRows):
+        reach = _UNCENTRED_REACH
+    gram = TiledGram(replace(tile, measure=Measure.expanded_square), rows, layout, shift)
+    if -tile.scale * gram.source_norms.max(initial=0) <= reach:
         return gram
-    return difference_gram(rows, Measure.square, gamma)
+    return _difference_gram(replace(tile, measure=Measure.square), rows)
 
 
-def difference_gram(rows: NumericRows, measure: Measure, gamma: float) -> Gram:
-    """Return the Gram of exp(-gamma distance), with distances taken column by column."""
+def _difference_gram(tile: Tile, rows: NumericRows) -> Gram:
     if isinstance(rows, SparseRows) and rows.width > _DENSIFIED_ROWS:
-        return _DensifiedGram(rows, measure, gamma)
+        return _DensifiedGram(tile, rows)
     rows = DenseRows(rows.dense())
-    # Rounding x - centre must not blur rows that are close to each other and far from the centre.
+    # Rounding x - centre must not merge rows that are close to each other and far from the centre.
     centre = _centre(rows)
     spread = np.sqrt(squared_norms(rows, centre).max(initial=0))
     shift = np.where(np.abs(centre) > 2 * spread, centre, 0.0)
-    return TiledGram(Formula(measure, Link.exp, -gamma, shift=shift), rows, Layout.dense(rows))
+    return TiledGram(tile, rows, Layout.dense(rows), shift)
 
 
 def _centre(rows: NumericRows) -> Floats:
     values = sample_of(rows).values
     with np.errstate(over="ignore", invalid="ignore"):
-        return values.sum(axis=0, dtype=np.float64) / max(1, len(values))  # type: ignore[no-any-return]
+        return dense(values.sum(axis=0, dtype=np.float64) / max(1, len(values)))
 
 
 class _DensifiedGram(Gram):
-    def __init__(self, rows: SparseRows, measure: Measure, gamma: float) -> None:
+    def __init__(self, tile: Tile, rows: SparseRows) -> None:
         self._sources = self._targets = rows
-        self._formula = Formula(measure, Link.exp, -gamma)
+        self._tile = tile
         self.n_sources = self.n_targets = len(rows)
         self.cost = min(rows.width, 1 + _DENSIFIED_ROWS * len(rows.values) / max(1, len(rows)))
 
@@ -85,7 +85,7 @@ class _DensifiedGram(Gram):
                 right = self._targets.take(targets[part])
                 used = np.unique(np.concatenate([[0], left.columns, right.columns]))
                 a, b = _over(left, used), _over(right, used)
-                tiles = TiledGram(self._formula, a, Layout.dense(a)).against(b)
+                tiles = TiledGram(self._tile, a, Layout.dense(a)).against(b)
                 tiles.fill(np.arange(len(a)), np.arange(len(b)), out[:, part], places[some])
 
 

@@ -7,7 +7,10 @@ from typing import Any, TypeAlias
 
 from widemargin._data import Rows
 from widemargin._native import Link, Measure
-from widemargin._types import Floats
+from widemargin._types import Floats, Indices
+
+# The features of the sources, and the map that takes other rows to the same space.
+Fitted: TypeAlias = tuple[Rows, Callable[[Rows], Rows]]
 
 
 class Definiteness(IntEnum):
@@ -19,6 +22,11 @@ class Definiteness(IntEnum):
 
 
 @dataclass(frozen=True)
+class Dot:
+    """<x, z>, whose sums over rows collapse into one weight vector."""
+
+
+@dataclass(frozen=True)
 class Tile:
     """link(scale x measure(x, z) + offset) on a table of numbers. `degree` is that of a power."""
 
@@ -27,6 +35,13 @@ class Tile:
     scale: float
     offset: float = 0.0
     degree: int = 1
+
+    def __post_init__(self) -> None:
+        """Refuse the forms for which no diagonal and rounding bounds have been worked out."""
+        rises = self.link is not Link.exp and self.scale >= 0
+        decays = self.link is Link.exp and self.scale <= 0 and self.offset == 0
+        if not (rises if self.measure is Measure.dot else decays):
+            raise ValueError(f"{self} must be a power or tanh of a product, or exp(-distance).")
 
 
 @dataclass(frozen=True)
@@ -54,11 +69,11 @@ class Raise:
 
 @dataclass(frozen=True)
 class Select:
-    """`inner` on the columns at these positions. `pick` takes them from any table."""
+    """`inner` on the `columns` at these positions, which `fit` takes from any table."""
 
     inner: "Expression"
-    columns: tuple[int, ...]
-    pick: Callable[[Rows], Rows]
+    fit: Callable[[Rows], Fitted]
+    columns: Indices
 
 
 @dataclass(frozen=True)
@@ -71,17 +86,20 @@ class Scale:
 
 @dataclass(frozen=True)
 class Map:
-    """`inner` on features. `fit` returns those of the sources, and the map for other rows."""
+    """`inner` on features. With `single`, their products are worth trying in float32."""
 
     inner: "Expression"
-    fit: Callable[[Rows], tuple[Rows, Callable[[Rows], Rows]]]
+    fit: Callable[[Rows], Fitted]
+    name: str
+    single: bool = False
 
 
 @dataclass(frozen=True)
 class Call:
-    """A Python function from two batches to their matrix of values."""
+    """A Python function from two batches to their matrix of values. `name` is for errors."""
 
     function: Callable[[Any, Any], Any]
+    name: str
 
 
 @dataclass(frozen=True)
@@ -89,4 +107,6 @@ class Given:
     """The rows are themselves kernel values, against the training rows."""
 
 
-Expression: TypeAlias = Tile | Fixed | Add | Multiply | Raise | Select | Scale | Map | Call | Given
+Expression: TypeAlias = (
+    Dot | Tile | Fixed | Add | Multiply | Raise | Select | Scale | Map | Call | Given
+)

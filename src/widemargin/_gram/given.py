@@ -1,4 +1,4 @@
-"""Operators over values that the user supplies: a matrix, or a function of two batches."""
+"""Grams over values that the user supplies: a matrix, or a function of two batches."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from widemargin import _native
-from widemargin._data import DenseRows, Rows, is_sparse
+from widemargin._data import DenseRows, Rows, dense
 from widemargin._gram.gram import BLOCK_VALUES, Gram, put_rows, slices
 from widemargin._runtime import threads
 from widemargin._runtime.properties import cached_property
@@ -124,8 +124,7 @@ class FunctionGram(Gram):
         return np.concatenate([self._call(batch, batch).diagonal() for batch in batches])
 
     def _call(self, left: Rows, right: Rows) -> Floats:
-        result = self._function(left.data, right.data)
-        values = np.asarray(result.toarray() if is_sparse(result) else result, np.float64)
+        values = dense(self._function(left.data, right.data))
         if values.shape != (len(left), len(right)):
             raise ValueError(
                 f"The kernel function returned shape {values.shape} for batches of {len(left)} and "

@@ -4,10 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from widemargin._data import NumericRows, Rows, SparseRows, is_sparse
+from widemargin._data import NumericRows, Rows, SparseRows, dense
 from widemargin._data.design import Design
+from widemargin._gram.expression import Tile
 from widemargin._gram.layout import Layout
-from widemargin._gram.tiled import Formula, TiledGram
+from widemargin._gram.tiled import TiledGram
 from widemargin._native import Link, Measure
 from widemargin._types import Floats, Indices, Precision
 
@@ -17,7 +18,7 @@ _FEW_SOURCES = 48
 
 class LinearGram(TiledGram):
     def __init__(self, rows: NumericRows) -> None:
-        super().__init__(Formula(Measure.dot, Link.power, 1.0), rows, Layout.fastest(rows))
+        super().__init__(Tile(Measure.dot, Link.power, 1.0), rows, Layout.fastest(rows))
         self._source_rows = self._target_rows = rows
         self.fastest = np.float64
 
@@ -51,5 +52,4 @@ class LinearGram(TiledGram):
         self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
     ) -> Floats:
         weights = coefficients.data.T @ self._source_rows.data
-        scores = weights @ self._target_rows.data[targets].T
-        return np.asarray(scores.toarray() if is_sparse(scores) else scores)
+        return dense(weights @ self._target_rows.data[targets].T)

@@ -1,13 +1,15 @@
 """The Gram of k(map(x), map(z)). Each batch of rows is mapped once, as a whole."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from widemargin._data import Rows, SparseRows
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows
 from widemargin._gram.combined import Combined
 from widemargin._gram.gram import Gram
+from widemargin._gram.layout import sample_of
 from widemargin._types import Array, Floats, Indices, Precision
 
 
@@ -16,9 +18,11 @@ class MappedGram(Combined):
 
     sums_by_parts = True
 
-    def __init__(self, inner: Gram, mapping: Callable[[Rows], Rows]) -> None:
+    def __init__(self, inner: Gram, mapping: Callable[[Rows], Rows], single: bool = False) -> None:
         super().__init__(inner)
         self._mapping, self.cost = mapping, inner.cost
+        if single and self.fits_single:
+            self.fastest = np.float32
 
     def against(self, rows: Rows) -> Self:
         return super().against(self._mapping(rows))
@@ -56,3 +60,22 @@ class MappedGram(Combined):
 
     def target_rounding(self) -> Floats:
         return self.parts[0].target_rounding()
+
+
+def scaling(sources: NumericRows, factors: Floats) -> Callable[[Rows], NumericRows]:
+    """Return the map that multiplies each column by its factor, for a kernel of differences."""
+    # Scaling rounds each value, which would merge close rows far from the origin. The median moves
+    # them to it, and leaves a column of mostly zeros as it is.
+    dense = isinstance(sources, DenseRows) and len(sources) > 0
+    origin = np.median(sample_of(sources).values, axis=0) if dense else np.zeros(sources.width)
+    return partial(_scaled, factors, origin.astype(np.float64))
+
+
+def _scaled(factors: Floats, origin: Floats, rows: Rows) -> NumericRows:
+    if not isinstance(rows, NumericRows) or rows.width != len(factors):
+        raise ValueError(f"This kernel needs a table of numbers with {len(factors)} columns.")
+    with np.errstate(over="ignore"):
+        if isinstance(rows, SparseRows) and not origin.any():
+            values = rows.values * factors[rows.columns]
+            return SparseRows(values, rows.columns, rows.starts, rows.width)
+        return DenseRows((rows.dense() - origin) * factors)

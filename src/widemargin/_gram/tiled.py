@@ -2,13 +2,13 @@
 
 import copy
 import math
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from widemargin import _native
 from widemargin._data import NumericRows, Rows, SparseRows
+from widemargin._gram.expression import Tile
 from widemargin._gram.gram import Gram, slices
 from widemargin._gram.layout import Layout
 from widemargin._native import Link, Measure
@@ -29,29 +29,21 @@ _MATCHED_BATCH = 1024
 _FEW_TARGETS = 16
 
 # float32 is tried only while magnitudes stay this far inside its range.
-_SINGLE_RANGE = 1e12
+SINGLE_RANGE = 1e12
 
 # Sums of values beyond this may overflow float64.
-_LARGEST_VALUE = 1e290
-
-
-@dataclass(frozen=True)
-class Formula:
-    """k(x, z) = link(scale x measure(x - shift, z - shift) + offset)."""
-
-    measure: Measure
-    link: Link
-    scale: float
-    offset: float = 0.0
-    degree: int = 1
-    shift: Floats | None = None
+LARGEST_VALUE = 1e290
 
 
 class TiledGram(Gram):
-    def __init__(self, formula: Formula, rows: NumericRows, layout: Layout) -> None:
-        self.formula, self._layout = formula, layout
+    """A tile on the rows less `shift`, which only dense rows may have."""
+
+    def __init__(
+        self, formula: Tile, rows: NumericRows, layout: Layout, shift: Floats | None = None
+    ) -> None:
+        self.formula, self._layout, self._shift = formula, layout, shift
         self._sources = layout.arrange(rows)
-        self.source_norms = self._sources.squared_norms(formula.shift)
+        self.source_norms = self._sources.squared_norms(shift)
         self.n_sources = len(rows)
         self.cost = layout.cost + _LINK_COST
         self.batch = 1 if self._sources.tail is None else _MATCHED_BATCH
@@ -67,9 +59,8 @@ class TiledGram(Gram):
         return other
 
     def _aim(self, rows: NumericRows, *, own: bool) -> None:
-        f = self.formula
         self._targets = self._sources if own else self._layout.arrange(rows)
-        self._norms = self.source_norms if own else self._targets.squared_norms(f.shift)
+        self._norms = self.source_norms if own else self._targets.squared_norms(self._shift)
         self.n_targets = len(rows)
         self._refuse_overflow()
         self._bind()
@@ -78,7 +69,7 @@ class TiledGram(Gram):
         assert isinstance(rows, NumericRows)
         other = copy.copy(self)
         other._sources, other.n_sources = self._layout.arrange(rows), len(rows)
-        other.source_norms = other._sources.squared_norms(self.formula.shift)
+        other.source_norms = other._sources.squared_norms(self._shift)
         other._bind()
         return other
 
@@ -89,7 +80,7 @@ class TiledGram(Gram):
         counted = many and self._sources.countable and self._targets.countable
         self._rounding: Floats | None = None
         self._tiles = _native.Tiles(
-            f.measure, f.link, f.scale, f.offset, f.degree, f.shift, counted, *sides
+            f.measure, f.link, f.scale, f.offset, f.degree, self._shift, counted, *sides
         )
 
     def fill(
@@ -177,13 +168,13 @@ class TiledGram(Gram):
         sizes = [math.sqrt(norm), math.sqrt(scale)]
         if self.formula.link is not Link.exp:
             sizes.append(float(self._magnitude(np.array(norm))) ** 2)
-        return all(1 / _SINGLE_RANGE < size < _SINGLE_RANGE for size in sizes)
+        return all(1 / SINGLE_RANGE < size < SINGLE_RANGE for size in sizes)
 
     def _refuse_overflow(self) -> None:
         f = self.formula
         norm = float(self._norms.max(initial=0))
         argument = abs(f.scale) * norm + abs(f.offset)
-        if not argument < _LARGEST_VALUE ** (1 / max(1, f.degree)):
+        if not argument < LARGEST_VALUE ** (1 / max(1, f.degree)):
             raise ValueError(
                 f"Kernel values overflow: row {self._norms.argmax()} of X has a squared norm of "
                 f"{norm:.3g}. The dual coefficients or intercepts are not finite then. Scale the "

@@ -103,7 +103,7 @@ def tube(p: BinaryProblem, C: float, epsilon: float, fit_intercept: bool) -> Mea
         infeasibility=_infeasibility(p, np.abs(x), costs, x.sum() * fit_intercept),
         noise=_noise(p),
         price=costs.sum(),
-        unit=min(1.0, _spread(p)),
+        unit=_spread(p),
     )
 
 
@@ -140,7 +140,7 @@ def one_class(p: BinaryProblem, nu: float) -> Measures:
         infeasibility=_infeasibility(p, x, p.weights, x.sum() - total),
         noise=SCORE_ROUNDING * p.sizes.max(),
         price=p.weights.sum(),
-        unit=min(1.0, total),
+        unit=total,
     )
 
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from widemargin._data import NumericRows, Rows, as_rows
+from widemargin._data import NumericRows, Rows, as_rows, dense
 from widemargin._estimators import inputs
-from widemargin._inspection.plain_kernels import dense, plain_values
 from widemargin._types import Floats, Indices
 from widemargin.kernels import RBF, Custom, Kernel, Linear, Polynomial, Sigmoid
 
@@ -63,7 +62,7 @@ class Fitted:
         if self.kernel is None:
             matrix = self.rows.data
             return (matrix[np.ix_(left, right)] + matrix[np.ix_(right, left)].T) / 2  # type: ignore[no-any-return]
-        return plain_values(self.kernel, self.rows.take(left).data, self.rows.take(right).data)
+        return self.kernel._values(self.rows.take(left).data, self.rows.take(right).data)
 
     def problems(self) -> list[BinaryProblem]:
         coefficients = self._coefficients()

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from widemargin._data import Rows, SparseRows, as_rows
+from widemargin._data import Rows, SparseRows, as_rows, dense
+from widemargin._gram.gradient import no_columns
 from widemargin._gram.gram import slices
 from widemargin._inspection.display import Table
-from widemargin._inspection.gradients import gradient, no_columns
-from widemargin._inspection.plain_kernels import dense
 from widemargin._inspection.roles import is_pairwise, on_landmarks
 from widemargin._inspection.unwrap import column_names, unwrap
-from widemargin._model.model import Machine
+from widemargin._model.model import Model
 from widemargin._runtime import threads
 from widemargin._types import Floats
 from widemargin.kernels import Kernel, Linear
@@ -79,11 +78,11 @@ def feature_importance(model: Any) -> Floats:
 
 
 def _importances(model: Any) -> Floats:
-    machine = getattr(model, "_machine", None)
-    if isinstance(machine, Machine) and not isinstance(machine.kernel, Linear):
+    machine = getattr(model, "_model", None)
+    if isinstance(machine, Model) and not isinstance(machine.kernel, Linear):
         if isinstance(machine.kernel, Precomputed):
             raise no_columns('With kernel="precomputed" the model sees only kernel values')
-        return _of_sums(model, machine.kernel, machine.vectors, machine.expansion.data)
+        return _of_sums(model, machine.kernel, machine.basis, machine.expansion.data)
     if on_landmarks(model):
         return _of_sums(model, model.kernel_, as_rows(model.landmarks_), model.landmark_coef_.T)
     if hasattr(model, "coef_") and (is_pairwise(model) or hasattr(model, "intercept_scaling")):
@@ -109,7 +108,7 @@ def _of_sums(model: Any, kernel: Kernel, vectors: Rows, coefficients: Any) -> Fl
 
 
 def _mean_squares(kernel: Kernel, vectors: Rows, coefficients: Floats, width: int) -> Floats:
-    terms, everything = gradient(kernel, vectors), np.arange(len(vectors))
+    terms, everything = kernel._gradient(vectors), np.arange(len(vectors))
     held = min(width, len(vectors.columns)) if isinstance(vectors, SparseRows) else width
     squares = np.zeros(width)
     for block in slices(len(vectors), _BLOCK_VALUES // max(len(vectors), held)):

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._data import as_rows
+from widemargin._data import as_rows, dense
 from widemargin._estimators import inputs
 from widemargin._inspection.fitted import NotTrainingData, find_support
-from widemargin._inspection.plain_kernels import dense
 from widemargin._inspection.roles import (
     Kind,
     Placed,

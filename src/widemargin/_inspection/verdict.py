@@ -1,6 +1,7 @@
 """The status of a model whose objectives `verify` has recomputed."""
 
-from widemargin._solvers.certificate import Certificate, Status, relative_gap
+from widemargin._solvers.certificate import Certificate
+from widemargin._solvers.tolerance import Status, relative_gap
 
 # The rounding of a score as a share of the sizes of its terms, kernel values' errors included.
 SCORE_ROUNDING = 1e-12
@@ -27,4 +28,4 @@ def by_gap(primal: float, dual: float, violation: float, tol: float, blur: float
 
 def within_rounding(primal: float, dual: float, tol: float, blur: float) -> bool:
     """Tell whether the relative gap would be within `tol` but for `blur`."""
-    return relative_gap(max(float(primal - dual - blur), 0.0), dual) <= tol
+    return bool(relative_gap(max(float(primal - dual - blur), 0.0), dual) <= tol)

@@ -5,17 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._fit.training import ASSUMPTION
-from widemargin._formulations.quadratic import GAP_FACTOR
+from widemargin._data import dense
 from widemargin._gram.expression import Definiteness
 from widemargin._inspection import conditions
 from widemargin._inspection.fitted import BinaryProblem, Fitted
-from widemargin._inspection.plain_kernels import dense
 from widemargin._inspection.unwrap import unwrap
 from widemargin._inspection.verdict import within_rounding
 from widemargin._inspection.verify_linear import verify_linear
 from widemargin._inspection.verify_nystrom import verify_nystrom
-from widemargin._solvers.certificate import Certificate, Status, combine, relative_gap
+from widemargin._solvers.certificate import ASSUMPTION, Certificate, combine
+from widemargin._solvers.tolerance import Status, Tolerance, relative_gap
 from widemargin.kernels import Linear
 
 # Multipliers may miss their constraints by this share, from rounding in float64 or float32.
@@ -71,7 +70,7 @@ def _certify(
     dual = float(found.dual) if feasible else -math.inf
     gap = relative_gap(max(0.0, float(found.primal) - dual), dual) if feasible else math.inf
     indefinite = definiteness is Definiteness.INDEFINITE
-    tol, gap_tol = model.tol * found.unit, GAP_FACTOR * model.tol
+    tol, gap_tol = (rule := Tolerance.of(model.tol, found.unit)).kkt, rule.gap
     blurred = indefinite or within_rounding(found.primal, dual, gap_tol, found.noise * found.price)
     status: Status = "stopped"
     if feasible and found.violation <= tol and (indefinite or gap <= gap_tol):

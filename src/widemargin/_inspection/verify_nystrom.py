@@ -14,7 +14,6 @@ from scipy import linalg, sparse
 from widemargin._data import NumericRows, Rows, as_rows
 from widemargin._fit.nystrom import caveat
 from widemargin._inspection.linear_conditions import balanced, class_factors, row_weights, steepest
-from widemargin._inspection.plain_kernels import plain_values
 from widemargin._inspection.verdict import SCORE_ROUNDING, by_gap
 from widemargin._solvers.certificate import Certificate, combine
 from widemargin._types import Floats, Indices
@@ -48,7 +47,7 @@ class _Audit:
     def __init__(self, model: Any, rows: Rows) -> None:
         self.model, self.rows = model, rows
         self.landmarks = _plain(as_rows(model.landmarks_))
-        self.gram = plain_values(model.kernel_, self.landmarks, self.landmarks)
+        self.gram = model.kernel_._values(self.landmarks, self.landmarks)
         # Only a kernel that is zero on X has a singular matrix here, and then every pull is zero.
         self.factor = linalg.cholesky(self.gram if self.gram.any() else [[1.0]], lower=True)
         self.whitener = linalg.solve_triangular(self.factor, np.eye(len(self.factor)), lower=True)
@@ -84,7 +83,7 @@ class _Audit:
         for first in range(0, len(used), step):
             part = slice(first, first + step)
             batch = _plain(self.rows.take(used[part]))
-            values = plain_values(self.model.kernel_, batch, self.landmarks)
+            values = self.model.kernel_._values(batch, self.landmarks)
             sums[:, part] = values @ coef, np.abs(values) @ np.abs(coef)
             pull += beta[part] @ values, np.abs(beta[part]) @ np.abs(values)
         return sums, pull

@@ -6,19 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widemargin._data import Rows
+from widemargin._data.dataset import Dataset
+from widemargin._fit.fit import fit
 from widemargin._fit.folds import stratified_folds
-from widemargin._fit.training import Dataset, Trained, train
 from widemargin._formats.libsvm_model import CLASSIFIERS
-from widemargin._formulations.formulations import (
-    InfeasibleNuError,
-    NuMargin,
-    NuTube,
-    OneClass,
-    SoftMargin,
-    Tube,
-)
-from widemargin._formulations.task import Formulation, Settings
-from widemargin._model.model import Machine
+from widemargin._formulations.c_svc import CSvc
+from widemargin._formulations.epsilon_svr import EpsilonSvr
+from widemargin._formulations.formulation import Formulation
+from widemargin._formulations.nu_svc import InfeasibleNuError, NuSvc
+from widemargin._formulations.nu_svr import NuSvr
+from widemargin._formulations.one_class import OneClass
+from widemargin._model.model import Model
+from widemargin._solvers.control import Settings
 from widemargin._types import Floats, Indices, Mask
 from widemargin.kernels import Kernel
 
@@ -50,11 +49,11 @@ class Run:
     @property
     def formulation(self) -> Formulation:
         formulations: dict[str, Formulation] = {
-            "c_svc": SoftMargin(self.C),
-            "nu_svc": NuMargin(self.nu),
+            "c_svc": CSvc(self.C),
+            "nu_svc": NuSvc(self.nu),
             "one_class": OneClass(self.nu),
-            "epsilon_svr": Tube(self.C, self.epsilon),
-            "nu_svr": NuTube(self.C, self.nu),
+            "epsilon_svr": EpsilonSvr(self.C, self.epsilon),
+            "nu_svr": NuSvr(self.C, self.nu),
         }
         return formulations[self.svm_type]
 
@@ -70,17 +69,17 @@ class Run:
         factors = np.array([self.class_weights.get(label, 1.0) for label in classes.tolist()])
         return replace(data, targets=codes, class_factors=factors), classes
 
-    def fit(self, data: Dataset) -> Trained:
+    def fit(self, data: Dataset) -> Model:
         rng = np.random.default_rng(_SEED) if self.probability and self.classifies else None
         try:
-            return train(self.formulation, self.kernel, data, self.settings, rng=rng)
+            return fit(self.formulation, self.kernel, data, self.settings, rng=rng)
         except InfeasibleNuError as error:
             raise ValueError(
                 f"specified nu is infeasible: -n {error.nu:g} is above {error.most:.6g}, twice the "
                 "smaller class's share of the rows in a pair of classes. Lower -n."
             ) from None
 
-    def cross_validate(self, n_folds: int) -> tuple[Floats, list[Trained]]:
+    def cross_validate(self, n_folds: int) -> tuple[Floats, list[Model]]:
         """Predict each row from the other folds. Also return the fits that did not converge."""
         strata = self.labels if self.classifies else np.zeros(len(self.labels))
         folds = stratified_folds(strata, n_folds, np.random.default_rng(_SEED))
@@ -91,19 +90,17 @@ class Run:
             if classes is not None and len(classes) == 1:
                 predicted[held] = classes[0]
                 continue
-            trained = self.fit(data)
-            predicted[held] = self._predict(trained.machine, self.rows.take(held), classes)
-            if not all(part.certificate.converged for part in trained.parts):
-                doubtful.append(trained)
+            model = self.fit(data)
+            predicted[held] = self._predict(model, self.rows.take(held), classes)
+            if not (model.certificate and model.certificate.converged):
+                doubtful.append(model)
         return predicted, doubtful
 
-    def _predict(self, machine: Machine, rows: Rows, classes: Indices | None) -> Floats | Indices:
+    def _predict(self, model: Model, rows: Rows, classes: Indices | None) -> Floats | Indices:
         if classes is None:
-            scores = machine.scores(rows).ravel()
+            scores = model.scores(rows).ravel()
             return scores if self.regresses else np.where(scores > 0, 1.0, -1.0)
-        winners = (
-            machine.probabilities(rows).argmax(0) if self.probability else machine.winners(rows)
-        )
+        winners = model.probabilities(rows).argmax(0) if self.probability else model.winners(rows)
         return classes.take(winners)
 
 

@@ -14,7 +14,7 @@ from widemargin._formats.svmlight import Records, print_records, read_records
 from widemargin._libsvm_tools import statistics
 from widemargin._libsvm_tools.command import Command, CommandLine, data_source, refuse_overwriting
 from widemargin._libsvm_tools.data import kernel_columns, on_shared_columns
-from widemargin._model.model import Machine
+from widemargin._model.model import Model
 from widemargin._types import Array, Floats
 
 _USAGE = """\
@@ -65,7 +65,7 @@ def _predictions(
     return signs, np.array([inlier, 1 - inlier])
 
 
-def _machine_and_rows(model: LibsvmModel, data: Records) -> tuple[Machine, Rows]:
+def _machine_and_rows(model: LibsvmModel, data: Records) -> tuple[Model, Rows]:
     if model.kernel_type != "precomputed":
         vectors, rows = on_shared_columns(model.vectors, data.rows)
         return to_machine(model, vectors), rows

@@ -4,39 +4,55 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from widemargin._formulations.task import Part, Task
+from widemargin._data.dataset import Dataset
+from widemargin._formulations.tasks import Tasks
 from widemargin._libsvm_tools.fitting import Run
-from widemargin._types import Mask
+from widemargin._model.model import Model
+from widemargin._model.pairs import class_pairs
+from widemargin._types import Floats, Mask
 
 # A coefficient this close to its bound counts as on it; nu-SVC's are rescaled after the fit.
 _AT_BOUND = 1 - 1e-9
 
 
-def describe(run: Run, task: Task, part: Part, rho: float) -> Iterator[str]:
-    sizes = np.abs(part.coefficients)
-    cost, objective = run.C, part.squared_norm / 2
+def describe(run: Run, data: Dataset, model: Model, rhos: Floats) -> Iterator[str]:
+    """Yield the lines of each problem."""
+    table = model.table(len(data.rows))
+    earlier, later = class_pairs(max(2, data.n_classes))
+    for pair, rho in enumerate(rhos):
+        task = Tasks.of(data, earlier[[pair]], later[[pair]])
+        coefficients = table[task.rivals(earlier[[pair]], later[[pair]]), task.rows]
+        yield "\n".join(_lines(run, model, pair, task, coefficients, rho))
+
+
+def _lines(
+    run: Run, model: Model, pair: int, task: Tasks, coefficients: Floats, rho: float
+) -> Iterator[str]:
+    sizes = np.abs(coefficients)
+    cost, objective = run.C, model.squared_norms[pair] / 2
     if run.svm_type == "one_class":
         cost = 1.0
     elif run.svm_type == "nu_svc":
         cost = sizes.sum() / (run.nu * len(sizes))
     else:
-        objective -= (task.targets * part.coefficients).sum()
+        objective -= (task.targets * coefficients).sum()
     if run.svm_type == "epsilon_svr":
         objective += run.epsilon * sizes.sum()
     bounded = (sizes > 0) & (sizes >= _AT_BOUND * cost * task.weights)
 
-    yield f"optimization finished, #iter = {part.iterations}"
+    yield f"optimization finished, #iter = {model.iterations[pair]}"
     if run.svm_type == "nu_svc":
         yield f"C = {cost:f}"
     elif run.svm_type == "nu_svr":
-        yield f"epsilon = {_tube(task, part, (sizes > 0) & ~bounded, run.nu):f}"
+        yield f"epsilon = {_tube(run, model, (sizes > 0) & ~bounded):f}"
     elif run.svm_type != "one_class" and np.ptp(task.weights) == 0:
         yield f"nu = {sizes.sum() / (cost * task.weights.sum()):f}"
     yield f"obj = {objective:f}, rho = {rho:f}"
     yield f"nSV = {np.count_nonzero(sizes)}, nBSV = {np.count_nonzero(bounded)}"
 
 
-def _tube(task: Task, part: Part, free: Mask, nu: float) -> float:
+def _tube(run: Run, model: Model, free: Mask) -> float:
     """Return nu-SVR's half-width: free vectors lie on the tube, and a share nu outside it."""
-    errors = np.abs(task.targets - part.scores)
-    return float(errors[free].mean() if free.any() else np.quantile(errors, 1 - nu))
+    rows = np.flatnonzero(free if free.any() else ~free)
+    errors = np.abs(run.labels[rows] - model.scores(run.rows.take(rows))[0])
+    return float(errors.mean() if free.any() else np.quantile(errors, 1 - run.nu))

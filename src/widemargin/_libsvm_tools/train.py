@@ -8,7 +8,6 @@ import numpy as np
 
 from widemargin._arguments import NON_NEGATIVE, POSITIVE, number
 from widemargin._fit.calibration import N_FOLDS
-from widemargin._fit.training import Trained
 from widemargin._formats import libsvm_layout as layout
 from widemargin._formats.libsvm_model import (
     CLASSIFIERS,
@@ -19,7 +18,6 @@ from widemargin._formats.libsvm_model import (
     write_model,
 )
 from widemargin._formats.svmlight import Records, read_records
-from widemargin._formulations.task import Settings
 from widemargin._libsvm_tools import statistics
 from widemargin._libsvm_tools.command import (
     Command,
@@ -32,8 +30,9 @@ from widemargin._libsvm_tools.command import (
 from widemargin._libsvm_tools.data import kernel_matrix, on_shared_columns, row_numbers
 from widemargin._libsvm_tools.fitting import Run
 from widemargin._libsvm_tools.report import describe
-from widemargin._model.model import Machine
+from widemargin._model.model import Model
 from widemargin._runtime import memory
+from widemargin._solvers.control import Settings
 from widemargin._types import Indices
 
 _USAGE = """\
@@ -144,7 +143,7 @@ def _cross_validate(run: Run, n_folds: int) -> None:
         warn(f"there are only {len(run.labels)} rows, so each is a fold.")
     predicted, doubtful = run.cross_validate(n_folds)
     if doubtful:
-        _warn_unless_converged(doubtful[0])
+        _warn_unless_converged(run, doubtful[0])
     if run.regresses:
         error, correlation = statistics.errors(predicted, run.labels)
         print(f"Cross Validation Mean squared error = {error:g}")
@@ -158,22 +157,21 @@ def _fit(run: Run, data: Records, say: Say) -> LibsvmModel:
     if classes is not None and len(classes) == 1:
         warn(f"{data.name} has only one class, so the model always predicts {classes[0]}.")
         return _constant_model(run, data, classes)
-    trained = run.fit(dataset)
-    machine = trained.machine
-    _warn_unless_converged(trained)
+    machine = run.fit(dataset)
+    _warn_unless_converged(run, machine)
     vectors = data.rows.take(machine.support)
     if layout.kernel_fields(run.kernel)["kernel_type"] == "precomputed":
         vectors = layout.row_references(row_numbers(data)[machine.support])
     model = layout.to_model(machine, run.svm_type, vectors, classes)
-    for task, part, rho in zip(dataset.tasks(), trained.parts, model.rho, strict=True):
-        say("\n".join(describe(run, task, part, rho)))
+    for lines in describe(run, dataset, machine, model.rho):
+        say(lines)
     if classes is not None:
         say(f"Total nSV = {len(vectors)}")
     say(str(machine.certificate))
     return _with_probabilities(model, run, machine, say) if run.probability else model
 
 
-def _with_probabilities(model: LibsvmModel, run: Run, machine: Machine, say: Say) -> LibsvmModel:
+def _with_probabilities(model: LibsvmModel, run: Run, machine: Model, say: Say) -> LibsvmModel:
     if run.regresses and len(run.labels) > 1:
         scale = statistics.laplace_scale(run.labels - run.cross_validate(N_FOLDS)[0])
         say(statistics.describe_laplace(scale))
@@ -200,8 +198,8 @@ def _constant_model(run: Run, data: Records, classes: Indices) -> LibsvmModel:
     )
 
 
-def _warn_unless_converged(trained: Trained) -> None:
-    if any(part.vanished for part in trained.parts):
+def _warn_unless_converged(run: Run, machine: Model) -> None:
+    if run.formulation.has_no_boundary(machine.squared_norms):
         warn("the solution is w = 0, so there is no boundary. Raise -n, or change the kernel.")
-    elif not all(part.certificate.converged for part in trained.parts):
-        warn(f"{trained.machine.certificate} Scale the data, lower -c or raise -e.")
+    elif machine.certificate and not machine.certificate.converged:
+        warn(f"{machine.certificate} Scale the data, lower -c or raise -e.")

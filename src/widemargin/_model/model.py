@@ -1,20 +1,19 @@
-"""The one fitted kernel model."""
+"""The one fitted model."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
-from widemargin._data import NumericRows, ObjectRows, Rows, SparseRows, as_rows
-from widemargin._fit.calibration import probabilities
+from widemargin._data import NumericRows, Rows, SparseRows
 from widemargin._gram.given import ColumnGram, ContextGram
 from widemargin._gram.gram import Gram, slices
 from widemargin._model import pairs
+from widemargin._model.probabilities import probabilities
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.certificate import Certificate
-from widemargin._solvers.smo.optimality import EPSILON
-from widemargin._types import Array, Floats, Indices
+from widemargin._types import EPSILON, Array, Floats, Indices
 from widemargin.kernels import Kernel
 from widemargin.kernels._custom import Custom, Precomputed
 
@@ -26,23 +25,31 @@ _WORTH_SCREENING = 200_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Machine:
-    """One score per pair of classes, or a single one: sum_s coefficient k(x, vector_s) + intercept.
+class Model:
+    """Scores of the form sum_s coefficient k(x, basis_s) + intercept, and how classes compete.
 
-    A positive score speaks for the later class of a pair. With k classes and p scores:
+    A positive score speaks for the later class of a pair, or for one class against the rest. With
+    k classes and p scores:
 
     Attributes
     ----------
     kernel : Kernel
         Resolved.
-    vectors : Rows
-        The m support vectors, grouped by class. Empty under a precomputed kernel.
+    n_classes : int
+        1 for regression and one-class.
+    rule : "ovo" or "ovr"
+        A score per pair of classes, or per class. Two classes have a single score either way.
+    basis : Rows
+        The m support vectors or landmarks. Empty if the kernel is precomputed, and in a model that
+        keeps only its `weights`.
     support : (m,) int
         Their training rows.
-    counts : (k,) int
-        How many belong to each class. One entry for regression and one-class.
-    coefficients : (max(k - 1, 1), m) float
-        At [r, s], the coefficient of vector s against the r-th of the other classes.
+    counts : (k,) int, optional
+        If the basis is grouped by class, and each takes part only in its own pairs: their sizes.
+    coefficients : (p, m) float, or with `counts` (max(k - 1, 1), m)
+        With `counts`, [r, s] is the coefficient of vector s against the r-th of the other classes.
+    multipliers : (p, training rows) sparse, optional
+        The signed multipliers, where they are not the coefficients: over landmarks.
     intercepts : (p,) float
     weights : (p, columns) float, optional
         Under the linear kernel, w itself, which is more exact than its sum over the vectors.
@@ -51,30 +58,34 @@ class Machine:
     context : Rows, optional
         All the training rows, for a `Custom` function that expects them as its second argument.
     squared_norms, iterations : (p,)
+    score_ranges : (p,) float, optional
+        How much each score varied over its training rows. It is not stored.
     certificate : Certificate, optional
         Missing for a model that another library fitted.
     """
 
     kernel: Kernel
-    vectors: Rows
+    basis: Rows
     support: Indices
-    counts: Indices
+    n_classes: int
+    rule: Literal["ovo", "ovr"] = "ovo"
+    counts: Indices | None = None
     coefficients: Floats
     intercepts: Floats
     squared_norms: Floats
     iterations: Indices
     certificate: Certificate | None
     weights: Floats | None = None
+    multipliers: Any = None
     sigmoids: Floats | None = None
     context: Rows | None = None
-
-    @property
-    def n_classes(self) -> int:
-        return len(self.counts)
+    score_ranges: Floats | None = None
 
     @cached_property
     def expansion(self) -> SparseRows:
         """The coefficients as a sparse matrix of (vectors, scores)."""
+        if self.counts is None:
+            return SparseRows.from_dense(self.coefficients.T)
         table = (
             pairs.pairs_of_classes(self.n_classes) if self.n_classes > 1 else np.zeros((1, 1), int)
         )
@@ -82,6 +93,12 @@ class Machine:
         owners = np.repeat(np.arange(self.n_classes), self.counts)[entries.entry_rows()]
         columns = table[owners, entries.columns]
         return SparseRows(entries.values, columns, entries.starts, len(self.intercepts))
+
+    def table(self, n_rows: int) -> Floats:
+        """Return the coefficients with a column for each of the first so many training rows."""
+        table, kept = np.zeros((len(self.coefficients), n_rows)), self.support < n_rows
+        table[:, self.support[kept]] = self.coefficients[:, kept]
+        return table
 
     def scores(self, rows: Rows) -> Floats:
         """Return the float64 scores, of shape (p, rows)."""
@@ -158,7 +175,7 @@ class Machine:
             return ColumnGram(self.support)
         if self.context is not None and isinstance(self.kernel, Custom):
             return ContextGram(self.kernel.function, self.context, self.support)
-        return self.kernel._gram(self.vectors)
+        return self.kernel._gram(self.basis)
 
     @cached_property
     def _masses(self) -> Floats:
@@ -171,54 +188,6 @@ class Machine:
     def _fits_single(self) -> bool:
         """Whether underflow in float32 stays far below the rounding bound."""
         return bool((self._masses[self._masses > 0] > 1e-15).all())
-
-    def state(self) -> dict[str, Any]:
-        """Return plain values, arrays and public objects, from which `from_state` rebuilds this."""
-        state = {field.name: getattr(self, field.name) for field in fields(self)}
-        state["vectors"], state["objects"] = self.vectors.data, isinstance(self.vectors, ObjectRows)
-        if (context := state.pop("context")) is not None:
-            state["context"] = context.data
-        if isinstance(self.kernel, Precomputed):
-            state["kernel"] = "precomputed"
-        return state
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        """Rebuild a machine, refusing parts that do not fit each other."""
-        parts = dict(state)
-        wrap = ObjectRows if parts.pop("objects") else as_rows
-        parts |= {name: wrap(parts[name]) for name in ("vectors", "context") if name in parts}
-        if isinstance(parts["kernel"], str):
-            parts["kernel"] = Precomputed()
-        machine = cls(**parts)
-        if not machine._is_consistent():
-            raise ValueError("The stored model is damaged: its arrays do not fit each other.")
-        return machine
-
-    def _is_consistent(self) -> bool:
-        k, m = self.n_classes, len(self.support)
-        p = max(1, k * (k - 1) // 2)
-        width = getattr(self.vectors, "width", None)
-        expected = [
-            (self.support, "i", (m,)),
-            (self.counts, "i", (max(k, 1),)),
-            (self.iterations, "i", (p,)),
-            (self.coefficients, "f", (max(k - 1, 1), m)),
-            (self.intercepts, "f", (p,)),
-            (self.squared_norms, "f", (p,)),
-            (self.weights, "f", (p, width)),
-            (self.sigmoids, "f", (p, 2)),
-        ]
-        return (
-            all(
-                a is None or (a.dtype.kind, a.shape) == (kind, shape) for a, kind, shape in expected
-            )
-            and bool(
-                (self.counts >= 0).all() and (self.counts <= m).all() and self.counts.sum() == m
-            )
-            and bool((self.support >= 0).all())
-            and (isinstance(self.kernel, Precomputed) or len(self.vectors) == m)
-        )
 
 
 def _join(batches: list[Array]) -> Array:

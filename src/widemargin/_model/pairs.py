@@ -1,10 +1,16 @@
 """One against one: the order of class pairs, and what their scores add up to."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 
+from widemargin._data.ragged import Ragged
+from widemargin._gram.gram import slices
 from widemargin._types import Floats, Indices, Mask
+
+# Kernel values held at a time.
+_BLOCK_VALUES = 1 << 20
 
 
 @lru_cache(maxsize=8)
@@ -20,6 +26,30 @@ def pairs_of_classes(n_classes: int) -> Indices:
     table = np.empty((n_classes, n_classes - 1), np.intp)
     table[earlier, later - 1] = table[later, earlier] = np.arange(len(earlier))
     return table
+
+
+def own_sums(
+    values: Callable[[Indices, Indices], Floats], table: Floats, members: Ragged
+) -> Floats:
+    """Score each row in the pairs of its own class only, from one kernel value per support vector.
+
+    `table` has at [r, row] the row's coefficient against the r-th other class. The result has the
+    sum of coefficients x `values(sources, targets)` in that pair at the same place.
+    """
+    sums, codes = np.zeros(table.shape), members.spread(np.arange(len(members)))
+    for code in range(len(members)):
+        own = members.values[members.span(code)]
+        if not len(sources := own[table[:, own].any(axis=0)]):
+            continue
+        coefficients = table[:, sources]
+        for part in slices(len(codes), _BLOCK_VALUES // len(sources)):
+            rows, rivals = members.values[part], codes[part]
+            block, inside = values(sources, rows), rivals == code
+            sums[:, rows[inside]] += coefficients @ block[:, inside]
+            against = coefficients[np.maximum(rivals - (rivals >= code), 0)]
+            place = np.maximum(code - (code >= rivals), 0), rows
+            sums[place] += np.einsum("ts,st->t", against, block) * ~inside
+    return sums
 
 
 def tally(for_earlier: Floats | Mask, for_later: Floats | Mask, n_classes: int) -> Floats:

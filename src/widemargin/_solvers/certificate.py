@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, Self, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
 
 from widemargin._lazy import public
+from widemargin._solvers.tolerance import STATUSES, Measures, Status, relative_gap
+from widemargin._types import Array
 
-Status: TypeAlias = Literal["optimal", "indefinite", "precision", "max_iter", "max_time", "stopped"]
+ASSUMPTION = "assuming that the kernel is positive semidefinite"
 
-# From the best outcome to the worst.
 _VERDICTS: dict[Status, str] = {
     "optimal": "Optimal",
     "indefinite": "Stationary, but the kernel is indefinite, so a better solution may exist",
@@ -18,6 +21,25 @@ _VERDICTS: dict[Status, str] = {
     "max_time": "Not shown optimal, since the fit reached max_time",
     "stopped": "Not shown optimal, since the solution stops short of the tolerance",
 }
+
+
+class _Parts:
+    """Makes `parts` from a table when first read: half a million objects take seconds."""
+
+    def __get__(self, whole: Any, owner: type | None = None) -> tuple["Certificate", ...]:
+        if whole is None:
+            return ()
+        parts = vars(whole)["parts"] = tuple(
+            Certificate(
+                status=STATUSES[int(status)],
+                primal=primal,
+                dual=dual,
+                relative_gap=gap,
+                kkt_violation=violation,
+            )
+            for status, primal, dual, gap, violation in whole._table.tolist()
+        )
+        return parts
 
 
 @public("widemargin")
@@ -51,7 +73,7 @@ class Certificate:
     dual: float
     relative_gap: float
     kkt_violation: float
-    parts: tuple["Certificate", ...] = ()
+    parts: tuple["Certificate", ...] = _Parts()  # type: ignore[assignment]
     caveat: str = ""
 
     @property
@@ -65,14 +87,27 @@ class Certificate:
                 f"the objective {self.primal:.6g} is within a relative {self.relative_gap:.2g} "
                 f"of the best possible, and {evidence}"
             )
-        scope = f" ({len(self.parts)} binary problems)" if len(self.parts) > 1 else ""
+        count = len(vars(self)["_table" if "_table" in vars(self) else "parts"])
+        scope = f" ({count} binary problems)" if count > 1 else ""
         caveat = f", {self.caveat}" if self.caveat else ""
         return f"{_VERDICTS[self.status]}{scope}: {evidence}{caveat}."
 
     __repr__ = __str__
 
+    def _state(self) -> dict[str, Any]:
+        """Return the stored form. These names are the format, whatever the fields are called."""
+        return {
+            "status": self.status,
+            "primal": self.primal,
+            "dual": self.dual,
+            "relative_gap": self.relative_gap,
+            "kkt_violation": self.kkt_violation,
+            "parts": self.parts,
+            "caveat": self.caveat,
+        }
+
     def __getstate__(self) -> dict[str, Any]:
-        return asdict(self)
+        return self._state() | {"parts": tuple(part.__getstate__() for part in self.parts)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, parts=tuple(map(self._from_state, state["parts"])))
@@ -84,29 +119,37 @@ class Certificate:
         return certificate
 
 
-def relative_gap(gap: float, dual: float) -> float:
-    """Return a duality gap as a share of the larger of the two objectives."""
-    scale = max(abs(dual), abs(dual + gap))
-    return gap / scale if 0 < scale < math.inf else gap
+def certificate_of(found: Measures, status: Array, caveat: str = "") -> Certificate:
+    """Return the certificate of a model, given the measures and status of each of its problems."""
+    shares = np.where(found.indefinite, np.nan, found.relative_gap)
+    table = np.column_stack([status, found.primal, found.dual, shares, found.violation])
+    with np.errstate(invalid="ignore"):
+        primal, dual, gap = (float(np.sum(part)) for part in (found.primal, found.dual, found.gap))
+    whole = Certificate(
+        status=STATUSES[int(table[:, 0].max())],
+        primal=primal,
+        dual=dual,
+        relative_gap=math.nan if np.any(found.indefinite) else relative_gap(gap, dual),
+        kkt_violation=float(table[:, 4].max()),
+        caveat=caveat,
+    )
+    del vars(whole)["parts"]
+    vars(whole)["_table"] = table
+    return whole
 
 
-def widened(found: Certificate, cost: float) -> Certificate:
-    """Return a certificate for the same model after a change that costs at most so much."""
-    gap = found.relative_gap * max(abs(found.primal), abs(found.dual)) + cost
-    return replace(found, primal=found.primal + cost, relative_gap=relative_gap(gap, found.dual))
+def measures_of(parts: Sequence[Certificate]) -> tuple[Measures, Array]:
+    """Return the measures and status of single problems, as arrays."""
+    rows = [(p.primal, p.dual, p.relative_gap, p.kkt_violation) for p in parts]
+    primal, dual, shares, violation = np.array(rows).T
+    scale = np.maximum(np.abs(primal), np.abs(dual))
+    gap = shares * np.where((scale > 0) & (scale < np.inf), scale, 1.0)
+    found = Measures(
+        primal=primal, dual=dual, gap=gap, violation=violation, indefinite=np.isnan(shares)
+    )
+    return found, np.array([STATUSES.index(part.status) for part in parts])
 
 
 def combine(parts: Sequence[Certificate], caveat: str = "") -> Certificate:
     """Return the certificate of a model made of one or more binary problems."""
-    primal, dual = sum(part.primal for part in parts), sum(part.dual for part in parts)
-    # Each part knows its gap more exactly than the difference of its objectives does.
-    gap = sum(part.relative_gap * max(abs(part.primal), abs(part.dual)) for part in parts)
-    return Certificate(
-        status=max((part.status for part in parts), key=list(_VERDICTS).index),
-        primal=primal,
-        dual=dual,
-        relative_gap=parts[0].relative_gap if len(parts) == 1 else relative_gap(gap, dual),
-        kkt_violation=max(part.kkt_violation for part in parts),
-        parts=tuple(parts),
-        caveat=caveat,
-    )
+    return certificate_of(*measures_of(parts), caveat)

@@ -1,13 +1,14 @@
-"""Limits on a fit, and its line to whoever is watching."""
+"""How a fit is to be solved: its settings, its limits, and its line to whoever is watching."""
 
 import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
-from widemargin._solvers.certificate import Status
+from widemargin._gram.expression import Definiteness
+from widemargin._solvers.tolerance import Status
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,6 @@ class Control:
         self._stopped = False
         self._solved = self._problems = 0
 
-    @property
-    def observed(self) -> bool:
-        return self._observer is not None
-
     def after(self, iterations: int) -> "Control":
         """Return this control for a later stage of a problem that has taken some steps."""
         return _Stage(self, iterations)
@@ -57,12 +54,18 @@ class Control:
         with self._lock:
             self._problems += problems
 
-    def finish_one(self) -> None:
+    def finish(self, problems: int = 1) -> None:
         with self._lock:
-            self._solved += 1
+            self._solved += problems
 
     def stop(self) -> None:
         self._stopped = True
+
+    def ended(self) -> Status | None:
+        """Return the reason for which no problem may go on, if there is one."""
+        if self._stopped:
+            return "stopped"
+        return "max_time" if time.monotonic() >= self._deadline else None
 
     def check(self, iterations: int, error: float, goal: float) -> Status | None:
         """Report progress, and return the reason to stop now if there is one."""
@@ -71,11 +74,7 @@ class Control:
                 progress = Progress(self._solved, self._problems, iterations, error, goal)
                 if self._observer(progress):
                     self.stop()
-        if self._stopped:
-            return "stopped"
-        if iterations >= self.max_iter:
-            return "max_iter"
-        return "max_time" if time.monotonic() >= self._deadline else None
+        return "max_iter" if iterations >= self.max_iter and not self._stopped else self.ended()
 
 
 class _Stage(Control):
@@ -85,3 +84,25 @@ class _Stage(Control):
 
     def check(self, iterations: int, error: float, goal: float) -> Status | None:
         return self._whole.check(self._spent + iterations, error, goal)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to solve, as opposed to what.
+
+    Attributes
+    ----------
+    budget : int
+        Bytes for stored kernel values.
+    purpose : str
+        "model": the solution is kept, so it is certified, and exact if it is small. "scores": only
+        its predictions are, so the tolerance follows their spread. "rough": the searched gradient
+        is trusted.
+    """
+
+    tol: float
+    budget: int = 0
+    control: Control = field(default_factory=Control)
+    definiteness: Definiteness = Definiteness.PROVEN
+    shrinking: bool = True
+    purpose: Literal["model", "scores", "rough"] = "model"

@@ -11,12 +11,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widemargin._data import Rows
-from widemargin._gram.expression import Definiteness
+from widemargin._data.ragged import Ragged
 from widemargin._gram.gram import Gram
-from widemargin._solvers.certificate import Certificate, Status, relative_gap
-from widemargin._solvers.control import Control
-from widemargin._solvers.problem import Problem, Solution
-from widemargin._solvers.smo.decomposition import solve
+from widemargin._solvers.certificate import Certificate
+from widemargin._solvers.control import Settings
+from widemargin._solvers.problems import Problems, Solutions
+from widemargin._solvers.solve import solve
+from widemargin._solvers.tolerance import (
+    INDEFINITE,
+    PRECISION,
+    STATUSES,
+    Status,
+    Tolerance,
+    relative_gap,
+)
 from widemargin._types import Array, Floats, Indices, Mask, Precision
 
 # The distance that sets the tolerance is known only at the end, so each stage asks this much more.
@@ -79,67 +87,61 @@ class Hulls:
     labels: Floats
     used: Mask
     fit_intercept: bool
-    tol: float
-    definiteness: Definiteness
 
-    def separate(
-        self, gram: Gram, control: Control, guess: Floats | None, *, shrinking: bool
-    ) -> Band | Overlap:
+    def separate(self, gram: Gram, settings: Settings, guess: Floats | None) -> Band | Overlap:
         """Return the widest band, or the evidence that none can be found."""
-        problem = self._problem(gram, guess)
+        problem, found = self._problem(gram, guess)
         if not self.fit_intercept:
             gram = _Reflected(gram, self.rows, self.labels)
-        found, steps = None, 0
+        steps = 0
         while True:
-            left = control.after(steps)
-            found = solve(problem, gram, left, resume=found, shrinking=shrinking)
-            steps += found.iterations
-            if found.curvature <= 4 * found.rounding:
+            stage = replace(settings, control=settings.control.after(steps), purpose="model")
+            found = solve(problem, gram, stage, found)
+            steps += int(found.steps[0])
+            norm, rounding, status = found.squared_norms[0], found.rounding[0], found.status[0]
+            if norm <= 4 * rounding:
                 return self._overlap(found)
-            band, status = self._band(found, steps), found.certificate.status
-            if band.certificate.kkt_violation <= self.tol / 2 or not found.certificate.converged:
+            band = self._band(found, steps)
+            if band.certificate.kkt_violation <= settings.tol / 2 or status > INDEFINITE:
                 break
-            reached = min(problem.tol, found.certificate.kkt_violation)
-            tol = min(reached / 2, max(_STAGE_GAIN * reached, self.tol * found.curvature / 8))
+            reached = min(problem.tolerance.kkt, found.violation[0])
+            tol = min(reached / 2, max(_STAGE_GAIN * reached, settings.tol * norm / 8))
             if not tol > 0:
                 break
-            problem = replace(problem, start=found.x.copy(), tol=tol)
+            problem = replace(problem, tolerance=Tolerance(kkt=tol))
         # What rounding may have done to a margin.
-        blur = found.rounding * float(np.abs(band.coefficients).sum()) / problem.constraints
-        if status == "precision" and (self.labels * band.scores)[self.used].min() <= blur:
+        error = rounding * float(np.abs(band.coefficients).sum()) / (1 + self.fit_intercept)
+        if status == PRECISION and (self.labels * band.scores)[self.used].min() <= error:
             return self._overlap(found)
-        return replace(band, certificate=self._verdict(band.certificate, found.certificate, blur))
+        return replace(band, certificate=_verdict(band.certificate, found, error, settings.tol))
 
-    def _problem(self, gram: Gram, guess: Floats | None) -> Problem:
+    def _problem(self, gram: Gram, guess: Floats | None) -> tuple[Problems, Solutions]:
+        """Return the problem of the nearest points, and a start."""
         signs = self.labels if self.fit_intercept else np.ones(len(self.labels))
         sizes = np.zeros(len(signs)) if guess is None else np.maximum(guess * self.labels, 0)
         sizes *= self.used
         for side in np.unique(signs):
             if not sizes[signs == side].any():
                 sizes[np.argmax(self.used & (signs == side))] = 1
-        # No weight can pass 1, so this bound never binds.
-        bound = 2 * signs * self.used
-        return Problem(
-            rows=self.rows,
+        size = float(np.abs(gram.diagonal()[self.rows]).mean()) or 1.0
+        problem = Problems(
+            subsets=Ragged.of(self.rows),
             linear=np.zeros(len(signs)),
-            lower=np.minimum(bound, 0),
-            upper=np.maximum(bound, 0),
-            start=signs * convex(sizes, self.labels, self.fit_intercept),
-            constraints=1 + self.fit_intercept,
-            group=(signs < 0).view(np.uint8) if self.fit_intercept else None,
-            tol=_STAGE_GAIN * (float(np.abs(gram.diagonal()[self.rows]).mean()) or 1.0),
-            gap_tol=math.inf,
-            definiteness=self.definiteness,
+            bound=2 * signs * self.used,  # No weight can pass 1, so this never binds.
+            totals=np.array([[1.0, -1.0][: 1 + self.fit_intercept]]),
+            tolerance=Tolerance(kkt=_STAGE_GAIN * size),
         )
+        start = signs * convex(sizes, self.labels, self.fit_intercept)
+        return problem, Solutions.guess(problem.subsets, start)
 
-    def _band(self, found: Solution, steps: int) -> Band:
+    def _band(self, found: Solutions, steps: int) -> Band:
         """Scale the difference of the two points, so that they have margins of 1."""
-        x, sums, middle = found.x, found.gradient, 0.0
+        x, sums, middle = found.coefficients, found.sums, 0.0
         if self.fit_intercept:
             middle = float(np.abs(x) @ sums) / 2
         else:
             x, sums = x * self.labels, sums * self.labels
-        scale = (1 + self.fit_intercept) / found.curvature
+        scale = (1 + self.fit_intercept) / float(found.squared_norms[0])
         coefficients, scores = scale * x + 0.0, scale * (sums - middle)
         norm, used = scale * (1 + self.fit_intercept), self.used
         certificate = band_certificate(
@@ -147,20 +149,21 @@ class Hulls:
         )
         return Band(coefficients, 0.0 - scale * middle, scores, norm, certificate, steps)
 
-    def _verdict(self, band: Certificate, search: Certificate, blur: float) -> Certificate:
-        indefinite = math.isnan(search.relative_gap)
-        status: Status = "precision" if search.converged else search.status
-        if band.kkt_violation <= self.tol and (search.converged or blur <= self.tol):
-            status = "indefinite" if indefinite else "optimal"
-        gap = math.nan if indefinite else band.relative_gap
-        return replace(band, status=status, relative_gap=gap)
-
-    def _overlap(self, found: Solution) -> Overlap:
-        weights = convex(np.abs(found.x), self.labels, self.fit_intercept)
-        if math.isnan(found.certificate.relative_gap) and found.curvature < -4 * found.rounding:
+    def _overlap(self, found: Solutions) -> Overlap:
+        weights = convex(np.abs(found.coefficients), self.labels, self.fit_intercept)
+        norm, doubt = found.squared_norms[0], 4 * found.rounding[0]
+        if found.indefinite[0] and norm < -doubt:
             return Overlap(weights, math.nan)
-        distance = math.sqrt(max(found.curvature, 0) + 4 * found.rounding)
-        return Overlap(weights, distance / (1 + self.fit_intercept))
+        return Overlap(weights, math.sqrt(max(norm, 0) + doubt) / (1 + self.fit_intercept))
+
+
+def _verdict(band: Certificate, search: Solutions, error: float, tol: float) -> Certificate:
+    indefinite, converged = bool(search.indefinite[0]), search.status[0] <= INDEFINITE
+    status: Status = "precision" if converged else STATUSES[search.status[0]]
+    met = Tolerance.of(tol).allows(band.kkt_violation, band.relative_gap, indefinite)
+    if met and (converged or error <= tol):
+        status = "indefinite" if indefinite else "optimal"
+    return replace(band, status=status, relative_gap=math.nan if indefinite else band.relative_gap)
 
 
 class _Reflected(Gram):

@@ -11,24 +11,26 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from widemargin._data import DenseRows, Rows
+from widemargin._data.dataset import Dataset
 from widemargin._data.moments import column_means
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import quiet
-from widemargin._formulations.task import Settings
+from widemargin._fit.batches import most_small_rows
 from widemargin._gram.expression import Definiteness
+from widemargin._gram.gram import Gram
+from widemargin._gram.squares import Squares
 from widemargin._runtime import blas, memory
-from widemargin._solvers.control import Control
+from widemargin._solvers.control import Control, Settings
 from widemargin._tuning import leave_one_out
 from widemargin._tuning.plan import Plan, take
 from widemargin._tuning.scoring import NeedsModel, score_model
-from widemargin._tuning.shared import shared_scores, stored
-from widemargin._tuning.walk import InterruptedWalk, Solver
+from widemargin._tuning.shared import Objective, shared_scores
 from widemargin._types import Floats
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels._custom import Precomputed
 
-# Up to this many rows, the linear kernel too is fastest on its matrix.
-_FEW_ROWS = 768
+# From this cost on, scoring the held-out rows from stored values is faster than computing them.
+_WORTH_STORING = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,39 +62,50 @@ def run_job(job: Job, *, sharers: int = 1, cancelled: Callable[[], bool] | None 
         control=Control(model.max_iter, _time_left(job), cancelled and (lambda _: cancelled())),
         definiteness=job.kernel._definiteness,
         shrinking=bool(model.shrinking),
+        purpose="scores",
     )
-    solver = Solver(job.epsilon, bool(model.fit_intercept), settings)
+    shortfalls: list[str] = []
     scores = None
-    if _can_share(job):
+    # Under an indefinite kernel the answer depends on the start.
+    if job.kernel._definiteness is not Definiteness.INDEFINITE:
         with suppress(NeedsModel), blas.single_threaded():
-            scores = _by_sharing(job, solver)
+            scores = _by_sharing(job, settings, shortfalls)
     if scores is None:
-        scores = _by_models(job, solver)
-    return Outcome(scores, time.perf_counter() - start, solver.shortfalls)
+        scores = _by_models(job, settings, shortfalls)
+    return Outcome(scores, time.perf_counter() - start, shortfalls)
 
 
 def _time_left(job: Job) -> float | None:
     return None if job.deadline is None else max(0.0, job.deadline - time.time())
 
 
-def _can_share(job: Job) -> bool:
-    """Not if the answer depends on the start, or the model has a solver of its own for it."""
-    linear = isinstance(job.kernel, Linear) and len(job.plan.targets) > _FEW_ROWS
-    return job.kernel._definiteness is not Definiteness.INDEFINITE and not linear
-
-
-def _by_sharing(job: Job, solver: Solver) -> Floats:
-    tables, Cs = [], job.Cs
+def _by_sharing(job: Job, settings: Settings, shortfalls: list[str]) -> Floats:
+    tables, Cs, model = [], job.Cs, _model(job, settings)
+    objective = Objective(lambda C: replace(model._formulation(), C=C), shortfalls)
+    # Half the budget is for kernel values, and half for coefficients.
+    settings = replace(settings, budget=settings.budget // 2)
     for plan in job.plan.portions():
-        # Half the budget is for kernel values, and half for coefficients and small matrices.
-        settings = replace(solver.settings, budget=solver.settings.budget // 2)
-        gram = stored(job.kernel._gram(_rows(plan, job.kernel)), plan, settings.budget)
-        alone = leave_one_out.has_shortcuts(plan)
-        score = leave_one_out.left_out_scores if alone else shared_scores
-        tables.append(score(replace(solver, settings=settings), plan, gram, Cs))
+        factors = None if plan.classes is None else np.ones(len(plan.classes))
+        rows = _rows(plan, job.kernel)
+        data = Dataset(rows=rows, targets=plan.targets, weights=plan.weights, class_factors=factors)
+        score = (
+            leave_one_out.left_out_scores if leave_one_out.has_shortcuts(plan) else shared_scores
+        )
+        tables.append(score(objective, settings, plan, data, _gram(job.kernel, data, settings), Cs))
         if not len(Cs := Cs[: len(tables[-1])]):
             return np.empty((0, len(job.plan.splits)))
     return np.hstack([table[: len(Cs)] for table in tables])
+
+
+def _gram(kernel: Kernel, data: Dataset, settings: Settings) -> Gram:
+    """Return the Gram, with all its values stored if they are expensive and every pair is small."""
+    gram = kernel._gram(data.rows)
+    small = np.sort(data.members.sizes)[-2:].sum() <= most_small_rows(data, gram, settings)
+    if isinstance(kernel, Linear) and not small:
+        raise NeedsModel  # It solves for w itself, and scores by it.
+    if small and gram.cost >= _WORTH_STORING and 16 * len(data.rows) ** 2 <= settings.budget:
+        return Squares.among(gram, data.members.values)
+    return gram
 
 
 def _rows(plan: Plan, kernel: Kernel) -> Rows:
@@ -103,24 +116,23 @@ def _rows(plan: Plan, kernel: Kernel) -> Rows:
     return rows
 
 
-def _by_models(job: Job, solver: Solver) -> Floats:
+def _by_models(job: Job, settings: Settings, shortfalls: list[str]) -> Floats:
     """Fit an estimator per fold along C, and hand it to the scorer."""
     table = np.empty((len(job.Cs), len(job.plan.splits)))
     for fold in range(table.shape[1]):
-        done = 0
-        with suppress(InterruptedWalk):
-            for score in _fold_scores(job, solver, fold, job.Cs[: len(table)]):
-                table[done, fold] = score
-                done += 1
-        if not len(table := table[:done]):
+        scores = list(_fold_scores(job, settings, shortfalls, fold, job.Cs[: len(table)]))
+        table[: len(scores), fold] = scores
+        if not len(table := table[: len(scores)]):
             break
     return table
 
 
-def _fold_scores(job: Job, solver: Solver, fold: int, Cs: Floats) -> Iterator[float]:
+def _fold_scores(
+    job: Job, settings: Settings, shortfalls: list[str], fold: int, Cs: Floats
+) -> Iterator[float]:
     plan, (train, test) = job.plan, job.plan.splits[fold]
     plan.training_weights(fold)
-    scored = model = _model(job, solver)
+    scored = model = _model(job, settings)
     X, held = take(plan.X, train), take(plan.X, test)
     if plan.transformer is not None:
         transformer, X, _ = plan.prepared(fold)
@@ -128,23 +140,24 @@ def _fold_scores(job: Job, solver: Solver, fold: int, Cs: Floats) -> Iterator[fl
     elif isinstance(job.kernel, Precomputed):
         X, held = np.asarray(X)[:, train], np.asarray(held)[:, train]
     for C in Cs.tolist():
-        solver.check_time()
+        if settings.control.check(-1, 0.0, 0.0):
+            return
         model.set_params(C=C, max_time=_time_left(job))
         with quiet():  # The search sums up its shortfalls in one warning.
             model.fit(X, plan.y(train), plan.given_weights(train))
         if model.certificate_.status == "max_time":
             return
         if not model.certificate_.converged:
-            solver.shortfalls.append(model.certificate_.status)
+            shortfalls.append(model.certificate_.status)
         yield score_model(plan, scored, held, test)
 
 
-def _model(job: Job, solver: Solver) -> Any:
+def _model(job: Job, settings: Settings) -> Any:
     model = clone(job.plan.model).set_params(
         kernel="precomputed" if isinstance(job.kernel, Precomputed) else job.kernel,
         degree=3,
         coef0=0.0,
-        cache_size=solver.settings.budget / 2**20,
+        cache_size=settings.budget / 2**20,
         n_threads=None,
         warm_start=job.kernel._definiteness is not Definiteness.INDEFINITE,
     )

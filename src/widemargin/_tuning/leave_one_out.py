@@ -1,16 +1,21 @@
 """Exact leave-one-out that refits only where leaving a row out can change its score."""
 
-from contextlib import suppress
-
 import numpy as np
 
-from widemargin._formulations.task import Part, Task
-from widemargin._gram.gram import Gram
+from widemargin._data.dataset import Dataset
+from widemargin._fit.batches import Batch
+from widemargin._formulations.tasks import Tasks
+from widemargin._gram.gram import Gram, slices
+from widemargin._model.pairs import pairs_of_classes
+from widemargin._solvers.control import Settings
+from widemargin._solvers.problems import Solutions
 from widemargin._tuning.plan import LeftOut, Plan
 from widemargin._tuning.scoring import ON_LABELS, score_fold
-from widemargin._tuning.shared import Pairing
-from widemargin._tuning.walk import InterruptedWalk, Solver
+from widemargin._tuning.shared import Objective, Paths
 from widemargin._types import Floats, Indices, Mask
+
+# Entries of the refits that are posed at a time.
+_ENTRIES = 1 << 17
 
 # A margin this far below zero is not a matter of the tolerance.
 _CLEARLY_WRONG = 0.01
@@ -28,47 +33,56 @@ def has_shortcuts(plan: Plan) -> bool:
     return bool(np.bincount(counted, minlength=len(plan.classes)).min() > 1)
 
 
-def left_out_scores(solver: Solver, plan: Plan, gram: Gram, Cs: Floats) -> Floats:
+def left_out_scores(
+    objective: Objective, settings: Settings, plan: Plan, data: Dataset, gram: Gram, Cs: Floats
+) -> Floats:
     """Return the table (values of C that were finished, rows)."""
     assert isinstance(plan.splits, LeftOut)
-    pairing, weights = Pairing.of(plan), plan.training_weights(None)[None]
-    tasks = [pairing.task(n, plan, weights).fold(0)[0] for n in range(len(pairing.pairs))]
-    by_sign = len(pairing.members) == 2 and plan.scoring in ON_LABELS
-    present, table = np.arange(len(pairing.members)), []
-    wholes: list[Part | None] = [None] * len(tasks)
-    with suppress(InterruptedWalk):
-        for C in Cs.tolist():
-            scores = np.empty((len(tasks), len(plan.targets)))
-            for number, (task, last) in enumerate(zip(tasks, wholes, strict=True)):
-                guess = last.coefficients if last else None
-                wholes[number] = whole = solver.fit(C, task, gram, guess, last)
-                scores[number] = _scores(solver, C, task, gram, whole, by_sign)
-            rows = plan.splits.rows[:, None]
-            table.append([score_fold(plan, row, present, scores[:, row]) for row in rows])
-    return np.array(table).reshape(-1, len(plan.splits))
+    k, rows, weights = data.n_classes, plan.splits.rows, plan.training_weights(None)
+    by_sign = k == 2 and plan.scoring in ON_LABELS
+    # Each row's score against each other class, where leaving it out has changed that.
+    changed = np.full((len(Cs), max(1, k - 1), len(weights)), np.nan)
+
+    def refit(c: int, batch: Batch, whole: Solutions) -> None:
+        tasks = batch.tasks.weighted(weights[batch.tasks.rows])
+        entries = np.flatnonzero(_can_change(Cs[c], tasks, whole, by_sign))
+        for part in slices(len(entries), _ENTRIES // tasks.subsets.sizes.max()):
+            some = entries[part]
+            scores = _scores_without(objective, float(Cs[c]), tasks, batch, whole, some)
+            changed[c, batch.rivals[some], tasks.rows[some]] = scores
+
+    paths, table = Paths(data, gram, weights[None], Cs), []
+    own_pairs = pairs_of_classes(k)[data.codes[rows]].T if k > 1 else np.zeros((1, len(rows)), int)
+    for c, scores in enumerate(paths.scores(0, rows, paths.solve(objective, settings, refit))):
+        rivals, places = np.nonzero(~np.isnan(own := changed[c][:, rows]))
+        scores[own_pairs[rivals, places], places] = own[rivals, places]
+        columns = zip(rows[:, None], scores.T[:, :, None], strict=True)
+        table.append([score_fold(plan, row, np.arange(k), column) for row, column in columns])
+    return np.array(table).reshape(-1, len(rows))
 
 
-def _scores(solver: Solver, C: float, task: Task, gram: Gram, whole: Part, by_sign: bool) -> Floats:
-    """Return the score of each of the Gram's rows by the fit without it."""
-    scores = _exact(whole, task, gram, np.arange(gram.n_targets))
-    for place in np.flatnonzero(_can_change(C, task, whole, scores[task.rows], by_sign)):
-        weights = task.weights.copy()
-        weights[place] = 0
-        rest = Task(task.rows, task.targets, weights)
-        part = solver.fit(C, rest, gram, whole.coefficients, whole)
-        scores[task.rows[place]] = _exact(part, task, gram, task.rows[place : place + 1])[0]
-    return scores
+def _scores_without(
+    objective: Objective, C: float, tasks: Tasks, batch: Batch, whole: Solutions, entries: Indices
+) -> Floats:
+    """Score each of some entries by its task's fit without it."""
+    which = np.searchsorted(tasks.subsets.starts, entries, "right") - 1
+    rest = tasks.take(which)
+    left_out = rest.subsets.starts[:-1] + entries - tasks.subsets.starts[which]
+    rest.weights[left_out] = 0
+    found = objective.solve(C, rest, batch, whole.take(which))
+    for number in np.flatnonzero(found.step_length).tolist():  # Its sums carry float32 rounding.
+        span, own = rest.subsets.span(number), left_out[[number]]
+        support = span.start + np.flatnonzero(found.coefficients[span])
+        found.sums[own] = batch.gram.apply(
+            rest.rows[own], rest.rows[support], found.coefficients[support]
+        )
+    return found.sums[left_out] + found.intercepts
 
 
-def _can_change(C: float, task: Task, whole: Part, scores: Floats, by_sign: bool) -> Mask:
-    support: Mask = whole.coefficients != 0
-    if not (support & (np.abs(whole.coefficients) < C * task.weights)).any():
-        # Nothing pins the intercept, so a row without a multiplier may still bound it.
-        return np.ones(len(support), bool)
-    # A row's loss cannot fall when it is left out: a misclassified one stays so.
-    return support & (task.targets * scores > -_CLEARLY_WRONG) if by_sign else support
-
-
-def _exact(part: Part, task: Task, gram: Gram, rows: Indices) -> Floats:
-    support = np.flatnonzero(part.coefficients)
-    return gram.apply(rows, task.rows[support], part.coefficients[support]) + part.intercept
+def _can_change(C: float, tasks: Tasks, whole: Solutions, by_sign: bool) -> Mask:
+    support = whole.coefficients != 0
+    pinned = tasks.subsets.max(support & (np.abs(whole.coefficients) < C * tasks.weights))
+    if by_sign:  # A row's loss cannot fall when it is left out: a misclassified one stays so.
+        support &= tasks.targets * whole.scores > -_CLEARLY_WRONG
+    # Where nothing pins the intercept, a row without a multiplier may still bound it.
+    return np.asarray(support | ~tasks.subsets.spread(pinned))

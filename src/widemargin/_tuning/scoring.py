@@ -1,5 +1,6 @@
 """From the held-out scores of a fold's machine to the number that a search maximises."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,17 @@ def score_model(plan: Plan, model: Any, X: Any, test: Indices) -> float:
     if plan.weighted:
         try:
             return float(scorer(model, X, plan.y(test), sample_weight=plan.weights[test]))
-        except TypeError as error:
-            if "sample_weight" not in str(error):
+        except TypeError:
+            if _names_weights(scorer):
                 raise
     return float(scorer(model, X, plan.y(test)))
+
+
+def _names_weights(scorer: Any) -> bool:
+    """Tell whether a scorer declares `sample_weight`. One that does not may still take it."""
+    if hasattr(scorer, "get_metadata_routing"):
+        return bool("sample_weight" in scorer.get_metadata_routing().score.requests)
+    return "sample_weight" in inspect.signature(scorer).parameters
 
 
 def predictions(plan: Plan, present: Indices, scores: Floats) -> Array:

@@ -114,7 +114,7 @@ class Search(Estimator):
                 self._refit(plan, transformer, X)
         return self
 
-    def _model(self, **params: Any) -> Any:
+    def _estimator(self, **params: Any) -> Any:
         """Return the unfitted model, with the arguments that it shares with the search."""
         names = set(self._model_type._get_param_names()) - {"max_time", "verbose"}
         shared = {name: value for name, value in vars(self).items() if name in names}
@@ -123,8 +123,8 @@ class Search(Estimator):
     def _candidate(self, kernel: Any) -> Any:
         """Return the model under one of the kernels. In a list, objects ignore degree and coef0."""
         if self.kernels is not None and isinstance(kernel, Kernel):
-            return self._model(kernel=clone(kernel), degree=3, coef0=0.0)
-        return self._model(kernel=clone(kernel) if isinstance(kernel, Kernel) else kernel)
+            return self._estimator(kernel=clone(kernel), degree=3, coef0=0.0)
+        return self._estimator(kernel=clone(kernel) if isinstance(kernel, Kernel) else kernel)
 
     def _kernel_arguments(self) -> list[Any]:
         return [self.kernel] if self.kernels is None else list(self.kernels)
@@ -151,7 +151,7 @@ class Search(Estimator):
             validate_data(self, X, reset=True, skip_check_array=True)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         classes, targets = self._targets(y, n_rows)
-        weights, model = inputs.row_weights(sample_weight, n_rows), self._model()
+        weights, model = inputs.row_weights(sample_weight, n_rows), self._estimator()
         check_scoring(model, self.scoring)
         plan = Plan(
             model=model,
@@ -273,19 +273,19 @@ class Search(Estimator):
             raise NotFittedError("This search kept no model. Fit it with refit=True.")
         return self.best_estimator_
 
-    def _best_machine(self) -> Any:
+    def _best_model(self) -> Any:
         best = self._best()
         return best[-1] if isinstance(best, Pipeline) else best
 
     @property
     def n_iter_(self) -> Any:
         """The steps that the fit of the best model took."""
-        return self._best_machine().n_iter_
+        return self._best_model().n_iter_
 
     @property
     def certificate_(self) -> Any:
         """The certificate of the best model."""
-        return self._best_machine().certificate_
+        return self._best_model().certificate_
 
     def predict(self, X: Any) -> Array:
         """Return the predictions of `best_estimator_`.
@@ -319,7 +319,7 @@ class Search(Estimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        first = self._model() if self.transformer is None else self.transformer
+        first = self._estimator() if self.transformer is None else self.transformer
         tags.input_tags = replace(get_tags(first).input_tags)
         return tags
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from widemargin._data.ragged import Ragged
 from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.svr import SVR
-from widemargin._formulations.quadratic import target_unit
-from widemargin._formulations.task import Task
+from widemargin._formulations.tasks import Tasks
 from widemargin._lazy import public
 from widemargin._tuning.grid import Axis
 from widemargin._tuning.plan import Plan
@@ -100,7 +100,8 @@ class SVRCV(RegressorMixin, Search):
         return None, inputs.targets(self, y, n_rows)
 
     def _axes(self, plan: Plan) -> tuple[Axis, Axis | None]:
-        unit = target_unit(Task(np.arange(len(plan.targets)), plan.targets, plan.weights))
+        everyone = Ragged.of(np.arange(len(plan.targets)))
+        unit = float(Tasks(everyone, plan.targets, plan.weights).target_spread()[0])
         return Axis.of(self.Cs, unit, _C_POWERS), Axis.of(self.epsilons, unit / 10, _EPSILON_POWERS)
 
     def _scoring(self) -> Any:

@@ -121,8 +121,9 @@ class Cluster:
     async def _send(self, link: _Link, message: bytes) -> Any:
         """Return a shard's reply, or None if it is gone.
 
-        Dask's own actor handle would go through the scheduler, and wait out a dead worker. So this
-        sends the handle's request itself, though Dask makes no promise about its form.
+        This sends the request of Dask's actor handle itself, though Dask makes no promise about its
+        form. The handle binds to the default client and not to ours, goes through the scheduler
+        unless that client says otherwise, and never returns from a request that a worker refuses.
         """
         request = {"actor": link.future.key, "function": "answer", "args": [to_serialize(message)]}
         if self._direct:
@@ -193,7 +194,8 @@ class Cluster:
     def _locate(self, link: _Link) -> bool:
         """Wait for a shard and note where it is. Return False if it is lost already."""
         if (error := link.future.exception()) is not None:
-            if "Actor was lost" in str(error):
+            # Only the scheduler's own report of a lost actor was never raised anywhere.
+            if type(error) is RuntimeError and link.future.traceback() is None:
                 return False
             raise error
         holders = self._client.who_has([link.future]).get(link.future.key)

@@ -3,18 +3,15 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from widemargin._data import NumericRows
-from widemargin._data.design import Design, compressed
+from widemargin._data.design import Design, design_of
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices
+from widemargin.dask._rows import ShardedRows
 from widemargin.dask._shard import Call
-
-if TYPE_CHECKING:
-    from widemargin.dask._rows import ShardedRows
 
 # Factors with at most this share in use are sent with their places, which saves a third or more.
 _SPARSE_SHARE = 1 / 3
@@ -24,15 +21,9 @@ _SPARSE_SHARE = 1 / 3
 class ShardedDesign(Design):
     """`stored` gives each shard's rows in their fastest form, and `entries` counts their values."""
 
-    rows: "ShardedRows"
+    rows: ShardedRows
     stored: Call
     entries: int
-
-    @classmethod
-    def of(cls, rows: "ShardedRows") -> Self:
-        stored = Call(compressed, rows.view, name="compressed")
-        entries = sum(rows.cluster.run_everywhere(Call(_entries, stored)))
-        return cls(rows=rows, stored=stored, entries=entries)
 
     @property
     def row_length(self) -> float:
@@ -76,7 +67,7 @@ class ShardedDesign(Design):
         return multiply
 
     def inner_products(self) -> Floats:
-        """Fetch the rows: the solver asks this of one block at most."""
+        """Fetch the rows: the solver asks this of one working set at most."""
         rows = np.arange(len(self)) if self.subset is None else self.subset
         return Design(self.rows.take(rows)).inner_products()
 
@@ -105,15 +96,17 @@ class ShardedDesign(Design):
         }
 
 
+@design_of.register
+def _design(rows: ShardedRows, bias: float = 0.0, subset: Indices | None = None) -> Design:
+    stored, entries = rows.stored
+    return ShardedDesign(rows=rows, bias=bias, subset=subset, stored=stored, entries=entries)
+
+
 def _packed(factors: Floats) -> Floats | Call:
     if np.count_nonzero(factors) > _SPARSE_SHARE * len(factors):
         return factors
     used = np.flatnonzero(factors)
     return Call(np.bincount, used, factors[used], len(factors))
-
-
-def _entries(rows: NumericRows) -> int:
-    return rows.values.size
 
 
 def _sum(design: Design, factors: Floats, squares: bool) -> Floats:

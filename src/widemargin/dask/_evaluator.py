@@ -7,12 +7,13 @@ import numpy as np
 from distributed import get_worker
 
 from widemargin._data import NumericRows, Rows
+from widemargin._gram.build import gram_of
 from widemargin._gram.cached import with_recent_rows
+from widemargin._gram.expression import Expression
 from widemargin._gram.gram import Gram
 from widemargin._runtime import memory
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.dask._pieces import as_numbers
-from widemargin.kernels import Kernel
 
 # The share of a worker's memory limit that its cache may fill; Dask starts to spill at 0.6.
 _CACHE_SHARE = 0.25
@@ -33,9 +34,9 @@ class Evaluator:
     """A kernel whose targets are a shard's rows. `n_rows` counts those of all shards."""
 
     def __init__(
-        self, rows: NumericRows, kernel: Kernel, n_rows: int, cache_size: float | None
+        self, rows: NumericRows, expression: Expression, n_rows: int, cache_size: float | None
     ) -> None:
-        self._rows, self._kernel, self._own = rows, kernel, kernel._gram(rows)
+        self._rows, self._expression, self._own = rows, expression, gram_of(rows, expression)
         # Only a Gram that can change its sources keeps to the rounding that it has stated.
         steady = self._own.from_sources(rows.take(np.arange(1))) is not None
         self._fastest = self._own.fastest if steady else np.float64
@@ -52,7 +53,7 @@ class Evaluator:
     ) -> Floats:
         """Apply the kernel from `table`, which holds the rows `sources` of X, in rising order."""
         sent = as_numbers(table)
-        gram = self._own.from_sources(sent) or self._kernel._gram(sent).against(self._rows)
+        gram = self._own.from_sources(sent) or gram_of(sent, self._expression).against(self._rows)
         self._visitors.gram, self._visitors.sources = gram, sources
         return self._cached.apply(targets, sources, coefficients, dtype)
 

@@ -8,6 +8,7 @@ from distributed import get_client
 
 import widemargin
 from widemargin._runtime import threads
+from widemargin.dask import _design, _gram  # noqa: F401  They register the back ends for shards.
 from widemargin.dask._cluster import Cluster, Counters
 from widemargin.dask._partitions import Partitions, require_table
 from widemargin.dask._rows import ShardedRows

@@ -1,32 +1,30 @@
-"""The kernel Gram over shards.
+"""The Gram over shards.
 
-A round of the solver costs two round trips: one fetches the rows of its block that the client
+A round of the solver costs two round trips: one fetches the rows of its working set that the client
 lacks, and one sends out the rows that moved and brings back the change in the gradient. Once the
 solver has shrunk to few rows the client keeps them all, and light rounds cost no trip at all.
 """
 
 import threading
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from widemargin._data import NumericRows, Rows
+from widemargin._gram.build import gram_of
+from widemargin._gram.expression import Expression
 from widemargin._gram.gram import Gram, put_rows, slices
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.smo.state import distinct
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.dask._evaluator import Evaluator, Profile
 from widemargin.dask._pieces import joined
+from widemargin.dask._rows import ShardedRows
 from widemargin.dask._shard import Call
-from widemargin.kernels import Kernel
 
-if TYPE_CHECKING:
-    from widemargin.dask._rows import ShardedRows
-
-# Variables per block: enough work for the workers to outweigh the round trips.
+# Variables per working set: enough work for the workers to outweigh the round trips.
 WORKING_SET_SIZE = 2048
 
-# The most rows, and beyond two blocks the most stored values, that the client keeps or sends.
+# The most rows, and beyond two working sets the most stored values, that the client keeps or sends.
 HELD_ROWS, HELD_VALUES = 16_384, 2**24
 
 # Multiply-adds that one core does in the time of a round trip, about 2 ms.
@@ -40,12 +38,12 @@ class ShardedGram(Gram):
     # What is worth caching is cached by the workers, and never by the client.
     cost = 1.0
 
-    def __init__(self, rows: "ShardedRows", kernel: Kernel) -> None:
-        self._rows, self._kernel, self._cluster = rows, kernel, rows.cluster
+    def __init__(self, rows: ShardedRows, expression: Expression) -> None:
+        self._rows, self._expression, self._cluster = rows, expression, rows.cluster
         self.n_sources = self.n_targets = len(rows)
         self.working_set_size = WORKING_SET_SIZE
         self._evaluator = Call(
-            Evaluator, rows.view, kernel, len(rows), rows.cache_size, name="kernel"
+            Evaluator, rows.view, expression, len(rows), rows.cache_size, name="kernel"
         )
         shards: list[Profile] = rows.cluster.run_everywhere(
             Call(Evaluator.profile, self._evaluator)
@@ -102,7 +100,7 @@ class ShardedGram(Gram):
         values = len(sources) * len(targets)
         with self._lock:
             repeated = np.array_equal(targets, self._targets)
-            # Targets that come twice are a shrunk set, which the next blocks will be drawn from.
+            # Targets that come twice are a shrunk set, which the next working sets come from.
             if repeated and len(targets) <= self._room:
                 self._hold(targets)
             held, light = self._held, values * self._value_cost <= LOCAL_WORK
@@ -147,19 +145,24 @@ class ShardedGram(Gram):
         if held and known.any():
             rows = joined([rows.data, held.take(wanted[known]).data])
         stored = np.concatenate([wanted[~known], wanted[known]])
-        self._held = _Held(stored, rows, self._kernel, self._v[stored])
+        self._held = _Held(stored, rows, self._expression, self._v[stored])
         counters = self._cluster.counters
         counters.most_rows_held = max(counters.most_rows_held, len(wanted))
         return self._held
 
 
+gram_of.register(ShardedRows, ShardedGram)
+
+
 class _Held:
     """The rows `numbers` of X, on the client, with the rounding that is allowed for each."""
 
-    def __init__(self, numbers: Indices, rows: NumericRows, kernel: Kernel, bounds: Floats) -> None:
+    def __init__(
+        self, numbers: Indices, rows: NumericRows, expression: Expression, bounds: Floats
+    ) -> None:
         self._order = np.argsort(numbers, kind="stable")
         self._sorted, self._rows, self._bounds = numbers[self._order], rows, bounds
-        self.gram = kernel._gram(rows)
+        self.gram = gram_of(rows, expression)
 
     @cached_property
     def keeps_bounds(self) -> bool:

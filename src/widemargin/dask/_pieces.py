@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from widemargin._data import DenseRows, NumericRows, SparseRows, as_rows
+from widemargin._data.finite import first_non_finite
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def read(number: int, blocks: Sequence[Any]) -> Any:
 def summarise(table: Any) -> Summary:
     rows = as_numbers(table)
     sparse, single = isinstance(rows, SparseRows), rows.values.dtype == np.float32
-    flaw = _first_flaw(rows)
+    flaw = first_non_finite(rows)
     return Summary(len(rows), rows.width, sparse, single, rows.values.size, _checksum(rows), flaw)
 
 
@@ -90,16 +91,6 @@ def _table(block: Any) -> Any:
     if np.ma.isMaskedArray(block):
         block = np.ma.filled(block.astype(np.float64), np.nan)
     return (SparseRows.from_scipy(block) if sp.issparse(block) else DenseRows(block)).data
-
-
-def _first_flaw(rows: NumericRows) -> tuple[int, int, float] | None:
-    values = rows.values.reshape(-1)
-    if (finite := np.isfinite(values)).all():
-        return None
-    first = int(finite.argmin())
-    if isinstance(rows, SparseRows):
-        return int(rows.entry_rows()[first]), int(rows.columns[first]), float(values[first])
-    return *divmod(first, rows.width), float(values[first])
 
 
 def _checksum(rows: NumericRows) -> int:

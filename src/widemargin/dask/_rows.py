@@ -3,36 +3,34 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows
-from widemargin._data.design import Design, centred
+from widemargin._data.design import FAR, Design, centred, compressed
 from widemargin._data.implicit import Features, features_of
 from widemargin._data.moments import variance
-from widemargin._data.remote import RemoteRows
+from widemargin._data.storage import columns_of
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices
 from widemargin.dask._cluster import Cluster
-from widemargin.dask._design import ShardedDesign
 from widemargin.dask._features import ShardedFeatures
-from widemargin.dask._gram import ShardedGram
 from widemargin.dask._pieces import joined
 from widemargin.dask._shard import ROWS, Call, Kept
-from widemargin.kernels import Kernel
 
 # Rows that are enough to tell whether a column is far from zero.
 _SAMPLE = 256
 
 
 @dataclass(frozen=True, eq=False)
-class ShardedRows(RemoteRows):
+class ShardedRows(NumericRows):
     """`view` gives each shard's part of the rows, which are `depth` functions away from X.
 
     `cache_size` is in megabytes for each worker.
     """
 
+    local: ClassVar[bool] = False
     cluster: Cluster
     width: int
     names: tuple[str, ...] | None = None
@@ -52,39 +50,49 @@ class ShardedRows(RemoteRows):
             return taken
         return taken.take(np.argsort(np.argsort(rows, kind="stable")))
 
-    def variance(self, weights: Floats) -> float:
-        shares = enumerate(np.split(weights, self.cluster.starts[1:-1]))
-        calls = {shard: Call(_moments, self.view, own) for shard, own in shares if own.any()}
-        totals, means, variances = np.array(list(self.cluster.run(calls).values())).T
-        with np.errstate(over="ignore", invalid="ignore"):
-            offsets = means - means[0]
-            offsets -= np.average(offsets, weights=totals)
-            return float(np.average(variances + offsets**2, weights=totals))
+    def dense(self) -> NoReturn:
+        raise NotImplementedError(
+            "These arguments need all the rows in one process, so they are not supported on a "
+            "cluster. Use a standard kernel, or compute X and call the estimator's own fit."
+        )
 
-    def gram(self, kernel: Kernel) -> ShardedGram:
-        return ShardedGram(self, kernel)
-
-    def design(self, bias: float) -> Design:
-        return replace(self._design, bias=bias)
+    data = native = values = property(dense)
 
     @cached_property
-    def _design(self) -> ShardedDesign:
-        return ShardedDesign.of(self)
+    def stored(self) -> tuple[Call, int]:
+        """Each shard's rows in the form that is fastest to multiply, and their number of values."""
+        stored = Call(compressed, self.view, name="compressed")
+        return stored, sum(self.cluster.run_everywhere(Call(_entries, stored)))
 
-    def centred(self, weights: Floats, far: float) -> tuple[Self, Floats]:
-        used = np.flatnonzero(weights)
-        sample = self.take(used[:: 1 + len(used) // _SAMPLE])
-        centre = centred(sample, np.ones(len(sample)), far)[1]
-        return self.mapped(partial(_shifted, centre), self.width) if centre.any() else self, centre
-
-    def mapped(
-        self,
-        function: Callable[[NumericRows], Rows],
-        width: int,
-        names: tuple[str, ...] | None = None,
-    ) -> Self:
+    def mapped(self, function: Callable[[NumericRows], Rows], **changes: Any) -> Self:
+        """Return the rows after a function that treats each of them alone."""
         view = Call(function, self.view, name=f"view {self.depth}")
-        return replace(self, width=width, names=names, view=view, depth=self.depth + 1)
+        return replace(self, view=view, depth=self.depth + 1, **changes)
+
+
+@variance.register
+def _variance(rows: ShardedRows, weights: Floats) -> float:
+    shares = enumerate(np.split(weights, rows.cluster.starts[1:-1]))
+    calls = {shard: Call(_moments, rows.view, own) for shard, own in shares if own.any()}
+    totals, means, variances = np.array(list(rows.cluster.run(calls).values())).T
+    with np.errstate(over="ignore", invalid="ignore"):
+        offsets = means - means[0]
+        offsets -= np.average(offsets, weights=totals)
+        return float(np.average(variances + offsets**2, weights=totals))
+
+
+@centred.register
+def _centred(rows: ShardedRows, weights: Floats, far: float = FAR) -> tuple[NumericRows, Floats]:
+    used = np.flatnonzero(weights)
+    sample = rows.take(used[:: 1 + len(used) // _SAMPLE])
+    centre = centred(sample, np.ones(len(sample)), far)[1]
+    return rows.mapped(partial(_shifted, centre)) if centre.any() else rows, centre
+
+
+@columns_of.register
+def _columns(rows: ShardedRows, positions: list[int]) -> Rows:
+    names = rows.names and tuple(rows.names[position] for position in positions)
+    return rows.mapped(partial(columns_of, positions=positions), width=len(positions), names=names)
 
 
 @features_of.register
@@ -94,6 +102,10 @@ def _features(rows: ShardedRows, make: Callable[[Rows], Features], rank: int) ->
 
 def _take(rows: NumericRows, own: Indices) -> Any:
     return rows.take(own).data
+
+
+def _entries(rows: NumericRows) -> int:
+    return rows.values.size
 
 
 def _moments(rows: NumericRows, weights: Floats) -> tuple[float, float, float]:

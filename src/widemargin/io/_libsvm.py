@@ -16,7 +16,7 @@ from widemargin._estimators.svr import SVR, NuSVR
 from widemargin._formats import libsvm_layout as layout
 from widemargin._formats.libsvm_model import SVM_TYPES, LibsvmModel, read_model, write_model
 from widemargin._formats.text import FormatError, Source, name_of
-from widemargin._model.model import Machine
+from widemargin._model.model import Model
 from widemargin._types import Array, Indices
 from widemargin.kernels._custom import Precomputed
 
@@ -89,7 +89,7 @@ def write_libsvm_model(
         (name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind)),
         "c_svc" if hasattr(estimator, "classes_") else "epsilon_svr",
     )
-    machine, labels = estimator._machine, None
+    machine, labels = estimator._model, None
     layout.kernel_fields(machine.kernel)
     if hasattr(estimator, "classes_"):
         labels = _whole_labels(estimator.classes_)
@@ -117,10 +117,10 @@ def _as_columns(record: LibsvmModel, name: str, n_features: int | None, base: in
     return SparseRows(vectors.values, columns, vectors.starts, int(n_features or needed))
 
 
-def _as_indices(machine: Machine, base: int) -> SparseRows:
+def _as_indices(machine: Model, base: int) -> SparseRows:
     if isinstance(machine.kernel, Precomputed):
         return layout.row_references(machine.support + 1)
-    rows = machine.vectors
+    rows = machine.basis
     if not isinstance(rows, SparseRows):
         rows = SparseRows.from_dense(rows.data)
     return SparseRows(rows.values, rows.columns + base, rows.starts, rows.width + base)

@@ -1,22 +1,16 @@
 """Kernels made of kernels: what `+`, `*` and `**` give."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from widemargin import _arguments as rules
-from widemargin._data import Rows
-from widemargin._gram.combined import (
-    ConstantGram,
-    PowerGram,
-    ProductGram,
-    SumGram,
-)
-from widemargin._gram.expression import Definiteness
-from widemargin._gram.gram import Gram
+from widemargin._data import as_rows
+from widemargin._gram.expression import Add, Definiteness, Fixed, Multiply, Raise
 from widemargin._lazy import public
 from widemargin._types import Floats
 from widemargin.kernels._kernel import Kernel
-from widemargin.kernels._standard import Linear, Polynomial
 
 A_KERNEL = rules.instance("a kernel from widemargin.kernels (wrap a function in Custom)", Kernel)
 
@@ -27,19 +21,7 @@ _EXPONENT = rules.number(
 )
 
 
-class Composite(Kernel):
-    """A kernel with others among its arguments."""
-
-    def _resolved(self, rows: Rows, weights: Floats) -> Kernel:
-        kernel = super()._resolved(rows, weights)
-        for name, inner in self._inner().items():
-            setattr(kernel, name, inner._resolved(rows, weights))
-        return kernel
-
-    @property
-    def _definiteness(self) -> Definiteness:
-        return max(inner._definiteness for inner in self._inner().values())
-
+class _Formula(Kernel):
     @property
     def _takes_objects(self) -> bool:
         parts = [inner for inner in self._inner().values() if not isinstance(inner, Constant)]
@@ -47,7 +29,7 @@ class Composite(Kernel):
 
 
 @public("widemargin.kernels")
-class Constant(Kernel):
+class Constant(Kernel, made_by="number"):
     """k(x, z) = value. A number beside a kernel, as in ``1 + Linear()``, stands for this.
 
     Parameters
@@ -61,15 +43,18 @@ class Constant(Kernel):
     def __init__(self, value: float) -> None:
         self.value = value
 
-    def _gram(self, rows: Rows) -> Gram:
-        return ConstantGram(float(self.value), len(rows))
+    def _expression(self) -> Fixed:
+        return Fixed(float(self.value))
+
+    def _values(self, A: Any, B: Any) -> Floats:
+        return np.full((len(as_rows(A)), len(as_rows(B))), float(self.value))
 
     @property
     def _definiteness(self) -> Definiteness:
         return Definiteness.INDEFINITE if self.value < 0 else Definiteness.PROVEN
 
 
-class _Pair(Composite):
+class _Pair(_Formula):
     _rules: ClassVar[Mapping[str, rules.Rule]] = {"k1": A_KERNEL, "k2": A_KERNEL}
     _symbol: ClassVar[str]
 
@@ -87,7 +72,7 @@ class _Pair(Composite):
 
 
 @public("widemargin.kernels")
-class Sum(_Pair):
+class Sum(_Pair, made_by="+"):
     """k1 + k2: the features of both, side by side.
 
     Parameters
@@ -97,12 +82,15 @@ class Sum(_Pair):
 
     _symbol, _binding = "+", 1
 
-    def _gram(self, rows: Rows) -> Gram:
-        return SumGram(self.k1._gram(rows), self.k2._gram(rows))
+    def _expression(self) -> Add:
+        return Add(self.k1._expression(), self.k2._expression())
+
+    def _values(self, A: Any, B: Any) -> Floats:
+        return self.k1._values(A, B) + self.k2._values(A, B)
 
 
 @public("widemargin.kernels")
-class Product(_Pair):
+class Product(_Pair, made_by="*"):
     """k1 * k2: each feature of one times each feature of the other.
 
     Parameters
@@ -112,15 +100,15 @@ class Product(_Pair):
 
     _symbol, _binding = "*", 2
 
-    def _gram(self, rows: Rows) -> Gram:
-        for factor, other in ((self.k1, self.k2), (self.k2, self.k1)):
-            if isinstance(factor, Constant):
-                return SumGram(other._gram(rows), factor=float(factor.value))
-        return ProductGram(self.k1._gram(rows), self.k2._gram(rows))
+    def _expression(self) -> Multiply:
+        return Multiply(self.k1._expression(), self.k2._expression())
+
+    def _values(self, A: Any, B: Any) -> Floats:
+        return self.k1._values(A, B) * self.k2._values(A, B)
 
 
 @public("widemargin.kernels")
-class Power(Composite):
+class Power(_Formula, made_by="**"):
     """kernel ** exponent.
 
     Parameters
@@ -140,33 +128,13 @@ class Power(Composite):
     def __repr__(self) -> str:
         return f"{operand(self.kernel, self._binding + 1)} ** {self.exponent}"
 
-    def _gram(self, rows: Rows) -> Gram:
-        exponent = int(self.exponent)
-        if exponent == 0:
-            return ConstantGram(1.0, len(rows))
-        if exponent == 1:
-            return self.kernel._gram(rows)
-        slope, offset = _affine(self.kernel) or (0.0, 0.0)
-        if slope > 0:
-            return Polynomial(exponent, slope, offset)._gram(rows)
-        return PowerGram(self.kernel._gram(rows), exponent)
+    def _expression(self) -> Raise:
+        return Raise(self.kernel._expression(), int(self.exponent))
+
+    def _values(self, A: Any, B: Any) -> Floats:
+        return self.kernel._values(A, B) ** self.exponent
 
 
 def operand(kernel: Kernel, binding: int) -> str:
     """Print a kernel, in brackets unless it holds together at least as tightly as `binding`."""
-    return repr(kernel) if getattr(kernel, "_binding", binding) >= binding else f"({kernel!r})"
-
-
-def _affine(kernel: Kernel) -> tuple[float, float] | None:
-    """Return (a, c) if the kernel is a <x, z> + c."""
-    if isinstance(kernel, Linear):
-        return 1.0, 0.0
-    if isinstance(kernel, Constant):
-        return 0.0, float(kernel.value)
-    if isinstance(kernel, _Pair) and (left := _affine(kernel.k1)) and (right := _affine(kernel.k2)):
-        (a1, c1), (a2, c2) = left, right
-        if isinstance(kernel, Sum):
-            return a1 + a2, c1 + c2
-        if a1 == 0 or a2 == 0:
-            return a1 * c2 + a2 * c1, c1 * c2
-    return None
+    return repr(kernel) if kernel._binding >= binding else f"({kernel!r})"

@@ -1,22 +1,20 @@
 """A kernel on some of the columns."""
 
-import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from widemargin import _arguments as rules
-from widemargin._data import DenseRows, NumericRows, ObjectRows, Rows, as_rows
+from widemargin._data import DenseRows, NumericRows, ObjectRows, Rows, as_rows, dense
 from widemargin._data.finite import require_finite
-from widemargin._data.remote import RemoteRows
-from widemargin._gram.gram import Gram
-from widemargin._gram.mapped import MappedGram
+from widemargin._data.storage import columns_of
+from widemargin._gram.expression import Fitted, Select
 from widemargin._lazy import public
 from widemargin._types import Floats
-from widemargin.kernels._algebra import A_KERNEL, Composite, operand
-from widemargin.kernels._kernel import Kernel, column_names
+from widemargin.kernels._algebra import A_KERNEL, operand
+from widemargin.kernels._kernel import Kernel
 
 _COLUMNS = rules.Rule(
     "a position, a name, a list of either, a slice or a mask",
@@ -28,7 +26,7 @@ _COLUMNS = rules.Rule(
 
 
 @public("widemargin.kernels")
-class OnColumns(Composite):
+class OnColumns(Kernel, made_by="on"):
     """A kernel that sees only some columns. ``kernel.on(columns)`` is the short form.
 
     Parameters
@@ -42,6 +40,7 @@ class OnColumns(Composite):
     """
 
     _rules: ClassVar[Mapping[str, rules.Rule]] = {"kernel": A_KERNEL, "columns": _COLUMNS}
+    _takes_objects = True
 
     def __init__(self, kernel: Kernel, columns: Any) -> None:
         self.kernel = kernel
@@ -51,38 +50,42 @@ class OnColumns(Composite):
         columns = self.columns.tolist() if hasattr(self.columns, "tolist") else self.columns
         return f"{operand(self.kernel, self._binding)}.on({columns!r})"
 
-    def _resolved(self, rows: Rows, weights: Floats) -> Kernel:
+    def _resolved(self, rows: Rows, weights: Floats) -> Self:
         self._check()
-        width = _width(rows)
-        kernel = OnColumns(self.kernel, _positions(self.columns, width, column_names(rows)))
-        kernel.kernel = self.kernel._resolved(kernel._select(width, rows), weights)
+        kernel = type(self)(self.kernel, _positions(self.columns, _width(rows), rows.names))
+        kernel.kernel = self.kernel._resolved(kernel._select(rows), weights)
         return kernel
 
-    def _gram(self, rows: Rows) -> Gram:
-        select = partial(self._select, _width(rows))
-        return MappedGram(self.kernel._gram(select(rows)), select)
+    def _expression(self) -> Select:
+        return Select(self.kernel._expression(), self._fit, np.atleast_1d(self.columns))
 
-    @property
-    def _takes_objects(self) -> bool:
-        return True
+    def _values(self, A: Any, B: Any) -> Floats:
+        parts = (self._select(as_rows(batch)) for batch in (A, B))
+        a, b = (dense(part.data) if isinstance(part, DenseRows) else part.data for part in parts)
+        return self.kernel._values(a, b)
 
-    def _select(self, width: int, rows: Rows) -> Rows:
-        if _width(rows) != width:
+    def _faults(self, vectors: Rows) -> Iterator[str]:
+        width, columns = _width(vectors), np.atleast_1d(self.columns).tolist()
+        inside = all(type(column) is int and 0 <= column < width for column in columns)
+        if not (inside and 0 < len(columns) == len(set(columns))):
+            yield "a kernel's columns are impossible"
+        elif isinstance(vectors, NumericRows):  # They are finite, so only their width matters.
+            yield from self.kernel._faults(DenseRows(np.empty((0, len(columns)))))
+        else:
+            yield from self.kernel._faults(self._select(vectors))
+
+    def _fit(self, rows: Rows) -> Fitted:
+        return self._select(rows), partial(self._select, width=_width(rows))
+
+    def _select(self, rows: Rows, width: int | None = None) -> Rows:
+        if width is not None and _width(rows) != width:
             raise ValueError(f"X has {_width(rows)} columns, but {self!r} expects {width}.")
         positions = np.atleast_1d(self.columns).tolist()
-        if isinstance(rows, RemoteRows):
-            select: Any = partial(copy.copy(self)._select, width)
-            names = rows.names and tuple(rows.names[position] for position in positions)
-            return rows.mapped(select, len(positions), names)
-        table = rows.data
-        if isinstance(table, list):
-            table = np.array(table, object)
-        part = as_rows(getattr(table, "iloc", table)[:, positions])
+        part = columns_of(rows, positions)
         if isinstance(part, ObjectRows):
             part = self._from_objects(part)
         if isinstance(part, DenseRows):
-            names = column_names(rows)
-            part.names = names and tuple(names[position] for position in positions)
+            part.names = rows.names and tuple(rows.names[position] for position in positions)
             require_finite(part, part.names or positions)
         return part
 
@@ -96,7 +99,7 @@ class OnColumns(Composite):
             return DenseRows(cells.astype(np.float64))
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"{self.kernel!r} needs numbers in the columns {column_names(part) or self.columns}"
+                f"{self.kernel!r} needs numbers in the columns {part.names or self.columns}"
                 f" ({error}). Fill in missing values, and encode text or give it to Spectrum."
             ) from None
 
@@ -104,8 +107,7 @@ class OnColumns(Composite):
 def _width(rows: Rows) -> int:
     if isinstance(rows, NumericRows):
         return rows.width
-    table = rows.data
-    shape = np.array(table, object).shape if isinstance(table, list) else table.shape
+    shape = (np.array(rows.data, object) if isinstance(rows.data, list) else rows.data).shape
     if len(shape) != 2:
         raise ValueError("A kernel on some columns needs a table: a data frame or a 2-D array.")
     return int(shape[1])

@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from widemargin._arguments import Rule
-from widemargin._data import DenseRows, Rows
-from widemargin._gram.expression import Definiteness
-from widemargin._gram.given import FunctionGram, MatrixGram
-from widemargin._gram.gram import Gram
+from widemargin._data import dense
+from widemargin._gram.expression import Definiteness, Given
 from widemargin._lazy import public
+from widemargin._types import Floats
 from widemargin.kernels._kernel import Kernel
 
 
@@ -24,29 +23,20 @@ class Custom(Kernel):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {"function": Rule("callable", callable)}
+    _definiteness = Definiteness.ASSUMED
+    _takes_objects = True
 
     def __init__(self, function: Callable[[Any, Any], Any]) -> None:
         self.function = function
 
-    def _gram(self, rows: Rows) -> Gram:
-        return FunctionGram(self.function, rows)
-
-    @property
-    def _definiteness(self) -> Definiteness:
-        return Definiteness.ASSUMED
-
-    @property
-    def _takes_objects(self) -> bool:
-        return True
+    def _values(self, A: Any, B: Any) -> Floats:
+        return dense(self.function(A, B))
 
 
 class Precomputed(Kernel):
     """The rows are themselves kernel values, against the training rows."""
 
-    def _gram(self, rows: Rows) -> Gram:
-        assert isinstance(rows, DenseRows)
-        return MatrixGram(rows.values)
+    _definiteness = Definiteness.ASSUMED
 
-    @property
-    def _definiteness(self) -> Definiteness:
-        return Definiteness.ASSUMED
+    def _expression(self) -> Given:
+        return Given()

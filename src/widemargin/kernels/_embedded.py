@@ -7,12 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from widemargin._arguments import Rule
-from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, is_sparse
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, as_rows, dense, is_sparse
 from widemargin._data.finite import first_non_finite
-from widemargin._gram.gram import Gram
-from widemargin._gram.linear import LinearGram
-from widemargin._gram.mapped import MappedGram
+from widemargin._gram.expression import Dot, Fitted, Map
 from widemargin._lazy import public
+from widemargin._types import Floats
 from widemargin.kernels._kernel import Kernel
 
 
@@ -29,18 +28,20 @@ class Embedded(Kernel):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {"psi": Rule("callable", callable)}
+    _takes_objects = True
 
     def __init__(self, psi: Callable[[Any], Any]) -> None:
         self.psi = psi
 
-    def _gram(self, rows: Rows) -> Gram:
-        features = self._features(rows)
-        mapping = partial(self._features, width=features.width)
-        return MappedGram(LinearGram(features), mapping)
+    def _expression(self) -> Map:
+        return Map(Dot(), self._fit, repr(self))
 
-    @property
-    def _takes_objects(self) -> bool:
-        return True
+    def _values(self, A: Any, B: Any) -> Floats:
+        return dense(self._features(as_rows(A)).data @ self._features(as_rows(B)).data.T)
+
+    def _fit(self, rows: Rows) -> Fitted:
+        features = self._features(rows)
+        return features, partial(self._features, width=features.width)
 
     def _features(self, rows: Rows, width: int | None = None) -> NumericRows:
         # psi gets a copy, so it may work in place.

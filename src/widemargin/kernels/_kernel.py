@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -12,10 +12,15 @@ import numpy as np
 from widemargin._arguments import Rule, check_arguments
 from widemargin._data import NumericRows, Rows, as_rows
 from widemargin._data.finite import require_finite
-from widemargin._gram.expression import Definiteness
+from widemargin._gram.build import gram_of
+from widemargin._gram.expression import Call, Definiteness, Expression
+from widemargin._gram.gradient import Gradient, gradient_of
 from widemargin._gram.gram import Gram
 from widemargin._lazy import public
 from widemargin._types import Floats
+
+# The subclasses that the operators make. Each enters itself, since it cannot be imported from here.
+_MADE_BY: dict[str, Callable[..., "Kernel"]] = {}
 
 
 @public("widemargin.kernels")
@@ -33,6 +38,11 @@ class Kernel:
 
     # Makes a NumPy number on the left leave the operation to the kernel.
     __array_ufunc__ = None
+
+    def __init_subclass__(cls, made_by: str = "") -> None:
+        super().__init_subclass__()
+        if made_by:
+            _MADE_BY[made_by] = cls
 
     def __call__(self, A: Any, B: Any = None) -> Floats:
         """Return k(a, b) for each row a of A and b of B.
@@ -53,7 +63,7 @@ class Kernel:
         sources = targets if B is None else self._batch(B)
         if len(sources) == 0:
             return np.empty((len(targets), 0))
-        left, right = column_names(targets), column_names(sources)
+        left, right = targets.names, sources.names
         if left and right and left != right:
             raise ValueError(f"A has the columns {left} and B has {right}. Give both the same.")
         gram = self._resolved(sources, np.ones(len(sources)))._gram(sources)
@@ -73,26 +83,22 @@ class Kernel:
         -------
         OnColumns
         """
-        from widemargin.kernels._columns import OnColumns
-
-        return OnColumns(self, columns)
+        return _MADE_BY["on"](self, columns)
 
     def __add__(self, other: "Kernel | float") -> "Kernel":
-        return _joined("Sum", self, other)
+        return _joined("+", self, other)
 
     def __radd__(self, other: float) -> "Kernel":
-        return _joined("Sum", other, self)
+        return _joined("+", other, self)
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
-        return _joined("Product", self, other)
+        return _joined("*", self, other)
 
     def __rmul__(self, other: float) -> "Kernel":
-        return _joined("Product", other, self)
+        return _joined("*", other, self)
 
     def __pow__(self, exponent: int) -> "Kernel":
-        from widemargin.kernels._algebra import Power
-
-        power = Power(self, exponent)
+        power = _MADE_BY["**"](self, exponent)
         check_arguments(power, power._rules)
         return power
 
@@ -163,18 +169,22 @@ class Kernel:
             raise ValueError(f"X must be a batch of rows, not one {type(X).__name__}. Pass [X].")
         rows = as_rows(X)
         if isinstance(rows, NumericRows) and not self._takes_objects:
-            require_finite(rows, column_names(rows))
+            require_finite(rows, rows.names)
         return rows
 
-    def _resolved(self, rows: Rows, weights: Floats) -> "Kernel":
+    def _resolved(self, rows: Rows, weights: Floats) -> Self:
         """Check the arguments, and return a copy in which none depends on the data any more."""
         self._check()
-        return copy.copy(self)
+        kernel = copy.copy(self)
+        for name, inner in self._inner().items():
+            setattr(kernel, name, inner._resolved(rows, weights))
+        return kernel
 
     def _check(self) -> None:
         """Refuse illegal arguments, here or in an inner kernel."""
         kind = type(self)
-        if kind._gram is Kernel._gram or kind.__call__ is not Kernel.__call__:
+        bare = kind._values is Kernel._values and kind._expression is Kernel._expression
+        if bare or kind.__call__ is not Kernel.__call__:
             raise TypeError(
                 f"{kind.__name__} cannot be used: a subclass of Kernel cannot define its own "
                 "values. Pass a function of two batches to Custom, or a feature map to Embedded."
@@ -187,13 +197,28 @@ class Kernel:
         """Return the arguments that are parts of this kernel."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Kernel)}
 
+    def _expression(self) -> Expression:
+        """Return what a resolved kernel computes, for the back ends and for export."""
+        return Call(self._values, repr(self))
+
+    def _values(self, A: Any, B: Any) -> Floats:
+        """Return a resolved kernel's matrix without native code, so that `verify` can check it."""
+        raise TypeError(f"There is no plain form of the kernel {self!r} to check it against.")
+
     def _gram(self, rows: Rows) -> Gram:
-        """Return the Gram of a resolved kernel over some rows."""
-        raise NotImplementedError
+        return gram_of(rows, self._expression())
+
+    def _gradient(self, rows: Rows) -> Gradient:
+        return gradient_of(rows, self._expression())
+
+    def _faults(self, vectors: Rows) -> Iterator[str]:
+        """Yield, as clauses, the reasons why a stored kernel cannot take its stored vectors."""
+        for inner in self._inner().values():
+            yield from inner._faults(vectors)
 
     @property
     def _definiteness(self) -> Definiteness:
-        return Definiteness.PROVEN
+        return max((k._definiteness for k in self._inner().values()), default=Definiteness.PROVEN)
 
     @property
     def _takes_objects(self) -> bool:
@@ -201,21 +226,11 @@ class Kernel:
         return False
 
 
-def column_names(rows: Rows) -> tuple[Any, ...] | None:
-    """Return the names of the columns, if the rows came from a data frame."""
-    numeric = isinstance(rows, NumericRows)
-    names = getattr(rows, "names", None) if numeric else getattr(rows.data, "columns", None)
-    return None if names is None else tuple(names)
-
-
-def _joined(name: str, *operands: Any) -> Kernel:
-    from widemargin.kernels import _algebra
-
+def _joined(symbol: str, *operands: Any) -> Kernel:
     if not all(isinstance(operand, Kernel | Real) for operand in operands):
         return NotImplemented  # type: ignore[no-any-return]
-    kernels = (k if isinstance(k, Kernel) else _algebra.Constant(k) for k in operands)
-    joined: Kernel = getattr(_algebra, name)(*kernels)
-    return joined
+    kernels = (k if isinstance(k, Kernel) else _MADE_BY["number"](k) for k in operands)
+    return _MADE_BY[symbol](*kernels)
 
 
 def _shown(value: Any) -> str:

@@ -1,17 +1,16 @@
 """Kernels on strings, as products of sparse rows that count substrings."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from widemargin import _arguments as rules
-from widemargin._data import NumericRows, Rows, SparseRows
-from widemargin._gram.gram import Gram
-from widemargin._gram.linear import LinearGram
-from widemargin._gram.mapped import MappedGram
+from widemargin._data import NumericRows, Rows, SparseRows, dense
+from widemargin._gram.expression import Dot, Fitted, Map
 from widemargin._lazy import public
-from widemargin._types import Array
+from widemargin._types import Array, Floats
 from widemargin.kernels._kernel import Kernel
 
 # Every Unicode code point is below 2 ** 21.
@@ -41,22 +40,45 @@ class Spectrum(Kernel):
         "positional": rules.BOOLEAN,
         "normalize": rules.BOOLEAN,
     }
+    _takes_objects = True
 
     def __init__(self, k: int = 3, positional: bool = False, normalize: bool = True) -> None:
         self.k = k
         self.positional = positional
         self.normalize = normalize
 
-    def _gram(self, rows: Rows) -> Gram:
-        counter = _Counter(int(self.k), bool(self.positional), bool(self.normalize))
-        gram = MappedGram(LinearGram(counter.count(rows, learn=True)), counter.count)
+    def _expression(self) -> Map:
         # Unlike raw columns, counts share no large offset that float32 would drown in.
-        gram.fastest = np.float32 if gram.fits_single else np.float64
-        return gram
+        return Map(Dot(), self._fit, repr(self), single=True)
 
-    @property
-    def _takes_objects(self) -> bool:
-        return True
+    def _values(self, A: Any, B: Any) -> Floats:
+        from scipy.sparse import csr_matrix
+
+        texts = [text for batch in (A, B) for text in np.asarray(batch, object).ravel()]
+        numbers: dict[Any, int] = {}
+        rows, columns, values = [], [], []
+        for row, text in enumerate(texts):
+            counts = Counter(self._substrings(text))
+            norm = sum(count**2 for count in counts.values()) ** 0.5 if self.normalize else 1.0
+            rows += [row] * len(counts)
+            columns += [numbers.setdefault(substring, len(numbers)) for substring in counts]
+            values += [count / norm for count in counts.values()]
+        table = csr_matrix((values, (rows, columns)), shape=(len(texts), len(numbers) + 1))
+        return dense(table[: len(A)] @ table[len(A) :].T)
+
+    def _substrings(self, text: str) -> list[Any]:
+        if not self.positional:
+            return [text[i : i + self.k] for i in range(len(text) - self.k + 1)]
+        sizes = range(1, self.k + 1)
+        return [(i, text[i : i + size]) for size in sizes for i in range(len(text) - size + 1)]
+
+    def _faults(self, vectors: Rows) -> Iterator[str]:
+        _strings(vectors)  # Raises an error that names the row.
+        return iter(())
+
+    def _fit(self, rows: Rows) -> Fitted:
+        counter = _Counter(int(self.k), bool(self.positional), bool(self.normalize))
+        return counter.count(rows, learn=True), counter.count
 
 
 class _Counter:

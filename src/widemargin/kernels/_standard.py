@@ -1,23 +1,14 @@
-"""The standard kernels on tables of numbers."""
+"""What the standard kernels share: they take a table of numbers, and most have a gamma."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from widemargin import _arguments as rules
-from widemargin._data import NumericRows, Rows
+from widemargin._data import NumericRows, Rows, dense, is_sparse
 from widemargin._data.moments import variance
-from widemargin._gram.distance import difference_gram, gaussian_gram
-from widemargin._gram.expression import Definiteness
-from widemargin._gram.gram import Gram
-from widemargin._gram.layout import Layout
-from widemargin._gram.linear import LinearGram
-from widemargin._gram.stretched import stretched_gram
-from widemargin._gram.tiled import Formula, TiledGram
-from widemargin._lazy import public
-from widemargin._native import Link, Measure
 from widemargin._types import Floats
 from widemargin.kernels._kernel import Kernel
 
@@ -27,33 +18,38 @@ STANDARD_RULES: Mapping[str, rules.Rule] = {
     "coef0": rules.FINITE,
 }
 
-_PER_COLUMN = rules.Rule(
-    "one such number per column",
-    lambda value: (
-        np.asarray(value, object).ndim == 1 and all(map(rules.NON_NEGATIVE.accepts, value))
-    ),
-)
+
+class Numeric(Kernel):
+    """A kernel on a table of numbers."""
+
+    def _resolved(self, rows: Rows, weights: Floats) -> Self:
+        kernel = super()._resolved(rows, weights)
+        self._numbers(rows)
+        return kernel
+
+    def _faults(self, vectors: Rows) -> Iterator[str]:
+        if not isinstance(vectors, NumericRows):
+            yield f"the vectors of {self!r} are not numbers"
+
+    def _numbers(self, rows: Rows) -> NumericRows:
+        if not isinstance(rows, NumericRows):
+            raise ValueError(
+                f"{self!r} needs a 2-D table of numbers. Encode other data as numbers, or use a "
+                "kernel that takes it. In a table with text, pick the numbers with .on(columns)."
+            )
+        return rows
 
 
-@public("widemargin.kernels")
-class Linear(Kernel):
-    """k(x, z) = <x, z>."""
-
-    def _gram(self, rows: Rows) -> Gram:
-        return LinearGram(_numbers(self, rows))
-
-
-class _Scaled(Kernel):
+class Scaled(Numeric):
     """A kernel with a gamma, which may be "scale" or "auto" until the rows are known."""
 
     _rules: ClassVar[Mapping[str, rules.Rule]] = STANDARD_RULES
     gamma: Any
 
-    def _resolved(self, rows: Rows, weights: Floats) -> Kernel:
+    def _resolved(self, rows: Rows, weights: Floats) -> Self:
         kernel = super()._resolved(rows, weights)
-        assert isinstance(kernel, _Scaled)
         if isinstance(self.gamma, str):
-            kernel.gamma = self._gamma_for(_numbers(self, rows), weights)
+            kernel.gamma = self._gamma_for(self._numbers(rows), weights)
         return kernel
 
     def _gamma_for(self, rows: NumericRows, weights: Floats) -> float:
@@ -71,120 +67,11 @@ class _Scaled(Kernel):
         return 1 / (width * variance)
 
 
-@public("widemargin.kernels")
-class Polynomial(_Scaled):
-    """k(x, z) = (gamma <x, z> + coef0) ** degree. Indefinite when coef0 is negative.
+def distances(A: Any, B: Any, metric: str) -> Floats:
+    """Return SciPy's distances between dense or CSR rows, taken column by column."""
+    from scipy.spatial.distance import cdist
 
-    Parameters
-    ----------
-    degree : int, default=3
-    gamma : float, "scale" or "auto", default=1
-        As for `RBF`.
-    coef0 : float, default=1
-    """
-
-    def __init__(self, degree: int = 3, gamma: float | str = 1, coef0: float = 1) -> None:
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-
-    def _gram(self, rows: Rows) -> Gram:
-        formula = Formula(
-            Measure.dot, Link.power, float(self.gamma), float(self.coef0), int(self.degree)
-        )
-        return _product_gram(formula, _numbers(self, rows))
-
-    @property
-    def _definiteness(self) -> Definiteness:
-        return Definiteness.INDEFINITE if self.coef0 < 0 else Definiteness.PROVEN
-
-
-@public("widemargin.kernels")
-class RBF(_Scaled):
-    """k(x, z) = exp(-gamma |x - z|^2).
-
-    Parameters
-    ----------
-    gamma : float, array of shape (columns,), "scale" or "auto", default="scale"
-        "scale" is 1 / (columns x the weighted variance of all entries); "auto" is 1 / columns.
-        With one per column, k(x, z) = exp(-sum_j gamma_j (x_j - z_j)^2).
-    """
-
-    _rules: ClassVar[Mapping[str, rules.Rule]] = {"gamma": STANDARD_RULES["gamma"] | _PER_COLUMN}
-
-    def __init__(self, gamma: float | str | Sequence[float] | Floats = "scale") -> None:
-        self.gamma = gamma
-
-    def _resolved(self, rows: Rows, weights: Floats) -> Kernel:
-        kernel = super()._resolved(rows, weights)
-        if np.ndim(self.gamma) == 0:
-            return kernel
-        if len(self.gamma) != (width := _numbers(self, rows).width):
-            raise ValueError(
-                f"RBF has {len(self.gamma)} values of gamma, but X has {width} columns. "
-                "Give one per column, or one number for all."
-            )
-        return kernel.set_params(gamma=np.array(self.gamma, np.float64))
-
-    def _gram(self, rows: Rows) -> Gram:
-        if np.ndim(self.gamma):
-            return stretched_gram(_numbers(self, rows), np.asarray(self.gamma, np.float64))
-        return gaussian_gram(_numbers(self, rows), float(self.gamma))
-
-
-@public("widemargin.kernels")
-class Laplacian(_Scaled):
-    """k(x, z) = exp(-gamma sum_j |x_j - z_j|).
-
-    Parameters
-    ----------
-    gamma : float, "scale" or "auto", default="scale"
-        "scale" is 1 / (columns x the weighted standard deviation of all entries), so that the units
-        of X do not matter; "auto" is 1 / columns.
-    """
-
-    def __init__(self, gamma: float | str = "scale") -> None:
-        self.gamma = gamma
-
-    def _gamma_at(self, variance: float, width: int) -> float:
-        return 1 / (width * math.sqrt(variance))
-
-    def _gram(self, rows: Rows) -> Gram:
-        return difference_gram(_numbers(self, rows), Measure.absolute, float(self.gamma))
-
-
-@public("widemargin.kernels")
-class Sigmoid(_Scaled):
-    """k(x, z) = tanh(gamma <x, z> + coef0). Indefinite, so a fit can only be shown stationary.
-
-    Parameters
-    ----------
-    gamma : float, "scale" or "auto", default="scale"
-        As for `RBF`.
-    coef0 : float, default=0
-    """
-
-    def __init__(self, gamma: float | str = "scale", coef0: float = 0) -> None:
-        self.gamma = gamma
-        self.coef0 = coef0
-
-    def _gram(self, rows: Rows) -> Gram:
-        formula = Formula(Measure.dot, Link.tanh, float(self.gamma), float(self.coef0))
-        return _product_gram(formula, _numbers(self, rows))
-
-    @property
-    def _definiteness(self) -> Definiteness:
-        return Definiteness.INDEFINITE
-
-
-def _product_gram(formula: Formula, rows: NumericRows) -> Gram:
-    return TiledGram(formula, rows, Layout.fastest(rows))
-
-
-def _numbers(kernel: Kernel, rows: Rows) -> NumericRows:
-    if not isinstance(rows, NumericRows):
-        raise ValueError(
-            f"{kernel!r} needs a 2-D table of numbers. Encode other data as numbers, or use a "
-            "kernel that takes it. In a table with text, pick the numbers with .on(columns)."
-        )
-    return rows
+    if is_sparse(A) and is_sparse(B):
+        used = np.union1d(A.indices, B.indices)
+        A, B = A[:, used], B[:, used]
+    return dense(cdist(dense(A), dense(B), metric))

@@ -1,6 +1,6 @@
 """Solvers for linear machines, each of which stops on a float64 duality gap."""
 
 from widemargin._solvers.linear.driver import solve_linear
-from widemargin._solvers.linear.problem import Goal, LinearProblem, LinearSolution, Point
+from widemargin._solvers.linear.problem import LinearProblem, LinearSolution, Point
 
-__all__ = ["Goal", "LinearProblem", "LinearSolution", "Point", "solve_linear"]
+__all__ = ["LinearProblem", "LinearSolution", "Point", "solve_linear"]

@@ -17,12 +17,11 @@ from widemargin import _native
 from widemargin._data.design import Design
 from widemargin._data.implicit import FeatureStore
 from widemargin._runtime import blas
-from widemargin._solvers.certificate import Certificate, Status
+from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear.driver import solve_linear
 from widemargin._solvers.linear.newton import WARM_SLOPE, newton
 from widemargin._solvers.linear.problem import (
-    Goal,
     Iterate,
     LinearProblem,
     LinearSolution,
@@ -32,6 +31,7 @@ from widemargin._solvers.linear.problem import (
 )
 from widemargin._solvers.linear.rounds import Rounds
 from widemargin._solvers.linear.samples import Samples
+from widemargin._solvers.tolerance import Status, Tolerance
 from widemargin._types import Array, Floats, Indices
 
 # The store's spare rows: a mean for the multipliers at each of the two bounds.
@@ -163,10 +163,10 @@ class _Search:
         self._merge(sides)
         reduced, groups = self._reduced(band)
         if self.cold:
-            solution = solve_linear(reduced, Goal(_BAND_SHARE * gap), self.control)
+            solution = solve_linear(reduced, Tolerance(gap=_BAND_SHARE * gap), self.control)
         else:
             start = Point(self.weights, self._start(reduced, band, groups))
-            solution = _resume(reduced, Goal(_BAND_SHARE * gap), self.control, start)
+            solution = _resume(reduced, Tolerance(gap=_BAND_SHARE * gap), self.control, start)
         self._offer(band, groups, reduced, solution.multipliers)
         self._advance(solution.weights, whole=len(band) == len(sides))
         self.size, self.cold = min(_WIDENING * self.size, len(sides)), False
@@ -277,7 +277,9 @@ class _Search:
         return evidence(float(w @ w) / 2 + total, gap + float(mismatch @ mismatch) / 2, violation)
 
 
-def _resume(problem: LinearProblem, goal: Goal, control: Control, start: Point) -> LinearSolution:
+def _resume(
+    problem: LinearProblem, goal: Tolerance, control: Control, start: Point
+) -> LinearSolution:
     """Go on by Newton's method, which unlike coordinate descent can use good weights alone."""
     rounds = Rounds(problem.design, goal, control, partial(recheck, problem, goal=goal))
     with np.errstate(all="ignore"):

@@ -7,11 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin._data import DenseRows
+from widemargin._data.ragged import Ragged
 from widemargin._gram.given import MatrixGram
-from widemargin._solvers.control import Control
+from widemargin._solvers.control import Control, Settings
 from widemargin._solvers.linear.problem import Iterate, LinearProblem, Point, measure
-from widemargin._solvers.problem import Problem
-from widemargin._solvers.smo.decomposition import solve
+from widemargin._solvers.problems import Problems, Solutions
+from widemargin._solvers.solve import solve
+from widemargin._solvers.tolerance import OPTIMAL, Tolerance
 from widemargin._types import Floats
 
 # Up to this many rows the products cost no more than some tens of passes, and take 128 MB.
@@ -29,22 +31,20 @@ def through_gram(
     problem: LinearProblem, start: Point, interrupted: Callable[[], bool]
 ) -> Generator[Iterate, None, Point]:
     """Yield ever finer solutions; then return where to go on, should rounding have ended them."""
-    design, copies = problem.design, 1 if problem.epsilon is None else 2
-    gram, dual = MatrixGram(_matrix(problem)), _dual(problem)
-    if not math.isfinite(gram.diagonal().sum() * float(np.ptp([dual.lower, dual.upper]))):
+    design, gram, dual = problem.design, MatrixGram(_matrix(problem)), _dual(problem)
+    if not math.isfinite(gram.diagonal().sum() * float(np.ptp(np.append(dual.bound, 0)))):
         return start
-    if start.multipliers is not None:
-        dual = dual.starting_near(np.repeat(start.multipliers, copies))
-    control, found = Control(observer=lambda _: interrupted()), None
+    found = None if start.multipliers is None else Solutions.guess(dual.subsets, start.multipliers)
+    control = Control(observer=lambda _: interrupted())
     for violation in _VIOLATIONS * (np.abs(dual.linear).max() or 1.0):
-        dual = replace(dual, tol=violation, start=found.x if found else dual.start)
-        found = solve(dual, gram, control, resume=found)
-        multipliers = found.x.reshape(-1, copies).sum(axis=1)
+        posed = replace(dual, tolerance=Tolerance(kkt=violation))
+        found = solve(posed, gram, Settings(tol=violation, control=control), found)
+        multipliers = found.coefficients
         pull = design.sum(multipliers)
-        weights = np.append(pull[:-1], -found.levels[0]) if problem.free_intercept else pull
+        weights = np.append(pull[:-1], found.intercepts[0]) if problem.free_intercept else pull
         point = measure(problem, weights, multipliers, design.times(weights), pull)
         yield point
-        if not found.certificate.converged:
+        if found.status[0] != OPTIMAL:
             break
     return Point(weights, multipliers) if point.certificate.relative_gap < 0.5 else start
 
@@ -58,7 +58,7 @@ def _matrix(problem: LinearProblem) -> Floats:
     return matrix
 
 
-def _dual(problem: LinearProblem) -> Problem:
+def _dual(problem: LinearProblem) -> Problems:
     """In regression a row has two variables, one for each sign of its multiplier."""
     targets, limits = problem.targets, problem.costs
     if problem.squared:
@@ -68,13 +68,10 @@ def _dual(problem: LinearProblem) -> Problem:
         rows, signs = np.arange(len(targets)), targets
     else:
         rows, signs = np.arange(len(targets)).repeat(2), np.tile([1.0, -1.0], len(targets))
-    return Problem(
-        rows=rows,
+    return Problems(
+        subsets=Ragged.of(np.arange(len(targets))),
         linear=signs * (problem.epsilon or 0.0) - targets[rows],
-        lower=np.minimum(signs * limits[rows], 0),
-        upper=np.maximum(signs * limits[rows], 0),
-        start=np.zeros(len(rows)),
-        constraints=int(problem.free_intercept),
-        tol=math.inf,
-        gap_tol=math.inf,
+        bound=signs * limits[rows],
+        totals=np.zeros((1, int(problem.free_intercept))),
+        tolerance=Tolerance(),
     )

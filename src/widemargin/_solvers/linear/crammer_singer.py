@@ -24,7 +24,6 @@ from widemargin._solvers.linear.newton import (
     WARM_SLOPE,
 )
 from widemargin._solvers.linear.problem import (
-    Goal,
     Iterate,
     LinearProblem,
     LinearSolution,
@@ -39,6 +38,7 @@ from widemargin._solvers.linear.systems import (
     line_minimum,
     solve_definite,
 )
+from widemargin._solvers.tolerance import Tolerance
 from widemargin._types import Floats, Mask
 
 # With more weights than this, factoring for each Newton step costs more than many passes.
@@ -46,7 +46,7 @@ _NEWTON_SIZE = 256
 
 
 def solve_crammer_singer(
-    problem: LinearProblem, goal: Goal, control: Control, start: Point
+    problem: LinearProblem, goal: Tolerance, control: Control, start: Point
 ) -> LinearSolution:
     """Solve from `start`, which has one row per class. The targets are class numbers."""
     kept = np.flatnonzero(problem.costs)

@@ -16,7 +16,6 @@ from widemargin._solvers.linear.coordinate import coordinate_descent, until_stal
 from widemargin._solvers.linear.lasso import measure_l1, proximal_newton
 from widemargin._solvers.linear.newton import newton
 from widemargin._solvers.linear.problem import (
-    Goal,
     Iterate,
     LinearProblem,
     LinearSolution,
@@ -26,6 +25,7 @@ from widemargin._solvers.linear.problem import (
 )
 from widemargin._solvers.linear.rounds import Rounds, is_small
 from widemargin._solvers.linear.systems import CG_PASSES, DIRECT_SIZE
+from widemargin._solvers.tolerance import Tolerance
 from widemargin._types import Floats
 
 # Coordinate descent needs about this many passes at best, so it is tried when Newton costs more.
@@ -36,7 +36,7 @@ _SAMPLE_GAP = 0.01
 
 
 def solve_linear(
-    problem: LinearProblem, goal: Goal, control: Control, start: Point | None = None
+    problem: LinearProblem, goal: Tolerance, control: Control, start: Point | None = None
 ) -> LinearSolution:
     """Solve one linear problem. Rows of zero cost take no part, and get a zero multiplier."""
     if not problem.costs.all():
@@ -51,7 +51,9 @@ def solve_linear(
         return _solve(problem, goal, control, _feasible(problem, start))
 
 
-def _solve(problem: LinearProblem, goal: Goal, control: Control, start: Point) -> LinearSolution:
+def _solve(
+    problem: LinearProblem, goal: Tolerance, control: Control, start: Point
+) -> LinearSolution:
     def check(point: Iterate) -> Iterate:
         return measure_l1(problem, point.weights) if problem.l1 else recheck(problem, point, goal)
 
@@ -73,7 +75,7 @@ def _points(problem: LinearProblem, start: Point, rounds: Rounds) -> Iterator[It
     elif start.multipliers is None and not start.weights[:-1].any():
         start = _from_sample(problem, start, rounds.interrupted)
     # A small violation needs rounds that are finished more exactly than the gap alone asks.
-    gap = min(rounds.aim.gap, rounds.aim.violation**2)
+    gap = min(rounds.aim.gap, rounds.aim.kkt**2)
     yield from newton(problem, start, gap, rounds.interrupted)
 
 

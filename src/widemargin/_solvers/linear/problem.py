@@ -13,7 +13,8 @@ import numpy as np
 from widemargin import _native
 from widemargin._data.design import Design
 from widemargin._runtime.properties import cached_property
-from widemargin._solvers.certificate import Certificate, Status, relative_gap
+from widemargin._solvers.certificate import Certificate
+from widemargin._solvers.tolerance import Status, Tolerance, relative_gap
 from widemargin._types import Floats, Indices
 
 NativeLoss = tuple[Floats, Floats, float, float, float, bool]
@@ -80,20 +81,6 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Goal:
-    """A relative gap and a KKT violation to reach.
-
-    A finite `violation` also makes the weights exactly X' multipliers, as a kernel model's are.
-    """
-
-    gap: float
-    violation: float = math.inf
-
-    def met_by(self, found: Certificate) -> bool:
-        return found.relative_gap <= self.gap and found.kkt_violation <= self.violation
-
-
-@dataclass(frozen=True)
 class Iterate:
     """A point with feasible multipliers, and the evidence for it."""
 
@@ -139,10 +126,13 @@ def measure(
     return Iterate(weights, multipliers, found)
 
 
-def recheck(problem: LinearProblem, point: Iterate, goal: Goal) -> Iterate:
-    """Measure a point from the data alone, free of the rounding that running sums gather."""
+def recheck(problem: LinearProblem, point: Iterate, goal: Tolerance) -> Iterate:
+    """Measure a point from the data alone, free of the rounding that running sums gather.
+
+    A bound on the violation also makes the weights exactly X' multipliers, as a kernel model's are.
+    """
     weights, pull = point.weights, problem.design.sum(point.multipliers)
-    if goal.violation < math.inf:
+    if goal.kkt < math.inf:
         weights = np.append(pull[:-1], weights[-1]) if problem.free_intercept else pull
     return measure(problem, weights, point.multipliers, problem.design.times(weights), pull)
 

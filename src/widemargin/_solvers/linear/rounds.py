@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin._data.design import Design
-from widemargin._solvers.certificate import Status, relative_gap
 from widemargin._solvers.control import Control
-from widemargin._solvers.linear.problem import Goal, Iterate, LinearSolution
+from widemargin._solvers.linear.problem import Iterate, LinearSolution
+from widemargin._solvers.tolerance import Status, Tolerance, relative_gap
 
 # The gap of a problem that is finished exactly: a few hundred roundings.
 _EXACT_GAP = 1e-13
@@ -31,7 +31,11 @@ class Rounds:
     """
 
     def __init__(
-        self, design: Design, goal: Goal, control: Control, recheck: Callable[[Iterate], Iterate]
+        self,
+        design: Design,
+        goal: Tolerance,
+        control: Control,
+        recheck: Callable[[Iterate], Iterate],
     ) -> None:
         self._design = design
         self.goal, self._control, self._recheck = goal, control, recheck
@@ -45,7 +49,7 @@ class Rounds:
     @property
     def bracket(self) -> float:
         """The relative gap between the best primal and the best dual so far."""
-        return relative_gap(self._primal - self._dual, self._dual)
+        return float(relative_gap(self._primal - self._dual, self._dual))
 
     def interrupted(self) -> bool:
         return self._reason() is not None
@@ -59,9 +63,9 @@ class Rounds:
             self.count += 1
             if not math.isfinite(point.certificate.relative_gap):
                 return "precision"
-            if checked := self.aim.met_by(point.certificate):
+            if checked := _meets(point, self.aim):
                 point = self._recheck(point)
-            if checked and self.aim.met_by(point.certificate):
+            if checked and _meets(point, self.aim):
                 self._best, self._checked = point, True
                 return "optimal"
             idle = 0 if self._improves(point) else idle + 1
@@ -74,7 +78,7 @@ class Rounds:
         """Return the best point so far, or `fallback()` if there is none."""
         point = self._best or fallback()
         point = point if self._checked else self._recheck(point)
-        status = "optimal" if self.goal.met_by(point.certificate) else reason
+        status = "optimal" if _meets(point, self.goal) else reason
         largest = self._design.squared_norms.max() if status == "precision" else 0.0
         if not np.isfinite([largest, point.certificate.primal, point.weights.sum()]).all():
             raise ValueError(
@@ -90,7 +94,7 @@ class Rounds:
 
     def _improves(self, point: Iterate) -> bool:
         found = point.certificate
-        error = max(found.relative_gap / self.goal.gap, found.kkt_violation / self.goal.violation)
+        error = max(found.relative_gap / self.goal.gap, found.kkt_violation / self.goal.kkt)
         rounding = 1e-14 * abs(found.primal)
         improves = (
             error < 0.9 * self._error
@@ -106,3 +110,7 @@ class Rounds:
         self._error, self._primal = min(self._error, error), min(self._primal, found.primal)
         self._dual = max(self._dual, found.dual)
         return improves
+
+
+def _meets(point: Iterate, goal: Tolerance) -> bool:
+    return bool(goal.allows(point.certificate.kkt_violation, point.certificate.relative_gap))

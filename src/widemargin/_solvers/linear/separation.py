@@ -13,9 +13,9 @@ import numpy as np
 
 from widemargin._data.design import Design
 from widemargin._runtime import blas
-from widemargin._solvers.certificate import Status
 from widemargin._solvers.control import Control
 from widemargin._solvers.hulls import Band, Overlap, band_certificate, convex
+from widemargin._solvers.tolerance import Status, Tolerance
 from widemargin._types import Floats, Indices
 
 # Hulls closer than this share of the longest row cannot be told apart: some hundred roundings.
@@ -218,6 +218,6 @@ class _Search:
         scores, pull = self.design.times(weights), self.design.sum(coefficients)[:-1]
         norm, dual = float(weights[:-1] @ weights[:-1]), float(sizes.sum() - pull @ pull / 2)
         found = band_certificate(self.labels, coefficients, scores, norm, dual)
-        met = found.kkt_violation <= self.tol and found.relative_gap <= 4 * self.tol
+        met = Tolerance.of(self.tol).allows(found.kkt_violation, found.relative_gap)
         found = replace(found, status="optimal" if met else self.halt or "precision")
         return Band(coefficients, weights[-1], scores, norm, found, self.steps, weights[:-1])

@@ -1,8 +1,9 @@
 """Conjugate steps across rounds.
 
-With more free variables than a block holds, rounds creep along the same direction. The gradient's
-change over a sweep is K times the sweep's move. So the best step in the plane of the last two moves
-costs no kernel values, except for the few variables that it would carry past a bound.
+With more free variables than a working set holds, rounds creep along the same direction. The
+gradient's change over a sweep is K times the sweep's move. So the best step in the plane of the
+last two moves costs no kernel values, except for the few variables that it would carry past a
+bound.
 """
 
 import numpy as np
@@ -72,7 +73,7 @@ class ConjugateSteps:
 
     def _restore_sums(self, x: Floats) -> bool:
         state = self._state
-        for number in range(state.problem.constraints):
+        for number in range(state.constraints):
             members = np.flatnonzero(
                 (x != state.x) if state.group is None else (x != state.x) & (state.group == number)
             )

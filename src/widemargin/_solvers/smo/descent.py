@@ -1,7 +1,7 @@
 """The search: one round after another, on as few variables as will do.
 
-Variables far from violating are set aside. Their gradient is brought up to date, in one go, when
-the others have made enough progress to make that worth checking.
+Shrinking leaves out variables far from violating. Their gradient is brought up to date, in one
+go, when the others have made enough progress to make that worth checking.
 """
 
 import math
@@ -9,27 +9,27 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from widemargin._solvers.certificate import Status
-from widemargin._solvers.control import Control
+from widemargin._solvers.control import Settings
 from widemargin._solvers.smo.conjugate import ConjugateSteps
 from widemargin._solvers.smo.selection import Selector
 from widemargin._solvers.smo.state import State
 from widemargin._solvers.smo.stepper import Stepper
+from widemargin._solvers.tolerance import Status
 from widemargin._types import Indices, Mask
 
 # Why a descent ended short of its goal. "rough": a round's own rounding rivals the violation.
 Halt: TypeAlias = Status | Literal["stalled", "rough"]
 
-# A block is solved until the violation has fallen by this factor; the rest would soon be undone.
+# A working set is solved until the violation has fallen by this factor; more would be undone.
 WORKING_SET_GAIN = 0.2
 
 # The same for a neighbourhood, of whose moves less is undone.
 LOCAL_GAIN = 0.08
 
-# Variables that are set aside are looked at again once the violation has fallen by this factor.
+# Shrunk variables are looked at again once the violation has fallen by this factor.
 RECHECK_GAIN = 0.1
 
-# Narrowing pays once at most this share of the variables is left.
+# Shrinking pays once at most this share of the variables is left.
 SHRUNK_SHARE = 0.6
 
 # A bounded variable stays while its gradient is within this many violations of the middle.
@@ -38,7 +38,7 @@ KEEP_DISTANCE = 0.18
 # It waits for the end if it is this many drifts further out.
 DRIFTS = 1.5
 
-# Whether to narrow is asked again when the violation has fallen by this factor.
+# Whether to shrink is asked again when the violation has fallen by this factor.
 NEXT_LOOK = 0.85
 
 # From this many variables on, a search from zero begins with this share of them, solved roughly.
@@ -54,8 +54,8 @@ LIKELY_SHARE = 0.75
 # Where a value costs more than this, rows are cached, and a sample's would be wasted.
 SUBSAMPLE_COST = 100
 
-# Rounds, beyond a few sweeps of the variables, that the violation may take to halve before pivoting
-# is tried, and to set a new low before rounding is suspected.
+# Rounds, beyond a few sweeps of the variables, that the violation may take to halve before the
+# active-set method is tried, and to set a new low before rounding is suspected.
 CRAWL = 30
 PATIENCE = 60
 
@@ -70,48 +70,57 @@ TOO_ROUGH = 2.0
 class Descent:
     """Lowers a state's violation."""
 
-    def __init__(self, stepper: Stepper, control: Control, *, shrinking: bool) -> None:
-        self._stepper, self._control, self._shrinking = stepper, control, shrinking
+    def __init__(self, stepper: Stepper, settings: Settings, tol: float) -> None:
+        self._stepper, self._control, self._shrinking = (
+            stepper,
+            settings.control,
+            settings.shrinking,
+        )
+        self._tol = tol
         self._selector = Selector(stepper.gram)
 
     def run(self, state: State, goal: float) -> Halt | None:
         """Descend until the violation is within `goal`. All the gradient is current after."""
         stepper, size = self._stepper, self._selector.working_set_size
-        block, next_look, drift = state.ids[:0], math.inf, math.inf
+        chosen, next_look, drift = np.empty(0, np.intp), math.inf, math.inf
         sweep = len(state) // size
         new_low, halving = _Wait(NEW_LOW, PATIENCE + 2 * sweep), _Wait(0.5, CRAWL + 4 * sweep)
-        momentum, untried = ConjugateSteps(state, stepper, size), True
-        halt = self._seed(state, goal) if self._wants_subsample(state, goal) else None
+        conjugate, untried = ConjugateSteps(state, stepper, size), True
+        halt = (
+            self._start_from_subsample(state, goal) if self._wants_subsample(state, goal) else None
+        )
         while halt is None and not (violation := state.violation) <= goal:
-            if halt := self._control.check(stepper.steps, violation, state.problem.tol):
+            if halt := self._control.check(stepper.steps, violation, self._tol):
                 break
             if new_low.is_over(state) or not math.isfinite(violation):
                 return "stalled"
             if halving.is_over(state):
-                stepper.pivoting = bool(np.count_nonzero(state.free) < size)
+                stepper.on_active_set = bool(np.count_nonzero(state.free) < size)
             if (
                 untried
-                and not stepper.pivoting
+                and not stepper.on_active_set
                 and self._selector.prefers_all(state, stepper.dtype)
             ):
                 stepper.step_all(state, goal)
                 untried = False
                 continue
             if self._shrinking and len(state) > size and violation < next_look:
-                if narrowing := self._shrinkage(state, goal, drift):
-                    halt, drift = self._run_shrunk(state, *narrowing)
+                if shrinkage := self._shrinkage(state, goal, drift):
+                    halt, drift = self._run_shrunk(state, *shrinkage)
                     continue
                 next_look = NEXT_LOOK * violation
-            choose = self._selector.for_active_set if stepper.pivoting else self._selector.for_smo
-            block = choose(state, block, stepper.dtype)
-            whole = len(block) == len(state)
+            choose = (
+                self._selector.for_active_set if stepper.on_active_set else self._selector.for_smo
+            )
+            chosen = choose(state, chosen, stepper.dtype)
+            whole = len(chosen) == len(state)
             gain = LOCAL_GAIN if self._selector.local else WORKING_SET_GAIN
-            if not stepper.step(state, block, goal if whole else max(gain * violation, goal / 2)):
+            if not stepper.step(state, chosen, goal if whole else max(gain * violation, goal / 2)):
                 return "stalled"
             if stepper.rounding_error > TOO_ROUGH * violation:
                 return "rough"
-            if not (whole or stepper.pivoting):
-                momentum.after_round()
+            if not (whole or stepper.on_active_set):
+                conjugate.after_round()
         return halt
 
     def _shrinkage(self, state: State, goal: float, drift: float) -> tuple[Indices, float] | None:
@@ -122,8 +131,8 @@ class Descent:
         """
         middles = state.middles()
         kkt_slack = state.kkt_slack(middles, middles)
-        # While pivoting, a round moves the gradient by much more than the violation.
-        distance = (2.0 if self._stepper.pivoting else KEEP_DISTANCE) * state.violation
+        # Under the active-set method, a round moves the gradient by much more than the violation.
+        distance = (2.0 if self._stepper.on_active_set else KEEP_DISTANCE) * state.violation
         options = [(distance, max(goal, RECHECK_GAIN * state.violation))]
         if RECHECK_GAIN * state.violation > goal:
             options.insert(0, (distance + DRIFTS * drift, goal))
@@ -134,15 +143,15 @@ class Descent:
 
     def _run_shrunk(self, state: State, keep: Indices, goal: float) -> tuple[Halt | None, float]:
         """Descend on some variables. Return also the typical change of the others' gradient."""
-        narrow = state.shrunk(keep)
-        halt = self.run(narrow, goal)
-        changed = np.flatnonzero(narrow.x != state.x[keep])
+        shrunk = state.shrunk(keep)
+        halt = self.run(shrunk, goal)
+        changed = np.flatnonzero(shrunk.x != state.x[keep])
         aside = np.ones(len(state), bool)
         aside[keep] = False
-        rest, moves = np.flatnonzero(aside), narrow.x[changed] - state.x[keep[changed]]
+        rest, moves = np.flatnonzero(aside), shrunk.x[changed] - state.x[keep[changed]]
         change = self._stepper.response(state, keep[changed], moves, rest)
         state.gradient[rest] += change
-        state.x[keep], state.gradient[keep] = narrow.x, narrow.gradient
+        state.x[keep], state.gradient[keep] = shrunk.x, shrunk.gradient
         state.touch()
         with np.errstate(over="ignore", invalid="ignore"):
             drift = float(change.std()) if len(rest) else math.inf
@@ -152,7 +161,7 @@ class Descent:
         large = len(state) >= SUBSAMPLE_FROM and self._stepper.gram.cost < SUBSAMPLE_COST
         return self._shrinking and large and not state.x.any() and state.violation > goal
 
-    def _seed(self, state: State, goal: float) -> Halt | None:
+    def _start_from_subsample(self, state: State, goal: float) -> Halt | None:
         """Solve a sample, then the variables that its solution shows to be likely support vectors.
 
         From zero, the worst violators are outliers, and a gradient built on them says little about

@@ -1,4 +1,4 @@
-"""Which variables make up the next block."""
+"""Working-set selection: which variables the next round solves for."""
 
 import numpy as np
 
@@ -7,19 +7,19 @@ from widemargin._runtime.properties import cached_property
 from widemargin._solvers.smo.state import State
 from widemargin._types import Floats, Indices, Precision
 
-# Variables per block: its float32 matrix then fits the second-level cache.
+# Variables per working set: its float32 matrix then fits the second-level cache.
 WORKING_SET_SIZE = 512
 
-# A problem up to this size is one block.
+# A problem up to this size is one working set.
 WHOLE_SIZE = 1280
 
 # So is one up to this size, whose matrix takes 64 MB in float32, if this share of it is free.
 LARGEST_SIZE, FREE_SHARE = 4096, 0.2
 
-# The largest block that is pivoted on.
+# The largest working set of the active-set method.
 ACTIVE_SET_SIZE = 2048
 
-# The share of a block that may go to the last block's free variables.
+# The share of a working set that may go to the last working set's free variables.
 KEPT_SHARE = 0.5
 
 # The worst violators resemble each other, so that a few moves settle them all. This share of the
@@ -29,8 +29,8 @@ SPREAD_SHARE = 0.4
 # Places beside a neighbourhood for the worst violators, which it can trade against.
 OUTSIDERS = 8
 
-# A neighbourhood is worth a block if its 16th member's squared distance is at most this share of
-# its last one's. With many columns all distances are alike, and it is not.
+# A neighbourhood is worth a working set if its 16th member's squared distance is at most this
+# share of its last one's. With many columns all distances are alike, and it is not.
 CLOSE_RANK, CLOSE_SHARE = 16, 0.68
 
 # Neighbourhoods are given up once this many more have been refused than taken.
@@ -38,12 +38,12 @@ REFUSALS = 4
 
 
 class Selector:
-    """Chooses the blocks of one problem.
+    """Chooses the working sets of one problem.
 
     Attributes
     ----------
     local : bool
-        Whether the last block was a neighbourhood.
+        Whether the last working set was a neighbourhood.
     """
 
     def __init__(self, gram: Gram) -> None:
@@ -51,12 +51,12 @@ class Selector:
         self.working_set_size = gram.working_set_size or WORKING_SET_SIZE
         self.whole_size = gram.working_set_size or WHOLE_SIZE
         self.local = False
-        # A Gram with a block size of its own has calls too dear to spend one on choosing.
+        # A Gram that sets the size itself has calls too expensive to spend one on choosing.
         self._credit = 0 if gram.working_set_size else REFUSALS
         self._round = 0
 
     def prefers_all(self, state: State, dtype: Precision) -> bool:
-        """Tell whether to try one block of all variables, though they are more than usual.
+        """Tell whether to try one working set of all variables, though they are more than usual.
 
         Many free variables take many rounds, each of which costs a good part of the whole matrix.
         Unless they lie close together, few steps on that matrix settle them.
@@ -99,7 +99,7 @@ class Selector:
     def _neighbourhood(self, state: State, kkt_slack: Floats, dtype: Precision) -> Indices | None:
         """Return the unsettled variables nearest to the worst violator, if they are close.
 
-        What makes K ill-conditioned is rows that lie close together. Solved in one block, they do
+        What makes K ill-conditioned is rows that lie close together. Solved together, they do
         not undo each other's moves from round to round.
         """
         unsettled, worst = np.flatnonzero(kkt_slack <= 0), int(kkt_slack.argmin())

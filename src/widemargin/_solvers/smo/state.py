@@ -9,33 +9,43 @@ import numpy as np
 from widemargin import _native
 from widemargin._gram.gram import Gram
 from widemargin._gram.symmetric import apply_symmetric
-from widemargin._solvers.problem import Problem
+from widemargin._solvers.iterates import Iterates
 from widemargin._types import Array, Floats, Indices, Mask, Precision
-
-# Within this share of its range, a variable is at its bound but for the rounding of the weights.
-BOUND_TOLERANCE = 1e-13
 
 
 class State:
-    """Variables `ids` of a problem. The others are held fixed.
+    """Some variables of a problem. The others are held fixed.
 
-    A variable can rise when it is below its upper bound and fall when above its lower. At the
-    optimum, within each group, no gradient that can fall exceeds one that can rise. Without a
-    constraint, the same holds with a gradient of zero that can do both.
+    A variable is in I_up when it is below its upper bound, and in I_low when above its lower. At
+    the optimum, within each group, no gradient in I_low exceeds one in I_up. Without a constraint,
+    the same holds with a gradient of zero that is in both.
     """
 
-    def __init__(self, problem: Problem, ids: Indices, x: Floats, gradient: Floats) -> None:
-        self.problem, self.ids, self.x, self.gradient = problem, ids, x, gradient
-        self.rows, self.lower, self.upper = (
-            problem.rows[ids],
-            problem.lower[ids],
-            problem.upper[ids],
-        )
-        self.group = None if problem.group is None else problem.group[ids]
+    def __init__(
+        self,
+        rows: Indices,
+        linear: Floats,
+        bound: Floats,
+        constraints: int,
+        x: Floats,
+        gradient: Floats,
+    ) -> None:
+        self.rows, self.linear, self.x, self.gradient = rows, linear, x, gradient
+        self._bound, self.constraints = bound, constraints
+        self.lower, self.upper = np.minimum(bound, 0), np.maximum(bound, 0)
+        self.group = np.signbit(bound).view(np.uint8) if constraints == 2 else None
         self._native = _native.Variables(x, gradient, self.lower, self.upper, self.group)
-        self._targets, self._spread = distinct(self.rows)
+        self._targets, self._spread = distinct(rows)
         self._extremes: list[list[float]] | None = None
         self._free: Mask | None = None
+
+    @classmethod
+    def of(cls, iterates: Iterates, number: int) -> Self:
+        """Return a view of all the variables of one problem."""
+        problems, span = iterates.problems, iterates.span(number)
+        rows = np.repeat(problems.subsets.values[problems.subsets.span(number)], problems.copies)
+        posed = problems.linear[span], problems.bound[span], problems.totals.shape[1]
+        return cls(rows, *posed, iterates.x[span], iterates.gradient[span])
 
     def __len__(self) -> int:
         return len(self.x)
@@ -45,7 +55,8 @@ class State:
         return len(self._targets)
 
     def shrunk(self, keep: Indices) -> Self:
-        return type(self)(self.problem, self.ids[keep], self.x[keep], self.gradient[keep])
+        posed = self.rows[keep], self.linear[keep], self._bound[keep], self.constraints
+        return type(self)(*posed, self.x[keep], self.gradient[keep])
 
     def touch(self) -> None:
         """Note that x or the gradient has changed."""
@@ -53,12 +64,9 @@ class State:
 
     @property
     def extremes(self) -> list[list[float]]:
-        """For each group, the lowest gradient that can rise and the highest that can fall."""
+        """For each group, the lowest gradient in I_up and the highest in I_low."""
         if self._extremes is None:
-            self._extremes = self._native.extremes()
-            if self.problem.constraints == 0:
-                low, high = self._extremes[0]
-                self._extremes[0] = [min(low, 0.0), max(high, 0.0)]
+            self._extremes = self._native.extremes(self.constraints == 0)
         return self._extremes
 
     @property
@@ -74,29 +82,9 @@ class State:
         return self._free
 
     def settle(self) -> None:
-        """If only rounding keeps any of a group free, bound them: one would pin its level."""
-        free = self.free.nonzero()[0]
-        if self.group is None:
-            self._settle(free)
-        else:
-            for number in range(2):
-                self._settle(free[self.group[free] == number])
-
-    def _settle(self, free: Indices) -> None:
-        if not len(free) or self._is_well_inside(int(free[0])):
-            return
-        x, lower, upper = self.x[free], self.lower[free], self.upper[free]
-        nearest = np.where(x - lower < upper - x, lower, upper)
-        hair = BOUND_TOLERANCE * np.minimum(upper - lower, np.abs(self.x).max())
-        if (np.abs(x - nearest) <= hair).all():
-            self.x[free] = nearest
-            self.touch()
-
-    def _is_well_inside(self, i: int) -> bool:
-        lower, upper = float(self.lower[i]), float(self.upper[i])
-        return min(float(self.x[i]) - lower, upper - float(self.x[i])) > BOUND_TOLERANCE * (
-            upper - lower
-        )
+        """If only rounding keeps any of a group free, bound them: one would pin its multiplier."""
+        self._native.settle()
+        self.touch()
 
     def per_variable(self, values: list[float] | tuple[float, ...]) -> Floats | float:
         """Spread one value per group over the variables."""
@@ -104,13 +92,13 @@ class State:
 
     def middles(self) -> list[float]:
         """Return, for each group, a gradient halfway between its extremes."""
-        if self.problem.constraints == 0:
+        if self.constraints == 0:
             return [0.0]
-        return [_middle(low, high) for low, high in self.extremes[: self.problem.constraints]]
+        return [_middle(low, high) for low, high in self.extremes[: self.constraints]]
 
     def kkt_slack(self, low: Sequence[float], high: Sequence[float]) -> Floats:
-        """Return by how much a gradient that can rise exceeds its group's `high`, or one that can
-        fall is below its `low`. It is at most 0 for a free variable.
+        """Return by how much a gradient in I_up exceeds its group's `high`, or one in I_low is
+        below its `low`. It is at most 0 for a free variable.
         """
         out = np.empty(len(self))
         self._native.kkt_slack([[low[0], high[0]], [low[-1], high[-1]]], out)

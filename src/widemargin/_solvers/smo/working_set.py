@@ -1,4 +1,4 @@
-"""A block of variables with its own kernel matrix, solved while all the others are held fixed."""
+"""A working set with its own kernel matrix, solved while all other variables are held fixed."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from widemargin._runtime.memory import bordered_square
 from widemargin._solvers.smo.state import State
 from widemargin._types import Array, Floats, Indices, Precision
 
-# From this size on, mirroring half of a block's matrix is faster than computing it.
+# From this size on, mirroring half of a working set's matrix is faster than computing it.
 _MIRRORED_FROM = 1400
 
 
@@ -23,15 +23,15 @@ class Outcome:
 
 
 class WorkingSet:
-    """The variables `chosen` of a state. Solving changes the block's own copy of them.
+    """The variables `chosen` of a state. Solving changes the working set's own copy of them.
 
-    Without an equality constraint the block gains an unbounded slack variable with a zero kernel
+    Without an equality constraint it gains an unbounded slack variable with a zero kernel
     row. It takes up every change of the sum, so the same solvers serve.
     """
 
     def __init__(self, state: State, chosen: Indices, gram: Gram, dtype: Precision) -> None:
         self.size, self.dtype = len(chosen), dtype
-        slack = state.problem.constraints == 0
+        slack = state.constraints == 0
         self.matrix = _matrix(gram, state.rows[chosen], dtype)
         group = None if state.group is None else state.group[chosen]
         # Only differences of gradients matter, and small numbers round less.
@@ -50,14 +50,14 @@ class WorkingSet:
 
     def smo(self, goal: float, max_steps: int) -> Outcome:
         """Move two variables at a time: cheap steps, but many when K is ill-conditioned."""
-        return Outcome(*_native.smo([self._native], [goal], [max_steps])[0])
+        return Outcome(*self._native.smo(goal, max_steps))
 
     def active_set(self, goal: float, max_steps: int) -> Outcome:
         """Solve for the free variables at once, changing that set one by one. float64 only."""
-        return Outcome(*_native.active_set([self._native], [goal], [max_steps])[0])
+        return Outcome(*self._native.active_set(goal, max_steps))
 
     def response(self, moved: Indices, moves: Floats) -> Floats:
-        """Return the change of the block's own gradient, summed in float64."""
+        """Return the change of the working set's own gradient, summed in float64."""
         out = np.zeros(self.size)
         _native.combine(self.matrix[:, : self.size], moved, moves, None, out, 1)
         return out

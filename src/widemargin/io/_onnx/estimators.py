@@ -24,7 +24,7 @@ def add_outputs(model: Any, graph: Graph, X: str) -> None:
 
 @add_outputs.register(KernelModel)
 def _kernel_model(model: Any, graph: Graph, X: str) -> None:
-    scores, k = sums.scores(graph, model._machine, X), model._machine.n_classes
+    scores, k = sums.scores(graph, model._model, X), model._model.n_classes
     if isinstance(model, OneClassSVM):
         _sign_outputs(graph, scores, np.array([-1, 1]), "GreaterOrEqual")
     elif k == 1:
@@ -33,7 +33,7 @@ def _kernel_model(model: Any, graph: Graph, X: str) -> None:
         _sign_outputs(graph, scores, model.classes_, "GreaterOrEqual")
     else:
         _vote_outputs(model, graph, scores, k)
-    if k > 1 and (sigmoids := model._machine.sigmoids) is not None:
+    if k > 1 and (sigmoids := model._model.sigmoids) is not None:
         _table(graph, "probabilities", sums.probabilities(graph, scores, sigmoids, k), k)
 
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from widemargin import kernels
 from widemargin._data import NumericRows, Rows, as_rows
+from widemargin._gram import expression as ex
+from widemargin._native import Link, Measure
 from widemargin._types import Floats
 from widemargin.io._onnx.graph import Graph, refuse
 
@@ -18,7 +19,7 @@ def kernel_values(graph: Graph, kernel: Any, X: str, vectors: Rows) -> str:
     if not isinstance(vectors, NumericRows):
         raise refuse(f"The kernel {kernel!r}, whose rows are not numbers,")
     graph.reserve(8 * len(vectors) * vectors.width)
-    return _values(graph, kernel, X, np.asarray(vectors.dense(), np.float64))
+    return _values(graph, kernel._expression(), X, np.asarray(vectors.dense(), np.float64))
 
 
 def landmark_sums(graph: Graph, model: Any, X: str) -> str:
@@ -27,45 +28,41 @@ def landmark_sums(graph: Graph, model: Any, X: str) -> str:
     return graph.affine(values, model.landmark_coef_.T)
 
 
-def _values(graph: Graph, kernel: Any, X: str, Z: Floats) -> str:
-    match type(kernel):
-        case kernels.Linear:
+def _values(graph: Graph, expression: ex.Expression, X: str, Z: Floats) -> str:
+    match expression:
+        case ex.Dot():
             return graph.affine(X, Z.T)
-        case kernels.Polynomial:
-            return _power(graph, _line(graph, kernel, X, Z), kernel.degree)
-        case kernels.Sigmoid:
-            return graph("Tanh", _line(graph, kernel, X, Z))
-        case kernels.RBF if np.ndim(kernel.gamma):
-            centre, factors = Z.mean(axis=0), np.sqrt(kernel.gamma)
-            stretched = graph("Mul", graph("Sub", X, centre), factors)
-            return _values(graph, kernels.RBF(1.0), stretched, (Z - centre) * factors)
-        case kernels.RBF:
-            return _decay(graph, _squared_distances(graph, X, Z, kernel.gamma), kernel.gamma)
-        case kernels.Laplacian:
-            return _decay(graph, _by_column(graph, X, Z, _absolute), kernel.gamma)
-        case kernels.Constant:
-            return graph.filled(X, np.full(len(Z), float(kernel.value)))
-        case kernels.Sum | kernels.Product:
-            parts = (_values(graph, part, X, Z) for part in (kernel.k1, kernel.k2))
-            return graph("Add" if isinstance(kernel, kernels.Sum) else "Mul", *parts)
-        case kernels.Power:
-            return _power(graph, _values(graph, kernel.kernel, X, Z), kernel.exponent)
-        case kernels.OnColumns:
-            columns = np.atleast_1d(kernel.columns)
-            return _values(graph, kernel.kernel, graph.columns(X, columns), Z[:, columns])
-    raise refuse(f"The kernel {kernel!r}")
+        case ex.Tile():
+            return _tile(graph, expression, X, Z)
+        case ex.Fixed(value):
+            return graph.filled(X, np.full(len(Z), value))
+        case ex.Add(left, right):
+            return graph("Add", _values(graph, left, X, Z), _values(graph, right, X, Z))
+        case ex.Multiply(left, right):
+            return graph("Mul", _values(graph, left, X, Z), _values(graph, right, X, Z))
+        case ex.Raise(base, exponent):
+            return graph("Pow", _values(graph, base, X, Z), float(exponent))
+        case ex.Select(inner, columns=columns):
+            return _values(graph, inner, graph.columns(X, columns), Z[:, columns])
+        case ex.Scale(inner, factors):
+            centre = Z.mean(axis=0)
+            scaled = graph("Mul", graph("Sub", X, centre), factors)
+            return _values(graph, inner, scaled, (Z - centre) * factors)
+        case ex.Map(name=name) | ex.Call(name=name):
+            raise refuse(f"The kernel {name}")
+    raise refuse("A precomputed kernel inside another")
 
 
-def _line(graph: Graph, kernel: Any, X: str, Z: Floats) -> str:
-    return graph("Add", graph.affine(X, float(kernel.gamma) * Z.T), float(kernel.coef0))
-
-
-def _power(graph: Graph, values: str, exponent: int) -> str:
-    return graph("Pow", values, float(exponent))
-
-
-def _decay(graph: Graph, distances: str, gamma: float) -> str:
-    return graph("Exp", graph("Mul", distances, -float(gamma)))
+def _tile(graph: Graph, tile: ex.Tile, X: str, Z: Floats) -> str:
+    if tile.measure is Measure.dot:
+        line = graph("Add", graph.affine(X, tile.scale * Z.T), float(tile.offset))
+        tanh = tile.link is Link.tanh
+        return graph("Tanh", line) if tanh else graph("Pow", line, float(tile.degree))
+    if tile.measure is Measure.absolute:
+        distances = _by_column(graph, X, Z, _absolute)
+    else:
+        distances = _squared_distances(graph, X, Z, -tile.scale)
+    return graph("Exp", graph("Mul", distances, float(tile.scale)))
 
 
 def _squared_distances(graph: Graph, X: str, Z: Floats, gamma: float) -> str:

@@ -2,40 +2,41 @@
 
 import numpy as np
 
-from widemargin._fit.calibration import _CLIP
 from widemargin._model import pairs
-from widemargin._model.model import Machine
+from widemargin._model.model import Model
+from widemargin._model.probabilities import CLIP
 from widemargin._types import Floats
 from widemargin.io._onnx.graph import Graph
 from widemargin.io._onnx.kernels import kernel_values
 from widemargin.kernels._custom import Precomputed
 
 
-def scores(graph: Graph, machine: Machine, X: str) -> str:
+def scores(graph: Graph, model: Model, X: str) -> str:
     """Return one column per pair of classes, positive for the later class."""
-    if machine.weights is not None:
-        return graph.affine(X, machine.weights.T, machine.intercepts)
-    if len(machine.support) == 0:
-        return graph.filled(X, machine.intercepts)
-    if isinstance(machine.kernel, Precomputed):
-        values = graph.columns(X, machine.support)
+    if model.weights is not None:
+        return graph.affine(X, model.weights.T, model.intercepts)
+    if len(model.support) == 0:
+        return graph.filled(X, model.intercepts)
+    if isinstance(model.kernel, Precomputed):
+        values = graph.columns(X, model.support)
     else:
-        values = kernel_values(graph, machine.kernel, X, machine.vectors)
-    if len(machine.intercepts) == 1:
-        return graph.affine(values, machine.coefficients.T, machine.intercepts)
-    return graph("Add", _pair_sums(graph, machine, values), machine.intercepts)
+        values = kernel_values(graph, model.kernel, X, model.basis)
+    if len(model.intercepts) == 1:
+        return graph.affine(values, model.coefficients.T, model.intercepts)
+    return graph("Add", _pair_sums(graph, model, values), model.intercepts)
 
 
-def _pair_sums(graph: Graph, machine: Machine, values: str) -> str:
+def _pair_sums(graph: Graph, model: Model, values: str) -> str:
     """Each class's vectors give k - 1 sums, and a pair adds one from each of its two classes."""
-    k, ends = machine.n_classes, np.cumsum(machine.counts)
+    assert model.counts is not None
+    k, ends = model.n_classes, np.cumsum(model.counts)
     sums = []
-    for start, end in zip(ends - machine.counts, ends, strict=True):
+    for start, end in zip(ends - model.counts, ends, strict=True):
         if start == end:
             sums.append(graph.filled(values, np.zeros(k - 1)))
         else:
             own = graph("Slice", values, [start], [end], [1])
-            sums.append(graph.affine(own, machine.coefficients[:, start:end].T))
+            sums.append(graph.affine(own, model.coefficients[:, start:end].T))
     table, (earlier, later) = graph("Concat", *sums, axis=1), pairs.class_pairs(k)
     sides = earlier * (k - 1) + later - 1, later * (k - 1) + earlier
     return graph("Add", *(graph.columns(table, side) for side in sides))
@@ -71,7 +72,7 @@ def probabilities(graph: Graph, scores: str, sigmoids: Floats, k: int) -> str:
     logs = log_sigmoids(graph, scores, sigmoids, both_sides=k == 2)
     if k == 2:
         return graph("Exp", logs)
-    share = graph("Min", graph("Max", graph("Exp", logs), _CLIP), 1 - _CLIP)
+    share = graph("Min", graph("Max", graph("Exp", logs), CLIP), 1 - CLIP)
     r = _by_class(graph, graph("Sub", 1.0, share), share, k)
     products = graph("Mul", r, graph("Transpose", r, perm=[0, 2, 1]))
     diagonal = graph("Mul", graph.row_sums(graph("Mul", r, r)), np.eye(k))

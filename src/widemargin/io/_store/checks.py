@@ -17,7 +17,8 @@ from widemargin._estimators.mercer import MercerFeatures
 from widemargin._estimators.nystrom_base import NystromModel
 from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._formats.svmlight import MAX_INDEX
-from widemargin._solvers.certificate import Certificate, Status
+from widemargin._solvers.certificate import Certificate
+from widemargin._solvers.tolerance import Status
 from widemargin._tuning.search import Search
 from widemargin.io._encoder import TableEncoder
 from widemargin.io._store.encoder_checks import check_encoder
@@ -125,7 +126,7 @@ def _fitted(model: Any) -> None:
 
 @_fitted.register(KernelModel)
 def _kernel_model(model: Any) -> None:
-    machine, k = model._machine, _n_classes(model)
+    machine, k = model._model, _n_classes(model)
     need(machine.n_classes == k, f"it has support vectors for {machine.n_classes} classes, not {k}")
     need(isinstance(machine.certificate, Certificate | None), "its certificate is not one")
     need(isinstance(model._fitted_c, float) and model._fitted_c > 0, "its C is not above 0")
@@ -144,7 +145,7 @@ def _kernel_model(model: Any) -> None:
     if isinstance(machine.kernel, Precomputed):
         need(width == n_rows, "a precomputed kernel lacks a column for each training row")
     else:
-        check_kernel(machine.kernel, machine.vectors, width)
+        check_kernel(machine.kernel, machine.basis, width)
 
 
 @_fitted.register(MercerFeatures)

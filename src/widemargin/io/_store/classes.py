@@ -41,7 +41,7 @@ def state_of(value: Any) -> dict[str, Any]:
     if isinstance(value, Kernel):
         return value.get_params(deep=False)
     if isinstance(value, Certificate):
-        return dict(vars(value))
+        return value._state()
     if isinstance(value, Pipeline):
         meta = {_META: vars(value)[_META]} if _META in vars(value) else {}
         return {"steps": list(map(tuple, value.steps)), "verbose": value.verbose, **meta}

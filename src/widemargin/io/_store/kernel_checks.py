@@ -5,14 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._data import DenseRows, NumericRows, Rows
+from widemargin._data import NumericRows, Rows
 from widemargin._formats.svmlight import MAX_INDEX
-from widemargin.io._store.faults import need
-from widemargin.io._store.shapes import expect_floats, expect_matrix, is_count
-from widemargin.kernels import Constant, Kernel, OnColumns, Spectrum
-from widemargin.kernels._algebra import Composite
-from widemargin.kernels._columns import _width
-from widemargin.kernels._spectrum import _strings
+from widemargin.io._store.faults import Inconsistent, need
+from widemargin.io._store.shapes import expect_matrix
+from widemargin.kernels import Kernel
 
 # Prediction takes one pass over the strings for each letter of a substring.
 MAX_SUBSTRING = 10_000
@@ -28,8 +25,8 @@ def check_kernel(kernel: Any, vectors: Rows, width: int | None) -> None:
         is_batch = isinstance(vectors.data, list | np.ndarray) or hasattr(vectors.data, "__array__")
         need(is_batch and kernel._takes_objects, "its vectors are not a table of numbers")
     _resolved(kernel)
-    if len(vectors):
-        _takes(kernel, vectors)
+    if len(vectors) and (fault := next(kernel._faults(vectors), None)):
+        raise Inconsistent(fault)
 
 
 def _resolved(kernel: Kernel) -> None:
@@ -43,23 +40,3 @@ def _resolved(kernel: Kernel) -> None:
             need(value <= most, f"its kernel's {name} is above the limit of {most:,}")
         if type(value) is int:
             need(abs(value) <= sys.float_info.max, f"its kernel's {name} is too large for a float")
-
-
-def _takes(kernel: Kernel, vectors: Rows) -> None:
-    if isinstance(kernel, OnColumns):
-        width, columns = _width(vectors), np.atleast_1d(kernel.columns).tolist()
-        inside = all(is_count(column) and column < width for column in columns)
-        need(inside and 0 < len(columns) == len(set(columns)), "a kernel's columns are impossible")
-        if isinstance(vectors, NumericRows):  # They are finite, so only their width matters.
-            _takes(kernel.kernel, DenseRows(np.empty((0, len(columns)))))
-        else:
-            _takes(kernel.kernel, kernel._select(width, vectors))
-    elif isinstance(kernel, Composite):
-        for inner in kernel._inner().values():
-            _takes(inner, vectors)
-    elif isinstance(kernel, Spectrum):
-        _strings(vectors)
-    elif not isinstance(kernel, Constant):
-        need(isinstance(vectors, NumericRows), f"the vectors of {kernel!r} are not numbers")
-        if np.ndim(gamma := getattr(kernel, "gamma", 0)):
-            expect_floats("gamma", gamma, (_width(vectors),))

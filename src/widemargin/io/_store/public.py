@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from widemargin._formats.atomic import atomic_write
 from widemargin._formats.text import FormatError
+from widemargin._model.damage import DamagedModelError
 from widemargin.io._store.archive import Archive, write_archive
 from widemargin.io._store.checks import is_fitted
 from widemargin.io._store.decoding import decode
@@ -115,5 +116,5 @@ def _read(stream: BinaryIO) -> Any:
 def _cause(error: Exception) -> str:
     if isinstance(error, KeyError):
         return f"the entry {error} is missing"
-    detail = str(error).removeprefix("The stored model is damaged: ")[:200].rstrip(".")
+    detail = error.fault if isinstance(error, DamagedModelError) else str(error)[:200].rstrip(".")
     return f"a part is missing, altered or malformed ({detail or type(error).__name__})"

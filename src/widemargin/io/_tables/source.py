@@ -1,23 +1,21 @@
 """From a path or a stream to unpacked bytes, and from those to UTF-8."""
 
-import bz2
 import codecs
-import gzip
 import io
-import lzma
 import os
 import re
-import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+from widemargin._formats import packing
 from widemargin._formats.text import Source
+from widemargin.io._tables.messages import TableError
 from widemargin.io._tables.records import Reading
 
 # Some twenty million rows of twenty numbers; anything larger belongs in Parquet.
 MAX_UNPACKED_BYTES = 2 << 30
 
-_PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}
+_PACKINGS = ("gzip", "bzip2", "xz")
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -45,28 +43,34 @@ def content_of(source: Source, reading: Reading) -> bytes | str:
         content = getattr(source, "buffer", source).read()
     else:
         content = source.read()
-    for magic, packing in _PACKINGS.items():
-        if isinstance(content, bytes) and re.match(magic, content):
-            return _unpack(packing, content, reading)
+    if isinstance(content, bytes) and (kind := packing.packing_of(content)) in _PACKINGS:
+        return _unpack(content, kind, reading)
     return content
 
 
 def check_unpacked_size(size: int, reading: Reading) -> None:
     if size > MAX_UNPACKED_BYTES:
-        raise reading.error(
-            f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes. "
-            "Save it as plain CSV or as Parquet."
-        )
+        raise _too_large(reading)
 
 
-def _unpack(packing: Any, content: bytes, reading: Reading) -> bytes:
+def _too_large(reading: Reading) -> TableError:
+    return reading.error(
+        f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes. "
+        "Save it as plain CSV or as Parquet."
+    )
+
+
+def _unpack(content: bytes, kind: str, reading: Reading) -> bytes:
+    def chunks() -> Iterator[bytes]:
+        return packing.unpacked(io.BytesIO(content), kind, lambda: MAX_UNPACKED_BYTES)
+
     try:
-        # Measured before it is kept, so that refusing takes no memory.
-        with packing.open(io.BytesIO(content)) as stream:
-            while stream.read(1 << 22):
-                check_unpacked_size(stream.tell(), reading)
-        return bytes(packing.decompress(content))
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        for _ in chunks():  # Measured before it is kept, so that refusing takes no memory.
+            pass
+        return b"".join(chunks())
+    except packing.TooLarge:
+        raise _too_large(reading) from None
+    except packing.Damaged as error:
         raise reading.error(f"the compressed data is damaged or cut short ({error}).") from error
 
 

@@ -1,0 +1,295 @@
+// A round copies a working set's matrix as its rows are asked for, solves it, and brings the whole
+// gradient up to date in float64. So SMO may run in float32, and no rounding of its own lasts.
+#include "small.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <limits>
+#include <memory>
+#include <new>
+
+#include "selection.hpp"
+#include "stored.hpp"
+
+double TUNE(int);
+
+namespace wm {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Up to this many variables, the working set is all of them.
+#define kWhole TUNE(0)
+
+// A variable at a bound stays while its KKT slack is within this many violations.
+#define kKeep TUNE(1)
+
+// Shrinking pays once at most this share of the variables is left.
+#define kShrunkShare TUNE(2)
+
+// A round lowers the violation by this factor: on all variables, and on fewer.
+#define kWholeGain TUNE(3)
+#define kShrunkGain TUNE(4)
+
+// SMO iterations per variable of a working set after which the active-set method is tried.
+#define kFirstSteps TUNE(5)
+
+// Factoring f free variables costs about f^3 / (this x the working set) SMO iterations.
+#define kFactoringSpeed TUNE(6)
+
+// float32 is used only while gradients, bounds and kernel values stay this far inside its range.
+constexpr double kSingleRange = 1e10;
+
+// Rounds in a row without a new lowest violation or objective, after which rounding is blamed.
+constexpr int kPatience = 6;
+
+// Multiply-adds after which a problem pauses: a fraction of a second.
+constexpr double kTurnWork = 1e9;
+
+// One thread's memory, which it keeps from problem to problem.
+class SmallSolver {
+ public:
+  SmallSolver(const Problems& problems, const Many& many) : problems_(problems), many_(many) {}
+
+  void solve(Index number) {
+    open(number);
+    const Variables& v = problem_.variables;
+    double* anchor = many_.anchor + problems_.first(number);
+    if (many_.stale[number]) forget(anchor);
+    update_gradient(anchor);
+    const Index before = steps_;
+    const bool exact = v.size <= many_.exact_rows * problem_.copies;
+    bool done = descend(many_.goals[number], anchor);
+    if (done && exact && steps_ < many_.max_steps) {
+      choose_all();
+      solve_working_set(false, problem_.measure().noise, 10 * v.size + 100);
+    }
+    settle(v);
+    if (many_.recompute && (steps_ > before || !many_.stale[number])) forget(anchor);
+    update_gradient(anchor);
+    many_.table[number] = problem_.measure();
+    many_.stale[number] = false;
+    many_.steps[number] = steps_;
+    many_.negative_curvature[number] |= negative_curvature_;
+    many_.ends[number] = done ? End::done : End::paused;
+  }
+
+ private:
+  void open(Index number) {
+    problem_.open(problems_, number, many_.x, many_.gradient);
+    const Index n_rows = problem_.variables.size / problem_.copies;
+    places_.resize(n_rows), runs_.assign(1, 0);
+    for (Index r = 0; r < n_rows; ++r) {
+      places_[r] = many_.places[problem_.rows[r]];
+      if (r > 0 && places_[r] != places_[r - 1] + 1) runs_.push_back(r);
+    }
+    runs_.push_back(n_rows);
+    steps_ = many_.steps[number], work_ = 0, negative_curvature_ = false;
+  }
+
+  void forget(double* anchor) const {
+    const Variables& v = problem_.variables;
+    std::fill_n(anchor, v.size, 0.0);
+    std::copy_n(problem_.linear, v.size, v.gradient);
+  }
+
+  // Adds K (x - anchor) to the gradient, and moves the anchor to x. Returns the objective's fall.
+  double update_gradient(double* anchor) {
+    const Variables& v = problem_.variables;
+    const Index n_rows = places_.size(), twice = problem_.copies - 1;
+    moved_.resize(n_rows + 1), moves_.resize(n_rows + 1);
+    Index count = 0;
+    for (Index r = 0, i = 0; r < n_rows; ++r, i += 1 + twice) {
+      moved_[count] = places_[r];
+      moves_[count] = v.x[i] - anchor[i] + (twice ? v.x[i + 1] - anchor[i + 1] : 0);
+      count += moves_[count] != 0;
+    }
+    change_.assign(n_rows, 0.0);
+    for (std::size_t run = 0; count && run + 1 < runs_.size(); ++run) {
+      const Index first = runs_[run];
+      WM_CHOSEN(combine)({many_.matrix + places_[first], many_.stride, false},
+                         {moved_.data(), count}, moves_.data(), {nullptr, runs_[run + 1] - first},
+                         change_.data() + first, 1);
+    }
+    work_ += double(count) * n_rows;
+    return WM_CHOSEN(apply_change)(v, change_.data(), twice, anchor);
+  }
+
+  // Returns whether it ended by its own rule: at the goal, or for want of progress.
+  bool descend(double goal, double* anchor) {
+    const Variables& v = problem_.variables;
+    bool single = many_.single && v.size > kWhole && fits_single(), slow = false;
+    double lowest = kInfinity, gained = 0;
+    for (int idle = 0; idle < kPatience;) {
+      const Extremes ends = extremes_of(v, problem_.constraints == 0);
+      const double violation = violation_of(ends);
+      if (!(violation > goal)) return true;
+      if (steps_ >= many_.max_steps || work_ > kTurnWork) return false;
+      const double free = choose(ends, violation, slow ? TUNE(7) : kKeep), size = chosen_.size();
+      const double share = size < v.size ? kShrunkGain : v.size > kWhole ? kWholeGain : 0;
+      const double aim = std::max(size < v.size ? goal * TUNE(8) : goal, share * violation);
+      if (slow) {
+        solve_working_set(false, std::max(goal / 2, TUNE(9) * violation),
+                          std::min(4 * size + 100, kTurnWork / (size * (3 * free + 100))));
+      } else {
+        const double factoring = free * free * free / (kFactoringSpeed * size);
+        slow = !solve_working_set(
+                   true, aim, std::min(kFirstSteps * size + factoring, kTurnWork / size), single) &&
+               free > 0 &&
+               kFirstSteps * size + factoring >
+                   TUNE(10) * std::pow(count_free(), 3) / (kFactoringSpeed * size);
+      }
+      const double gain = update_gradient(anchor);
+      const bool progress = violation < 0.9 * lowest || gain > 1e-12 * gained;
+      single = single && gain > 0 && progress;
+      idle = progress ? 0 : idle + 1;
+      slow = slow || idle > 2;
+      lowest = std::min(lowest, violation), gained += std::max(gain, 0.0);
+    }
+    return true;
+  }
+
+  double count_free() const {
+    const Variables& v = problem_.variables;
+    Index free = 0;
+    for (const Index i : chosen_) free += (v.lower[i] < v.x[i]) & (v.x[i] < v.upper[i]);
+    return free;
+  }
+
+  bool fits_single() const {
+    const Variables& v = problem_.variables;
+    double range = 0, gradient = 0, value = 0;
+    for (Index i = 0; i < v.size; ++i) {
+      range = std::max(range, v.upper[i] - v.lower[i]);
+      gradient = std::max(gradient, std::abs(v.gradient[i]));
+    }
+    for (const Index place : places_) value = std::max(value, diagonal(place));
+    return std::max({range, gradient, value}) < kSingleRange &&
+           std::min({range, gradient, value}) > 1 / kSingleRange;
+  }
+
+  double diagonal(Index place) const { return many_.matrix[place * (many_.stride + 1)]; }
+
+  void choose_all() {
+    chosen_.resize(problem_.variables.size);
+    for (std::size_t i = 0; i < chosen_.size(); ++i) chosen_[i] = i;
+  }
+
+  // Shrinks to the variables that are free or near to violating. Returns how many are free.
+  double choose(const Extremes& ends, double violation, double keep) {
+    const Variables& v = problem_.variables;
+    const bool constrained = problem_.constraints > 0;
+    const double first = constrained ? middle_of(ends[0]) : 0, second = middle_of(ends[1]);
+    const double middles[] = {first, first, second, second};
+    change_.resize(v.size), chosen_.resize(v.size + 1);
+    WM_CHOSEN(find_kkt_slack)(v, middles, change_.data());
+    Index count = 0;
+    for (Index i = 0; i < v.size; ++i) chosen_[count] = i, count += change_[i] <= keep * violation;
+    chosen_.resize(count);
+    if (v.size <= kWhole || count > kShrunkShare * v.size) choose_all();
+    return count_free();
+  }
+
+  // Runs SMO or the active-set method on the chosen variables, and returns whether it met `goal`.
+  // Without a constraint they gain an unbounded slack variable with a zero kernel row, which takes
+  // up every change of their sum.
+  bool solve_working_set(bool smo, double goal, double max_steps, bool single = false) {
+    const Variables& v = problem_.variables;
+    const Index count = chosen_.size(), size = count + (problem_.constraints == 0);
+    values_.assign(5 * size, 0.0), group_.resize(size), columns_.resize(size),
+        ready_.assign(size, nullptr);
+    double *x = values_.data(), *gradient = x + size, *lower = gradient + size;
+    double *upper = lower + size, *diagonals = upper + size;
+    lower[size - 1] = -kInfinity, upper[size - 1] = kInfinity;
+    // Only differences of gradients matter, and small numbers round less.
+    const Extremes ends = extremes_of(v, false);
+    const double levels[] = {size > count ? 0 : middle_of(ends[0]), middle_of(ends[1])};
+    for (Index c = 0; c < count; ++c) {
+      const Index i = chosen_[c];
+      group_[c] = v.group ? v.group[i] : 0;
+      x[c] = v.x[i], lower[c] = v.lower[i], upper[c] = v.upper[i];
+      gradient[c] = v.gradient[i] - levels[group_[c]];
+      columns_[c] = places_[i >> (problem_.copies - 1)];
+      diagonals[c] = diagonal(columns_[c]);
+    }
+    // A constant in K changes nothing, and without it float32 resolves nearly equal values.
+    const double shift = single ? *std::min_element(diagonals, diagonals + size) : 0;
+    const Index stride = ((size + 15) / 16 | 1) * 16;
+    Source source{
+        many_.matrix, many_.stride, columns_.data(), count, shift, diagonals, ready_.data(), 0, 0};
+    if (count == v.size && problem_.copies == 1 && runs_.size() <= 3) source.first_run = runs_[1];
+    const WorkingSet set{room(size * stride),
+                         stride,
+                         single,
+                         {size, x, gradient, lower, upper, v.group ? group_.data() : nullptr},
+                         &source};
+    const Index allowed = std::min<Index>(Index(max_steps) + 1, many_.max_steps - steps_);
+    const Outcome outcome = (smo ? WM_CHOSEN(smo) : WM_CHOSEN(active_set))(set, goal, allowed);
+    for (Index c = 0; c < count; ++c) v.x[chosen_[c]] = x[c];
+    steps_ += outcome.steps, negative_curvature_ |= outcome.negative_curvature && !single;
+    work_ += double(outcome.steps + 1) * size * (smo ? 2 : 10 + source.fetched);
+    return outcome.reached;
+  }
+
+  // Uninitialised, since most of a matrix is never touched.
+  void* room(Index values) {
+    if (values > capacity_) memory_.reset(new double[values + 8]), capacity_ = values;
+    return reinterpret_cast<void*>((reinterpret_cast<std::uintptr_t>(memory_.get()) + 63) &
+                                   ~std::uintptr_t{63});
+  }
+
+  const Problems& problems_;
+  const Many& many_;
+  Problem problem_;
+  std::vector<Index> places_, runs_, moved_, chosen_, columns_;
+  std::vector<double> moves_, change_, values_;
+  std::vector<std::uint8_t> group_;
+  std::vector<const void*> ready_;
+  std::unique_ptr<double[]> memory_;
+  Index capacity_ = 0, steps_ = 0;
+  double work_ = 0;
+  bool negative_curvature_ = false;
+};
+
+}  // namespace
+
+void solve_many(const Problems& problems, const Many& many, int threads) {
+  using Clock = std::chrono::steady_clock;
+  const auto start = Clock::now();
+  // Tiny problems are claimed several at a time, or threads would fight over cache lines.
+  const Index claim =
+      std::clamp<Index>(512 / problems.size(many.which[0]), 1, 1 + many.count / (4 * threads));
+  const Index claims = (many.count + claim - 1) / claim;
+  std::vector<std::unique_ptr<SmallSolver>> solvers(std::min<Index>(threads, claims));
+  std::atomic<bool> out_of_memory{false};
+  for (Index k = 0; k < many.count; ++k) many.ends[many.which[k]] = End::waiting;
+  parallel_for(claims, threads, [&](Index chunk, int seat) {
+    const std::chrono::duration<double> spent = Clock::now() - start;
+    if (chunk > 0 && spent.count() > many.seconds) return;
+    try {
+      if (!solvers[seat]) solvers[seat] = std::make_unique<SmallSolver>(problems, many);
+      for (Index k = chunk * claim; k < std::min(many.count, (chunk + 1) * claim); ++k) {
+        solvers[seat]->solve(many.which[k]);
+      }
+    } catch (const std::bad_alloc&) {
+      out_of_memory = true;
+    }
+  });
+  if (out_of_memory) throw std::bad_alloc();
+}
+
+}  // namespace wm
+
+#include <cstdlib>
+#include <string>
+double TUNE(int i) {
+  static const std::vector<double> t = [] {
+    std::vector<double> t{64, 0.2, 0.6, 0.1, 0.05, 3, 20, 1, 0.7, 0.01, 0.5, 0, 0, 0, 0, 0};
+    for (int i = 0; i < 16; ++i)
+      if (auto* s = getenv(("T" + std::to_string(i)).c_str())) t[i] = atof(s);
+    return t;
+  }();
+  return t[i];
+}

@@ -1,0 +1,34 @@
+// Solves many small problems whose kernel values are stored, each on one thread.
+#pragma once
+
+#include "problems.hpp"
+
+namespace wm {
+
+// How a problem's turn ended: before it began, at a limit on its work, or by its own rule.
+enum class End : std::int8_t { waiting = -1, paused = 0, done = 1 };
+
+struct Many {
+  const double* matrix;  // k(a, b) is at places[a] * stride + places[b]
+  Index stride;
+  const Index* places;
+  const Index* which;  // the problems, in the order in which to begin them
+  Index count;
+  double *x, *anchor, *gradient;  // the gradient is that at the anchor, which ends as x
+  // The rest of the arrays have an entry for every problem of the batch.
+  bool* stale;          // whether the gradient must be computed afresh
+  const double* goals;  // the violation to reach
+  Index max_steps;      // for `steps`, which keeps its earlier count
+  Index exact_rows;     // up to this size, the active-set method goes on to the last digits
+  bool recompute;       // whether the measures rest on a fresh gradient
+  bool single;          // whether SMO may try float32
+  double seconds;       // after which no problem is begun
+  Index* steps;
+  End* ends;
+  bool* negative_curvature;
+  Figures* table;
+};
+
+void solve_many(const Problems& problems, const Many& many, int threads);
+
+}  // namespace wm

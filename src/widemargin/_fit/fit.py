@@ -1,0 +1,109 @@
+"""Fitting a kernel model: one function, or one per pair of classes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from widemargin._data import DenseRows, NumericRows, Rows
+from widemargin._data.dataset import Dataset
+from widemargin._data.design import centred, design_of
+from widemargin._data.ragged import Ragged
+from widemargin._fit.calibration import N_FOLDS
+from widemargin._fit.folds import stratified_folds
+from widemargin._fit.pairwise import Pairwise
+from widemargin._fit.rough import fill_unfinished
+from widemargin._fit.warm import Start
+from widemargin._formulations.formulation import Formulation
+from widemargin._gram.expression import Definiteness
+from widemargin._model.model import Model
+from widemargin._model.pairs import pairs_of_classes
+from widemargin._runtime import blas
+from widemargin._solvers.certificate import ASSUMPTION, certificate_of
+from widemargin._solvers.control import Settings
+from widemargin._solvers.tolerance import INDEFINITE
+from widemargin._types import Floats
+from widemargin.kernels import Kernel, Linear
+from widemargin.kernels._custom import Precomputed
+
+# Kernel values square a column's distance from zero, so a few half-ranges already cost digits.
+_FAR = 4.0
+
+# A model keeps its w while all of them have at most this many entries, or as many as dense rows.
+_KEPT_WEIGHTS = 1 << 23
+
+
+def fit(
+    formulation: Formulation,
+    kernel: Kernel,
+    data: Dataset,
+    settings: Settings,
+    start: Start | None = None,
+    rng: np.random.Generator | None = None,
+) -> Model:
+    """Fit a model. `rng`, if given, draws the folds on which its sigmoids are fitted."""
+    formulation.validate(data)
+    rows, origin = _centred(formulation, kernel, data)
+    kernel = kernel._resolved(data.rows, data.weights)
+    gram = kernel._gram(rows)
+    settings = replace(settings, definiteness=kernel._definiteness)
+    folds = None if rng is None else stratified_folds(data.targets, N_FOLDS, rng)
+    found = Pairwise(formulation.solver(kernel, rows), data, folds)
+    settings.control.expect(data.n_pairs)
+    found.solve(gram, settings, start)
+    fill_unfinished(found, formulation, gram, settings)
+    model = _assemble(kernel, data, found)
+    if origin is None:
+        return model
+    assert isinstance(rows, NumericRows)
+    weights = _weights(rows, model, found.figures.weights)
+    return replace(model, weights=weights, intercepts=model.intercepts - weights @ origin)
+
+
+def _assemble(kernel: Kernel, data: Dataset, found: Pairwise) -> Model:
+    """Return the model over the union of the support vectors, which are grouped by class."""
+    figures, rows = found.figures, data.members.values
+    support = rows[np.asarray(found.table.any(axis=0))[rows]]
+    assumed = kernel._definiteness is Definiteness.ASSUMED and figures.status.max() != INDEFINITE
+    precomputed = isinstance(kernel, Precomputed)
+    return Model(
+        kernel=kernel,
+        basis=DenseRows(np.empty((0, 0))) if precomputed else data.rows.take(support),
+        support=support,
+        n_classes=data.n_classes,
+        counts=np.bincount(data.codes[support], minlength=data.n_classes),
+        coefficients=found.table.take(support, axis=1) + 0.0,
+        intercepts=figures.intercepts + 0.0,
+        squared_norms=figures.squared_norms,
+        iterations=figures.steps,
+        certificate=certificate_of(figures, figures.status, ASSUMPTION if assumed else ""),
+        sigmoids=found.sigmoids,
+        score_ranges=found.score_ranges,
+    )
+
+
+def _centred(formulation: Formulation, kernel: Kernel, data: Dataset) -> tuple[Rows, Floats | None]:
+    """Return the rows to solve on and, if the model is to keep its w, their origin."""
+    rows = data.rows
+    if not (isinstance(kernel, Linear) and isinstance(rows, NumericRows)):
+        return rows, None
+    room = max(_KEPT_WEIGHTS, rows.values.size if isinstance(rows, DenseRows) else 0)
+    if rows.width * data.n_pairs > room:
+        return rows, None
+    if not formulation.moves_with_the_origin:
+        return rows, np.zeros(rows.width)
+    return centred(rows, data.weights, _FAR)
+
+
+def _weights(rows: NumericRows, model: Model, known: Floats | None) -> Floats:
+    """Return each w: as it was solved for, or else as the sum over its support vectors."""
+    if known is not None and not np.isnan(known).any():
+        return known
+    if len(model.intercepts) == 1:
+        return design_of(rows, 0.0, model.support).sum(model.coefficients[0])[None, :-1]
+    weights = np.zeros((len(model.intercepts), rows.width))
+    classes = Ragged.of(model.support, model.counts)
+    with blas.single_threaded():
+        for code, pairs in enumerate(pairs_of_classes(model.n_classes)):
+            own = classes.span(code)
+            weights[pairs] += model.coefficients[:, own] @ rows.take(model.support[own]).data
+    return weights if known is None else np.where(np.isnan(known), weights, known)

@@ -1,0 +1,68 @@
+"""Rough functions for the pairs of classes that a limit has left unfinished.
+
+Every pair votes, so a model is useless while any has no function. Such pairs are fitted on a sample
+of each class, and then measured on all their rows, so that the certificate is true of them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from widemargin._data.dataset import Dataset
+from widemargin._fit.pairwise import Pairwise
+from widemargin._formulations.formulation import Answers, Formulation
+from widemargin._formulations.tasks import Tasks
+from widemargin._gram.gram import Gram, slices
+from widemargin._model.pairs import class_pairs, own_sums
+from widemargin._solvers.control import Control, Settings
+from widemargin._solvers.small import SMALL_ROWS
+from widemargin._solvers.tolerance import MAX_TIME, STATUSES
+
+# One row in so many is sampled, which takes a 64th of the kernel values, and at least a few.
+_SAMPLE_STEP, _FEWEST_ROWS = 8, 3
+
+# Entries that are measured at a time.
+_ENTRIES = 1 << 20
+
+
+def fill_unfinished(
+    found: Pairwise, formulation: Formulation, gram: Gram, settings: Settings
+) -> None:
+    """Give each unfinished pair its function on a sample, unless what it has is better."""
+    data, unfinished = found.data, found.figures.status >= MAX_TIME
+    if data.n_pairs == 1 or not unfinished.any():
+        return
+    status = STATUSES.index(settings.control.ended() or "stopped")
+    rough = Pairwise(found.solver, _sample(data), found.folds)
+    unlimited = Control(settings.control.max_iter)
+    rough.solve(gram, replace(settings, control=unlimited, purpose="rough"), None, unfinished)
+    sums, pairs = own_sums(gram.block, rough.table, data.members), np.flatnonzero(unfinished)
+    for part in slices(len(pairs), _ENTRIES // (2 * data.members.sizes.max())):
+        some, (earlier, later) = (
+            pairs[part],
+            (side[pairs[part]] for side in class_pairs(data.n_classes)),
+        )
+        tasks, figures = Tasks.of(data, earlier, later), rough.figures.take(some)
+        place = tasks.rivals(earlier, later), tasks.rows
+        answers = Answers(rough.table[place], sums[place], figures.intercepts)
+        measured = formulation.check(tasks, answers)
+        measured.indefinite = figures.indefinite
+        figures = figures.measured_as(measured)
+        figures.status[:] = status
+        better = ~(found.figures.primal[some] < figures.primal)
+        found.figures.put_figures(some[better], figures.take(better))
+        entries = tasks.subsets.spread(better)
+        found.table[place[0][entries], place[1][entries]] = answers.coefficients[entries]
+        if found.sigmoids is not None and rough.sigmoids is not None:
+            found.sigmoids[some[better]] = rough.sigmoids[some[better]]
+
+
+def _sample(data: Dataset) -> Dataset:
+    """Keep the weight of a few rows of each class, spread evenly over it."""
+    members, weights = data.members, np.zeros(len(data.weights))
+    counts = np.clip(members.sizes // _SAMPLE_STEP, _FEWEST_ROWS, SMALL_ROWS // 2)
+    ranks = np.arange(len(members.values)) - members.spread(members.starts[:-1])
+    wanted, sizes = members.spread(counts), members.spread(members.sizes)
+    kept = members.values[ranks * wanted % sizes < wanted]
+    weights[kept] = data.weights[kept]
+    return replace(data, weights=weights)

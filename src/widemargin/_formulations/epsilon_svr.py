@@ -1,0 +1,57 @@
+"""epsilon-SVR: regression with a tube of a given width."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from widemargin._data import Rows
+from widemargin._formulations.formulation import Formulation, Solver, costs_of, interleaved
+from widemargin._formulations.linear_route import by_weights
+from widemargin._formulations.tasks import Tasks
+from widemargin._gram.gram import Gram
+from widemargin._solvers.control import Settings
+from widemargin._solvers.problems import Problems, Solutions
+from widemargin._solvers.tolerance import Tolerance
+from widemargin.kernels import Kernel
+
+
+class Regression(Formulation):
+    """A formulation whose targets have a unit, and may lie far from zero."""
+
+    def tolerance(self, tasks: Tasks, tol: float) -> Tolerance:
+        return Tolerance.of(tol, tasks.target_spread())
+
+    def solve(
+        self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
+    ) -> Solutions:
+        centre = tasks.target_centre() * self.moves_with_the_origin
+        centred = replace(tasks, targets=tasks.targets - tasks.subsets.spread(centre))
+        found = super().solve(centred, gram, settings, start)
+        found.intercepts += centre
+        return found
+
+
+@dataclass(frozen=True)
+class EpsilonSvr(Regression):
+    """min |w|^2 / 2 + C sum_i weight_i max(0, |y_i - f(x_i)| - epsilon)."""
+
+    C: float
+    epsilon: float
+    fit_intercept: bool = True
+
+    @property
+    def moves_with_the_origin(self) -> bool:
+        return self.fit_intercept
+
+    def dual(self, tasks: Tasks, tolerance: Tolerance) -> Problems:
+        costs = costs_of(self.C, tasks)
+        return Problems(
+            subsets=tasks.subsets,
+            linear=interleaved(self.epsilon - tasks.targets, -self.epsilon - tasks.targets),
+            bound=interleaved(costs, -costs),
+            totals=np.zeros((len(tasks), int(self.fit_intercept))),
+            tolerance=tolerance,
+        )
+
+    def solver(self, kernel: Kernel, rows: Rows) -> Solver:
+        return by_weights(self, kernel, rows, self.C, self.epsilon)

@@ -1,0 +1,59 @@
+"""The one-class machine: the widest margin between the rows and the origin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from widemargin._formulations.formulation import Formulation, make_constant, vanished
+from widemargin._formulations.tasks import Tasks
+from widemargin._gram.gram import Gram
+from widemargin._solvers.control import Settings
+from widemargin._solvers.problems import Problems, Solutions
+from widemargin._solvers.tolerance import INDEFINITE, PRECISION, Tolerance
+from widemargin._types import Floats
+
+
+@dataclass(frozen=True)
+class OneClass(Formulation):
+    """min |w|^2 / 2 - nu W rho + sum_i weight_i max(0, rho - <w, psi(x_i)>)."""
+
+    nu: float
+
+    @property
+    def moves_with_the_origin(self) -> bool:
+        return False
+
+    def has_no_boundary(self, squared_norms: Floats) -> bool:
+        return not squared_norms.all()
+
+    def tolerance(self, tasks: Tasks, tol: float) -> Tolerance:
+        return Tolerance.of(tol, self._total(tasks))
+
+    def dual(self, tasks: Tasks, tolerance: Tolerance) -> Problems:
+        return Problems(
+            subsets=tasks.subsets,
+            linear=np.zeros(len(tasks.rows)),
+            bound=tasks.weights,
+            totals=self._total(tasks)[:, None],
+            tolerance=tolerance,
+            lowest_level=True,
+        )
+
+    def solve(
+        self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
+    ) -> Solutions:
+        """Lower the offset by a rounding bound, so that rows on the boundary are inliers."""
+        found = super().solve(tasks, gram, settings, start)
+        leeway = 2 * found.rounding * tasks.subsets.max(found.coefficients < tasks.weights)
+        cost = leeway * self._total(tasks)
+        found.intercepts += leeway
+        found.primal, found.gap = found.primal + cost, found.gap + cost
+        met = self.tolerance(tasks, settings.tol).allows(
+            leeway, found.relative_gap, found.indefinite
+        )
+        found.status[(found.status <= INDEFINITE) & ~met] = PRECISION
+        make_constant(found, vanished(found), 0.0)
+        return found
+
+    def _total(self, tasks: Tasks) -> Floats:
+        return self.nu * tasks.subsets.sum(tasks.weights)

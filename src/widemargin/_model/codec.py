@@ -1,0 +1,73 @@
+"""The stored form of a kernel model. The quoted names are the format; the fields' names are not."""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin._data import ObjectRows, as_rows
+from widemargin._model.damage import DamagedModelError
+from widemargin._model.model import Model
+from widemargin.kernels._custom import Precomputed
+
+
+def encode(model: Model) -> dict[str, Any]:
+    """Return plain values, arrays and public objects."""
+    state = {
+        "kernel": "precomputed" if isinstance(model.kernel, Precomputed) else model.kernel,
+        "vectors": model.basis.data,
+        "support": model.support,
+        "counts": model.counts,
+        "coefficients": model.coefficients,
+        "intercepts": model.intercepts,
+        "squared_norms": model.squared_norms,
+        "iterations": model.iterations,
+        "certificate": model.certificate,
+        "weights": model.weights,
+        "sigmoids": model.sigmoids,
+        "objects": isinstance(model.basis, ObjectRows),
+    }
+    return state if model.context is None else state | {"context": model.context.data}
+
+
+def decode(state: dict[str, Any]) -> Model:
+    """Rebuild a model, refusing parts that do not fit each other."""
+    wrap = ObjectRows if state["objects"] else as_rows
+    model = Model(
+        kernel=Precomputed() if isinstance(state["kernel"], str) else state["kernel"],
+        basis=wrap(state["vectors"]),
+        support=state["support"],
+        n_classes=len(state["counts"]),
+        counts=state["counts"],
+        coefficients=state["coefficients"],
+        intercepts=state["intercepts"],
+        squared_norms=state["squared_norms"],
+        iterations=state["iterations"],
+        certificate=state["certificate"],
+        weights=state["weights"],
+        sigmoids=state["sigmoids"],
+        context=wrap(state["context"]) if "context" in state else None,
+    )
+    if not _is_consistent(model):
+        raise DamagedModelError("its arrays do not fit each other")
+    return model
+
+
+def _is_consistent(model: Model) -> bool:
+    counts, k, m = np.asarray(model.counts), model.n_classes, len(model.support)
+    p = max(1, k * (k - 1) // 2)
+    expected = [
+        (model.support, "i", (m,)),
+        (counts, "i", (max(k, 1),)),
+        (model.iterations, "i", (p,)),
+        (model.coefficients, "f", (max(k - 1, 1), m)),
+        (model.intercepts, "f", (p,)),
+        (model.squared_norms, "f", (p,)),
+        (model.weights, "f", (p, getattr(model.basis, "width", None))),
+        (model.sigmoids, "f", (p, 2)),
+    ]
+    return (
+        all(a is None or (a.dtype.kind, a.shape) == (kind, shape) for a, kind, shape in expected)
+        and bool((counts >= 0).all() and (counts <= m).all() and counts.sum() == m)
+        and bool((model.support >= 0).all())
+        and (isinstance(model.kernel, Precomputed) or len(model.basis) == m)
+    )

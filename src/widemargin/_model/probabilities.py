@@ -1,0 +1,33 @@
+"""From scores to probabilities: a sigmoid for each score, then coupling across pairs."""
+
+import numpy as np
+
+from widemargin._model.pairs import class_pairs
+from widemargin._types import Floats
+
+# Pairwise probabilities are kept this far from 0 and 1, so that coupling stays well posed.
+CLIP = 1e-7
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def probabilities(scores: Floats, sigmoids: Floats, n_classes: int) -> Floats:
+    """Turn pairwise scores (pairs, rows) into probabilities (classes, rows)."""
+    logits = sigmoids[:, :1] * scores + sigmoids[:, 1:]
+    if n_classes == 2:
+        return sigmoid(np.vstack([-logits, logits]))
+    return _couple(np.clip(sigmoid(logits), CLIP, 1 - CLIP), n_classes)
+
+
+def _couple(later_share: Floats, k: int) -> Floats:
+    """Minimise the sum of (r_ji p_i - r_ij p_j)^2 with sum p = 1 (Wu, Lin and Weng, 2004)."""
+    earlier, later = class_pairs(k)
+    r = np.zeros((later_share.shape[1], k, k))
+    r[:, later, earlier], r[:, earlier, later] = later_share.T, 1 - later_share.T
+    # Adding 1 to every entry changes nothing on sum p = 1, and makes the matrix definite.
+    system = 1 - r * r.transpose(0, 2, 1)
+    system[:, np.arange(k), np.arange(k)] += (r**2).sum(axis=1)
+    p = np.maximum(np.linalg.solve(system, np.ones((len(r), k, 1)))[..., 0].T, 1e-300)
+    return p / p.sum(axis=0)  # type: ignore[no-any-return]
