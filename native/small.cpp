@@ -14,6 +14,8 @@
 #include "stored.hpp"
 
 double TUNE(int);
+#include <cstdio>
+struct St{double a[10]={};~St(){if(getenv("ST"))fprintf(stderr,"n %.0f rounds %.1f as %.2f | per problem k: fetch %.0f gather %.0f comb %.0f smo %.0f steps %.0f as-work %.0f\n",a[0],a[1]/a[0],a[7]/a[0],a[2]/a[0]/1e3,a[3]/a[0]/1e3,a[4]/a[0]/1e3,a[5]/a[0]/1e3,a[6]/a[0],a[8]/a[0]/1e3);}} ST;
 
 namespace wm {
 namespace {
@@ -48,18 +50,44 @@ constexpr int kPatience = 6;
 // Multiply-adds after which a problem pauses: a fraction of a second.
 constexpr double kTurnWork = 1e9;
 
+// The rows of a working set's matrix that have been copied so far.
+class Copies {
+ public:
+  // Forgets them, unless they are `still_valid` and of this size and type.
+  void prepare(Index size, bool single, bool still_valid) {
+    if (still_valid && size == Index(ready.size()) && single == single_) return;
+    stride = ((size + 15) / 16 | 1) * 16, fetched = 0, single_ = single;
+    ready.assign(size, nullptr);
+    if (size * stride <= capacity_) return;
+    capacity_ = size * stride;
+    memory_.reset(new double[capacity_ + 8]);  // Uninitialised, since most is never touched.
+  }
+
+  void* values() const {
+    const auto address = reinterpret_cast<std::uintptr_t>(memory_.get());
+    return reinterpret_cast<void*>((address + 63) & ~std::uintptr_t{63});
+  }
+
+  std::vector<const void*> ready;
+  Index stride = 0, fetched = 0;
+
+ private:
+  std::unique_ptr<double[]> memory_;
+  Index capacity_ = 0;
+  bool single_ = false;
+};
+
 // One thread's memory, which it keeps from problem to problem.
 class SmallSolver {
  public:
   SmallSolver(const Problems& problems, const Many& many) : problems_(problems), many_(many) {}
 
   void solve(Index number) {
-    open(number);
+    open(number); ST.a[0]++;
     const Variables& v = problem_.variables;
     double* anchor = many_.anchor + problems_.first(number);
-    if (many_.stale[number]) forget(anchor);
-    update_gradient(anchor);
-    const Index before = steps_;
+    fresh_ = false;
+    update_gradient(anchor, many_.stale[number]);
     const bool exact = v.size <= many_.exact_rows * problem_.copies;
     bool done = descend(many_.goals[number], anchor);
     if (done && exact && steps_ < many_.max_steps) {
@@ -67,8 +95,8 @@ class SmallSolver {
       solve_working_set(false, problem_.measure().noise, 10 * v.size + 100);
     }
     settle(v);
-    if (many_.recompute && (steps_ > before || !many_.stale[number])) forget(anchor);
-    update_gradient(anchor);
+    const bool current = fresh_ && std::equal(v.x, v.x + v.size, anchor);
+    if (!current) update_gradient(anchor, many_.recompute);
     many_.table[number] = problem_.measure();
     many_.stale[number] = false;
     many_.steps[number] = steps_;
@@ -80,24 +108,28 @@ class SmallSolver {
   void open(Index number) {
     problem_.open(problems_, number, many_.x, many_.gradient);
     const Index n_rows = problem_.variables.size / problem_.copies;
-    places_.resize(n_rows), runs_.assign(1, 0);
-    for (Index r = 0; r < n_rows; ++r) {
-      places_[r] = many_.places[problem_.rows[r]];
-      if (r > 0 && places_[r] != places_[r - 1] + 1) runs_.push_back(r);
+    if (!rows_ || Index(places_.size()) != n_rows || !std::equal(rows_, rows_ + n_rows, problem_.rows)) {
+      places_.resize(n_rows), runs_.assign(1, 0), whole_.ready.clear();
+      for (Index r = 0; r < n_rows; ++r) {
+        const Index place = places_[r] = many_.places[problem_.rows[r]];
+        if (r > 0 && (place != places_[r - 1] + 1 || place == many_.matrix.split)) runs_.push_back(r);
+      }
+      runs_.push_back(n_rows), rows_ = problem_.rows;
     }
-    runs_.push_back(n_rows);
     steps_ = many_.steps[number], work_ = 0, negative_curvature_ = false;
   }
 
-  void forget(double* anchor) const {
+  // Adds K (x - anchor) to the gradient, or computes it `afresh`, and moves the anchor to x.
+  // Returns by how much the objective fell.
+  double update_gradient(double* anchor, bool afresh) {
     const Variables& v = problem_.variables;
-    std::fill_n(anchor, v.size, 0.0);
-    std::copy_n(problem_.linear, v.size, v.gradient);
-  }
-
-  // Adds K (x - anchor) to the gradient, and moves the anchor to x. Returns the objective's fall.
-  double update_gradient(double* anchor) {
-    const Variables& v = problem_.variables;
+    double earlier = 0;
+    if ((fresh_ = afresh)) {
+      for (Index i = 0; i < v.size; ++i) {
+        earlier += anchor[i] * (v.gradient[i] + problem_.linear[i]) / 2;
+        anchor[i] = 0, v.gradient[i] = problem_.linear[i];
+      }
+    }
     const Index n_rows = places_.size(), twice = problem_.copies - 1;
     moved_.resize(n_rows + 1), moves_.resize(n_rows + 1);
     Index count = 0;
@@ -106,15 +138,15 @@ class SmallSolver {
       moves_[count] = v.x[i] - anchor[i] + (twice ? v.x[i + 1] - anchor[i + 1] : 0);
       count += moves_[count] != 0;
     }
-    change_.assign(n_rows, 0.0);
+    change_.assign(n_rows, 0.0), sources_.resize(count);
     for (std::size_t run = 0; count && run + 1 < runs_.size(); ++run) {
       const Index first = runs_[run];
-      WM_CHOSEN(combine)({many_.matrix + places_[first], many_.stride, false},
-                         {moved_.data(), count}, moves_.data(), {nullptr, runs_[run + 1] - first},
-                         change_.data() + first, 1);
+      for (Index k = 0; k < count; ++k) sources_[k] = many_.matrix.at(moved_[k], places_[first]);
+      WM_CHOSEN(add_rows)(sources_.data(), moves_.data(), count, runs_[run + 1] - first,
+                          change_.data() + first);
     }
-    work_ += double(count) * n_rows;
-    return WM_CHOSEN(apply_change)(v, change_.data(), twice, anchor);
+    work_ += double(count) * n_rows; ST.a[4]+=double(count)*n_rows;
+    return earlier + WM_CHOSEN(apply_change)(v, change_.data(), twice, anchor);
   }
 
   // Returns whether it ended by its own rule: at the goal, or for want of progress.
@@ -141,7 +173,7 @@ class SmallSolver {
                kFirstSteps * size + factoring >
                    TUNE(10) * std::pow(count_free(), 3) / (kFactoringSpeed * size);
       }
-      const double gain = update_gradient(anchor);
+      const double gain = update_gradient(anchor, many_.recompute && !slow && aim <= goal);
       const bool progress = violation < 0.9 * lowest || gain > 1e-12 * gained;
       single = single && gain > 0 && progress;
       idle = progress ? 0 : idle + 1;
@@ -170,7 +202,7 @@ class SmallSolver {
            std::min({range, gradient, value}) > 1 / kSingleRange;
   }
 
-  double diagonal(Index place) const { return many_.matrix[place * (many_.stride + 1)]; }
+  double diagonal(Index place) const { return *many_.matrix.at(place, place); }
 
   void choose_all() {
     chosen_.resize(problem_.variables.size);
@@ -198,8 +230,7 @@ class SmallSolver {
   bool solve_working_set(bool smo, double goal, double max_steps, bool single = false) {
     const Variables& v = problem_.variables;
     const Index count = chosen_.size(), size = count + (problem_.constraints == 0);
-    values_.assign(5 * size, 0.0), group_.resize(size), columns_.resize(size),
-        ready_.assign(size, nullptr);
+    values_.assign(5 * size, 0.0), group_.resize(size), columns_.resize(size);
     double *x = values_.data(), *gradient = x + size, *lower = gradient + size;
     double *upper = lower + size, *diagonals = upper + size;
     lower[size - 1] = -kInfinity, upper[size - 1] = kInfinity;
@@ -216,41 +247,40 @@ class SmallSolver {
     }
     // A constant in K changes nothing, and without it float32 resolves nearly equal values.
     const double shift = single ? *std::min_element(diagonals, diagonals + size) : 0;
-    const Index stride = ((size + 15) / 16 | 1) * 16;
-    Source source{
-        many_.matrix, many_.stride, columns_.data(), count, shift, diagonals, ready_.data(), 0, 0};
-    if (count == v.size && problem_.copies == 1 && runs_.size() <= 3) source.first_run = runs_[1];
-    const WorkingSet set{room(size * stride),
-                         stride,
+    Copies& copies = count == v.size ? whole_ : shrunk_;
+    copies.prepare(size, single, count == v.size);
+    const bool consecutive = count == v.size && problem_.copies == 1 && runs_.size() <= 3;
+    cuts_.assign(1, 0);
+    for (Index c = 1, split = many_.matrix.split; c < count && !consecutive; ++c) {
+      if ((columns_[c] < split) != (columns_[c - 1] < split)) cuts_.push_back(c);
+    }
+    cuts_.push_back(count);
+    Source source{&many_.matrix, columns_.data(), count, (consecutive ? runs_ : cuts_).data(), consecutive, shift, diagonals, copies.ready.data(), copies.fetched};
+    const WorkingSet set{copies.values(), copies.stride,
                          single,
                          {size, x, gradient, lower, upper, v.group ? group_.data() : nullptr},
                          &source};
     const Index allowed = std::min<Index>(Index(max_steps) + 1, many_.max_steps - steps_);
     const Outcome outcome = (smo ? WM_CHOSEN(smo) : WM_CHOSEN(active_set))(set, goal, allowed);
     for (Index c = 0; c < count; ++c) v.x[chosen_[c]] = x[c];
+    ST.a[smo?1:7]++; ST.a[consecutive?2:3]+=(source.fetched-copies.fetched)*size; copies.fetched = source.fetched; ST.a[smo?5:8]+=double(outcome.steps)*size*(smo?1:source.fetched); ST.a[6]+=outcome.steps;
     steps_ += outcome.steps, negative_curvature_ |= outcome.negative_curvature && !single;
-    work_ += double(outcome.steps + 1) * size * (smo ? 2 : 10 + source.fetched);
+    work_ += double(outcome.steps + 1) * size * (smo ? 2 : 10 + count_free());
     return outcome.reached;
-  }
-
-  // Uninitialised, since most of a matrix is never touched.
-  void* room(Index values) {
-    if (values > capacity_) memory_.reset(new double[values + 8]), capacity_ = values;
-    return reinterpret_cast<void*>((reinterpret_cast<std::uintptr_t>(memory_.get()) + 63) &
-                                   ~std::uintptr_t{63});
   }
 
   const Problems& problems_;
   const Many& many_;
   Problem problem_;
-  std::vector<Index> places_, runs_, moved_, chosen_, columns_;
+  std::vector<Index> places_, runs_, cuts_, moved_, chosen_, columns_;
   std::vector<double> moves_, change_, values_;
   std::vector<std::uint8_t> group_;
-  std::vector<const void*> ready_;
-  std::unique_ptr<double[]> memory_;
-  Index capacity_ = 0, steps_ = 0;
+  Copies whole_, shrunk_;  // `whole_` also serves the next problems on the same `rows_`: the folds
+  const Index* rows_ = nullptr;
+  std::vector<const double*> sources_;
+  Index steps_ = 0;
   double work_ = 0;
-  bool negative_curvature_ = false;
+  bool negative_curvature_ = false, fresh_ = false;
 };
 
 }  // namespace

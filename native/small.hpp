@@ -9,8 +9,7 @@ namespace wm {
 enum class End : std::int8_t { waiting = -1, paused = 0, done = 1 };
 
 struct Many {
-  const double* matrix;  // k(a, b) is at places[a] * stride + places[b]
-  Index stride;
+  Blocks matrix;  // k(a, b) is at row places[a] and column places[b]
   const Index* places;
   const Index* which;  // the problems, in the order in which to begin them
   Index count;

@@ -23,6 +23,9 @@ WM_DECLARE(
     // out[c] += sum over r of coefficients[r] * stored[rows[r], columns[c]]
     void combine(const Stored& stored, Span rows, const double* coefficients, Span columns,
                  double* out, int threads);
+    // out[c] += sum over r of coefficients[r] * rows[r][c], for `count` rows of `size` values
+    void add_rows(const double* const* rows, const double* coefficients, Index count, Index size,
+                  double* out);
     // out[r, c] = stored[rows[r], columns[c]], in the stored type
     void gather(const Stored& stored, Span rows, Span columns, const Destination& out, int threads);
     // to[c, r] = from[r, c], for `rows` x `columns` float64 values

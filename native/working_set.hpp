@@ -16,18 +16,32 @@ struct Variables {
   const std::uint8_t* group;
 };
 
+// A square matrix in up to two by two blocks, the first of which has `split` rows and columns.
+struct Blocks {
+  const double* values[2][2];
+  Index strides[2][2];
+  Index split;
+
+  // A row's part in the block that holds `column`, and where in it that column is.
+  const double* at(Index row, Index column) const {
+    const int down = row >= split, right = column >= split;
+    return values[down][right] + (row - down * split) * strides[down][right] +
+           (column - right * split);
+  }
+};
+
 // A larger matrix, whose values less `shift` are copied to a working set's as rows are asked for.
 // Variables after the first `count` have a kernel row of zeros.
 struct Source {
-  const double* values;
-  Index stride;
+  const Blocks* matrix;
   const Index* places;
   Index count;
+  const Index* cuts;  // from 0 to `count`; between two of them, places lie in one block
+  bool consecutive;   // whether they also count up by one
   double shift;
   const double* diagonal;
   const void** ready;  // by variable, its copied row or null
   Index fetched;
-  Index first_run;  // if positive, `places` count up by one, but for a jump here
 };
 
 // The rows of `matrix` are padded with finite numbers to a multiple of 64 bytes.

@@ -1,5 +1,6 @@
 // Bindings for batches of problems. Python checks the lengths of the arrays that change.
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
 #include "small.hpp"
@@ -9,7 +10,7 @@ namespace {
 
 using Reals = In<double>;
 using Maybe = std::optional<Reals>;
-using Matrix2 = nb::ndarray<const double, nb::ndim<2>, nb::device::cpu>;
+using Grid = std::vector<std::vector<nb::ndarray<const double, nb::ndim<2>, nb::device::cpu>>>;
 
 // Python's `Problems`: a view that keeps its arrays alive.
 struct HeldProblems : Problems {
@@ -55,14 +56,25 @@ void measure(const HeldProblems& p, Index number, Out<double> x, Out<double> gra
   figures(table)[number] = problem.measure();
 }
 
-void solve(const HeldProblems& p, Matrix2 matrix, In<Index> places, In<Index> which, Out<double> x,
+Blocks blocks_of(const Grid& grid) {
+  require(grid.size() == 1 || grid.size() == 2, "a matrix has one block, or two by two");
+  Blocks blocks{{}, {}, Index(grid[0].at(0).shape(0))};
+  for (std::size_t down = 0; down < grid.size(); ++down) {
+    for (std::size_t right = 0; right < grid.size(); ++right) {
+      const auto& block = grid[down].at(right);
+      require(block.shape(1) == 1 || block.stride(1) == 1, "the rows must be contiguous");
+      blocks.values[down][right] = block.data(), blocks.strides[down][right] = block.stride(0);
+    }
+  }
+  return blocks;
+}
+
+void solve(const HeldProblems& p, const Grid& blocks, In<Index> places, In<Index> which, Out<double> x,
            Out<double> anchor, Out<double> gradient, Out<bool> stale, Reals goals, Index max_steps,
            Index exact_rows, bool recompute, bool single, double seconds, Out<Index> steps,
            Out<std::int8_t> ends, Out<bool> negative_curvature, Out<double, 2> table, int threads) {
-  require(matrix.shape(1) == 1 || matrix.stride(1) == 1, "the rows must be contiguous");
   require(which.size() > 0, "there is no problem to solve");
-  const Many many{matrix.data(),
-                  matrix.stride(0),
+  const Many many{blocks_of(blocks),
                   places.data(),
                   which.data(),
                   Index(which.size()),
@@ -95,7 +107,7 @@ void bind_problems(nb::module_& m) {
       .def("begin", start, "guess"_a.none(), "sums"_a.none(), "ranking"_a.none(), x, anchor,
            gradient, ReleaseGil())
       .def("measure", measure, "number"_a, x, gradient, table, ReleaseGil())
-      .def("solve_many", solve, "matrix"_a.noconvert(), "places"_a, "which"_a, x, anchor, gradient,
+      .def("solve_many", solve, "blocks"_a.noconvert(), "places"_a, "which"_a, x, anchor, gradient,
            "stale"_a.noconvert(), "goals"_a, "max_steps"_a, "exact_rows"_a, "recompute"_a,
            "single"_a, "seconds"_a, "steps"_a.noconvert(), "ends"_a.noconvert(),
            "negative_curvature"_a.noconvert(), table, "threads"_a, ReleaseGil());

@@ -9,6 +9,21 @@ namespace {
 // Targets per chunk: their totals stay in the first-level cache.
 constexpr Index kChunk = 1024;
 
+// Adds up four rows at a time, so that the totals are seldom loaded and stored.
+template <class Row>
+WM_INLINE void add_rows_of(const Row& row, const double* coefficients, Index count, Index size,
+                           double* __restrict totals) {
+  Index r = 0;
+  for (; r + 4 <= count; r += 4) {
+    const auto *a = row(r), *b = row(r + 1), *c = row(r + 2), *d = row(r + 3);
+    const double* w = coefficients + r;
+    for (Index t = 0; t < size; ++t) {
+      totals[t] += w[0] * a[t] + w[1] * b[t] + w[2] * c[t] + w[3] * d[t];
+    }
+  }
+  for (; r < count; ++r) add_scaled(totals, coefficients[r], row(r), size);
+}
+
 template <class T>
 void combine_as(const Stored& stored, Span rows, const double* coefficients, Span columns,
                 double* out, int threads) {
@@ -18,22 +33,10 @@ void combine_as(const Stored& stored, Span rows, const double* coefficients, Spa
     const Index* picks = columns.indices ? columns.indices + first : nullptr;
     double* __restrict totals = out + first;
     const auto row = [&](Index r) { return values + rows[r] * stored.stride; };
-    Index r = 0;
-    for (; !picks && r + 4 <= rows.size; r += 4) {
-      const T *a = row(r) + first, *b = row(r + 1) + first;
-      const T *c = row(r + 2) + first, *d = row(r + 3) + first;
-      const double* w = coefficients + r;
-      for (Index t = 0; t < count; ++t) {
-        totals[t] += w[0] * a[t] + w[1] * b[t] + w[2] * c[t] + w[3] * d[t];
-      }
-    }
-    for (; r < rows.size; ++r) {
-      const T* a = row(r);
-      if (picks) {
-        for (Index t = 0; t < count; ++t) totals[t] += coefficients[r] * a[picks[t]];
-      } else {
-        add_scaled(totals, coefficients[r], a + first, count);
-      }
+    const auto part = [&](Index r) { return row(r) + first; };
+    if (!picks) return add_rows_of(part, coefficients, rows.size, count, totals);
+    for (Index r = 0; r < rows.size; ++r) {
+      for (Index t = 0; t < count; ++t) totals[t] += coefficients[r] * row(r)[picks[t]];
     }
   });
 }
@@ -108,6 +111,11 @@ void combine(const Stored& stored, Span rows, const double* coefficients, Span c
              int threads) {
   (stored.single ? combine_as<float> : combine_as<double>)(stored, rows, coefficients, columns, out,
                                                            threads);
+}
+
+void add_rows(const double* const* rows, const double* coefficients, Index count, Index size,
+              double* out) {
+  add_rows_of([=](Index r) { return rows[r]; }, coefficients, count, size, out);
 }
 
 void gather(const Stored& stored, Span rows, Span columns, const Destination& out, int threads) {

@@ -26,14 +26,15 @@ class WorkingRows {
   __attribute__((noinline)) const T* fetch(Index i) const {
     const Source s = *source_;
     T* __restrict to = values_ + source_->fetched++ * stride_;
-    const Index count = i < s.count ? s.count : 0, split = lesser(s.first_run, count);
-    const double* from = s.values + (count ? s.places[i] : 0) * s.stride;
-    if (split > 0) {
-      const double *first = from + s.places[0], *second = from + s.places[count - 1] - (count - 1);
-      for (Index c = 0; c < split; ++c) to[c] = T(first[c] - s.shift);
-      for (Index c = split; c < count; ++c) to[c] = T(second[c] - s.shift);
-    } else {
-      for (Index c = 0; c < count; ++c) to[c] = T(from[s.places[c]] - s.shift);
+    const Index count = i < s.count ? s.count : 0;
+    for (const Index* cut = s.cuts; *cut < count; ++cut) {
+      const Index first = cut[0], end = cut[1], origin = s.places[first];
+      const double* from = s.matrix->at(s.places[i], origin);
+      if (s.consecutive) {
+        for (Index c = first; c < end; ++c) to[c] = T(from[c - first] - s.shift);
+      } else {
+        for (Index c = first; c < end; ++c) to[c] = T(from[s.places[c] - origin] - s.shift);
+      }
     }
     for (Index c = count; c < stride_; ++c) to[c] = T(-s.shift);
     return static_cast<const T*>(s.ready[i] = to);

@@ -134,7 +134,7 @@ class Problems:
     def measure(self, number: int, x: _Array, gradient: _Array, table: _Array) -> None: ...
     def solve_many(
         self,
-        matrix: _Array,
+        blocks: list[list[_Array]],
         places: _Array,
         which: _Array,
         x: _Array,

@@ -14,23 +14,27 @@ from widemargin._gram.gram import Gram
 from widemargin._gram.symmetric import fill_symmetric
 from widemargin._runtime import threads
 from widemargin._runtime.memory import aligned_rows
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices, Precision
 
 
 class Squares(WholeGram):
-    """Holds k(a, b) at ``matrix[places[a], places[b]]``, for any two rows of one problem."""
+    """Holds k(a, b) at ``np.block(blocks)[places[a], places[b]]``: one block, or two by two."""
 
-    def __init__(self, inner: Gram, rows: Indices, matrix: Floats) -> None:
+    def __init__(self, inner: Gram, rows: Indices, blocks: list[list[Floats]]) -> None:
         super().__init__(inner, rows, np.float64)
-        self.matrix = self._square = matrix
-        self.places = self._column
+        self.blocks, self.places = blocks, self._column
 
     @classmethod
     def among(cls, inner: Gram, rows: Indices) -> Self:
         """Compute all the values among some distinct rows."""
         matrix = aligned_rows(len(rows), len(rows), np.float64)[:, : len(rows)]
         fill_symmetric(inner, rows, matrix)
-        return cls(inner, rows, matrix)
+        return cls(inner, rows, [[matrix]])
+
+    @cached_property
+    def _square(self) -> Array:
+        return self.blocks[0][0] if len(self.blocks) == 1 else np.block(self.blocks)
 
     def stored_square(self, rows: Indices, dtype: Precision) -> Array | None:
         return None
@@ -62,27 +66,24 @@ class Bands:
         if isinstance(self._gram, Squares) or first == second:
             yield self._gram if isinstance(self._gram, Squares) else self._within(first)
             return
-        upper, lower = self._classes(first), self._classes(second)
-        split, rows = len(upper.values), np.concatenate([upper.values, lower.values])
-        memory = self._memory(len(rows))
-        matrix = memory[: len(rows), : len(rows)]
-        for band, classes, offset in ((first, upper, 0), (second, lower, split)):
-            within, corner = self._within(band).matrix, matrix[offset:, offset:]
-            for own in map(classes.span, range(len(classes))):
-                corner[own, own] = within[own, own]
-        self._gram.fill(upper.values, lower.values, matrix[:split, split:])
-        _native.transpose(matrix[:split, split:], matrix[split:, :split], threads.current())
-        yield Squares(self._gram, rows, matrix)
-        self._spare.append(memory)
-
-    def _classes(self, band: int) -> Ragged:
-        return self._members.take(self._bands.values[self._bands.span(band)])[0]
+        upper, lower = self._within(first), self._within(second)
+        height, width = len(upper._rows), len(lower._rows)
+        memory = [self._memory(max(height, width)) for _ in range(2)]
+        between, mirrored = memory[0][:height, :width], memory[1][:width, :height]
+        self._gram.fill(upper._rows, lower._rows, between)
+        _native.transpose(between, mirrored, threads.current())
+        rows = np.concatenate([upper._rows, lower._rows])
+        yield Squares(self._gram, rows, [[upper._square, between], [mirrored, lower._square]])
+        self._spare += memory
 
     def _within(self, band: int) -> Squares:
         with self._locks[band]:
-            squares = self._kept.get(band) or Squares.among(self._gram, self._classes(band).values)
-            if band not in self._kept and squares.matrix.nbytes <= self._room:
-                self._kept[band], self._room = squares, self._room - squares.matrix.nbytes
+            if band in self._kept:
+                return self._kept[band]
+            classes = self._members.take(self._bands.values[self._bands.span(band)])[0]
+            squares = Squares.among(self._gram, classes.values)
+            if squares._square.nbytes <= self._room:
+                self._kept[band], self._room = squares, self._room - squares._square.nbytes
             return squares
 
     def _memory(self, size: int) -> Floats:
@@ -91,4 +92,5 @@ class Bands:
             memory = self._spare.pop()
         except IndexError:
             memory = np.empty((0, 0))
+        size += size // 8 * (len(memory) < size)
         return memory if len(memory) >= size else aligned_rows(size, size, np.float64)

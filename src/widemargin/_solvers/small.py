@@ -44,7 +44,7 @@ def solve_small(iterates: Iterates, squares: Squares) -> Indices:
     while len(pending):
         halt = control.check(int(steps[pending].max()), error, float(goals[pending[0]]))
         iterates.native.solve_many(
-            squares.matrix,
+            squares.blocks,
             squares.places,
             pending,
             iterates.x,
