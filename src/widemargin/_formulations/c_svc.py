@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widemargin._data import Rows
-from widemargin._formulations.formulation import Formulation, Solver, costs_of
+from widemargin._formulations.conditions import Conditions, hinge
+from widemargin._formulations.formulation import Answers, Formulation, Solver, costs_of
 from widemargin._formulations.linear_route import by_weights
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
@@ -46,6 +47,10 @@ class CSvc(Formulation):
 
     def solver(self, kernel: Kernel, rows: Rows) -> Solver:
         return by_weights(self, kernel, rows, self.C, None)
+
+    def check(self, tasks: Tasks, answers: Answers) -> Measures:
+        prices, total = hinge(tasks, self.C * tasks.weights), 0.0 if self.fit_intercept else None
+        return Conditions(tasks, answers, *prices, total=total).measures()
 
     def _without_slack(self, task: Tasks, found: Solutions, tol: float) -> Solutions:
         """Stretch f until no margin is short of 1, if that shows it optimal.

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widemargin._data import Rows
-from widemargin._formulations.formulation import Formulation, Solver, costs_of, interleaved
+from widemargin._formulations.conditions import Conditions
+from widemargin._formulations.formulation import Answers, Formulation, Solver, costs_of, interleaved
 from widemargin._formulations.linear_route import by_weights
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
-from widemargin._solvers.tolerance import Tolerance
+from widemargin._solvers.tolerance import Measures, Tolerance
 from widemargin.kernels import Kernel
 
 
@@ -55,3 +56,7 @@ class EpsilonSvr(Regression):
 
     def solver(self, kernel: Kernel, rows: Rows) -> Solver:
         return by_weights(self, kernel, rows, self.C, self.epsilon)
+
+    def check(self, tasks: Tasks, answers: Answers) -> Measures:
+        costs, total = self.C * tasks.weights, 0.0 if self.fit_intercept else None
+        return Conditions(tasks, answers, costs, costs, self.epsilon, total).measures()

@@ -28,11 +28,15 @@ _VANISHING = 64
 
 @dataclass(frozen=True)
 class Answers:
-    """What a model says on some tasks: f = `sums` + `intercepts`, where sums = K `coefficients`."""
+    """What a model says on some tasks: f = `sums` + `intercepts`, where sums = K `coefficients`.
+
+    `sizes` is abs(K) abs(coefficients), to which the rounding of the sums is proportional.
+    """
 
     coefficients: Floats
     sums: Floats
     intercepts: Floats
+    sizes: Floats | float = 0.0
 
 
 class Formulation:

@@ -11,7 +11,8 @@ import numpy as np
 from widemargin._data import NumericRows, Rows
 from widemargin._data.dataset import Dataset
 from widemargin._data.design import Design
-from widemargin._formulations.formulation import Formulation, Solver, one_by_one
+from widemargin._formulations.conditions import Conditions, hinge
+from widemargin._formulations.formulation import Answers, Formulation, Solver, one_by_one
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
 from widemargin._lazy import public
@@ -19,6 +20,7 @@ from widemargin._solvers.control import Settings
 from widemargin._solvers.hulls import Band, Hulls, Overlap, convex
 from widemargin._solvers.linear.separation import separate
 from widemargin._solvers.problems import Solutions
+from widemargin._solvers.tolerance import Measures
 from widemargin._types import Floats, Indices
 from widemargin.kernels import Kernel, Linear
 
@@ -102,6 +104,20 @@ class HardMargin(Formulation):
     ) -> Solutions:
         """`rows` are given if psi is the identity."""
         return one_by_one(tasks, start, partial(self._solve_one, rows, gram, settings))
+
+    def check(self, tasks: Tasks, answers: Answers) -> Measures:
+        """The primal is that of f divided by its least margin, which makes it feasible."""
+        each, used = tasks.subsets, tasks.weights > 0
+        prices, total = hinge(tasks, np.where(used, np.inf, 0)), 0.0 if self.fit_intercept else None
+        found = Conditions(tasks, answers, *prices, total=total)
+        margins = tasks.targets * (answers.sums + each.spread(answers.intercepts))
+        least, mass = (
+            each.min(np.where(used, margins, np.inf)),
+            each.sum(tasks.targets * answers.coefficients),
+        )
+        primal = np.full(len(tasks), np.inf)
+        np.divide(found.squared_norms / 2, least**2, out=primal, where=least > 0)
+        return found.measures(primal=primal, price=2 * mass)
 
     def _solve_one(
         self,

@@ -7,12 +7,12 @@ import numpy as np
 
 from widemargin._data import Rows
 from widemargin._formulations.epsilon_svr import EpsilonSvr
-from widemargin._formulations.formulation import Solver, one_by_one
+from widemargin._formulations.formulation import Answers, Solver, one_by_one
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Solutions
-from widemargin._solvers.tolerance import PRECISION
+from widemargin._solvers.tolerance import PRECISION, Measures
 from widemargin.kernels import Kernel
 
 # The factors on the natural size of a coefficient that are tried as bounds. Past the last one,
@@ -31,6 +31,13 @@ class HardTube(EpsilonSvr):
 
     def solver(self, kernel: Kernel, rows: Rows) -> Solver:
         return self.solve
+
+    def check(self, tasks: Tasks, answers: Answers) -> Measures:
+        """Any bound that no multiplier reaches poses the same problem."""
+        largest = tasks.subsets.max(np.abs(answers.coefficients))
+        bounds = tasks.subsets.spread(np.where(largest > 0, 2 * largest, 1.0))
+        tube = EpsilonSvr(1.0, self.epsilon, self.fit_intercept)
+        return tube.check(tasks.weighted(bounds * np.sign(tasks.weights)), answers)
 
     def _solve_one(
         self, gram: Gram, settings: Settings, task: Tasks, found: Solutions | None

@@ -1,16 +1,17 @@
 """nu-SVC: the soft margin, with a share of margin errors in place of their price."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from widemargin._data.dataset import Dataset
-from widemargin._formulations.formulation import Formulation, make_constant, vanished
+from widemargin._formulations.conditions import Conditions, hinge
+from widemargin._formulations.formulation import Answers, Formulation, make_constant, vanished
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
-from widemargin._solvers.tolerance import INDEFINITE, Tolerance
+from widemargin._solvers.tolerance import INDEFINITE, Measures, Tolerance
 from widemargin._types import Floats
 
 
@@ -72,6 +73,35 @@ class NuSvc(Formulation):
         found = found.scaled(1 / np.where((rho > 0) & ~zero, rho, 1))
         make_constant(found, zero, np.where(positive > negative, 1.0, -1.0))
         return found
+
+    def check(self, tasks: Tasks, answers: Answers) -> Measures:
+        """Under an indefinite kernel the stationary rho can be negative; f keeps only its size."""
+        found, other = (self._check(tasks, answers, sign) for sign in (1, -1))
+        flipped = (found.dual > 0) & (other.violation < found.violation)
+        return Measures(**{n: np.where(flipped, v, vars(found)[n]) for n, v in vars(other).items()})
+
+    def _check(self, tasks: Tasks, answers: Answers, sign: int) -> Measures:
+        """Undo the division by rho, which the multipliers' total gives away."""
+        each, total = tasks.subsets, self.nu * tasks.subsets.sum(tasks.weights)
+        mass = each.sum(np.abs(answers.coefficients))
+        rho = total / np.where(mass > 0, mass, np.inf)
+        factor, positive = each.spread(rho), tasks.targets > 0
+        undone = Answers(
+            factor * answers.coefficients,
+            factor * answers.sums,
+            rho * answers.intercepts,
+            factor * answers.sizes,
+        )
+        at_rho = replace(tasks, targets=sign * factor * tasks.targets)
+        found = Conditions(
+            at_rho, undone, *hinge(tasks, tasks.weights), stored=answers.coefficients
+        )
+        violation = np.maximum(found.violation(positive), found.violation(~positive))
+        return found.measures(
+            primal=found.primal() - total * sign * rho,
+            dual=np.where(mass > 0, -found.squared_norms / 2, -np.inf),
+            violation=np.where(mass > 0, violation, np.inf),
+        )
 
     def _side_total(self, tasks: Tasks) -> Floats:
         """Return what the multipliers of either class add up to. A fold may allow less than nu."""

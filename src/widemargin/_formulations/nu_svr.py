@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from widemargin._formulations.conditions import Conditions
 from widemargin._formulations.epsilon_svr import EpsilonSvr, Regression
-from widemargin._formulations.formulation import costs_of, interleaved
+from widemargin._formulations.formulation import Answers, costs_of, interleaved
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
-from widemargin._solvers.tolerance import INDEFINITE, PRECISION, Tolerance
+from widemargin._solvers.tolerance import INDEFINITE, PRECISION, Measures, Tolerance
 from widemargin._types import Floats
 
 # Coefficients that fall short of C nu W by this share do so by more than the rounding of their sum.
@@ -57,6 +58,37 @@ class NuSvr(Regression):
                 found.put(number, second)
             found.steps[number] = first.steps[0] + second.steps[0]
         return found
+
+    def check(self, tasks: Tasks, answers: Answers) -> Measures:
+        each, x, costs = tasks.subsets, answers.coefficients, self.C * tasks.weights
+        closed, total = Conditions(tasks, answers, costs, costs), self.nu * each.sum(costs)
+        epsilon = self._epsilon(tasks, np.abs(closed.residuals))
+        found = replace(closed, epsilon=each.spread(epsilon))
+        # alpha and alpha* each have an equality multiplier, and the intercept lies midway.
+        up = replace(closed, answers=replace(answers, coefficients=x.clip(0)), above=0 * costs)
+        down = replace(
+            closed, answers=replace(answers, coefficients=x.clip(None, 0)), below=0 * costs
+        )
+        (rise, fall), (other_rise, other_fall) = up.slopes(), down.slopes()
+        apart = np.maximum(rise + fall, other_rise + other_fall)
+        overlap = (rise + fall >= 0) & (other_rise + other_fall >= 0)
+        off_centre = np.where(overlap, -np.minimum(rise + other_rise, fall + other_fall), 0)
+        return found.measures(
+            primal=found.primal() + total * epsilon,
+            dual=closed.dual(),
+            violation=np.maximum(apart, off_centre).clip(0),
+            excess=each.sum(np.abs(x)) / total - 1,
+        )
+
+    def _epsilon(self, tasks: Tasks, errors: Floats) -> Floats:
+        """A model does not publish its epsilon. The best leaves a share nu of the weight outside."""
+        each = tasks.subsets
+        order = np.lexsort((-errors, each.spread(np.arange(len(each)))))
+        weights = tasks.weights[order]
+        running = np.cumsum(weights)
+        running -= each.spread((running - weights)[each.starts[:-1]])
+        reached = running >= each.spread(self.nu * each.sum(weights))
+        return each.max(errors[order] * reached) * (self.nu < 1)
 
     def _mass(self, tasks: Tasks) -> Floats:
         return self.nu * tasks.subsets.sum(costs_of(self.C, tasks))

@@ -1,15 +1,16 @@
 """The one-class machine: the widest margin between the rows and the origin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._formulations.formulation import Formulation, make_constant, vanished
+from widemargin._formulations.conditions import Conditions
+from widemargin._formulations.formulation import Answers, Formulation, make_constant, vanished
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
-from widemargin._solvers.tolerance import INDEFINITE, PRECISION, Tolerance
+from widemargin._solvers.tolerance import INDEFINITE, PRECISION, Measures, Tolerance
 from widemargin._types import Floats
 
 
@@ -54,6 +55,14 @@ class OneClass(Formulation):
         found.status[(found.status <= INDEFINITE) & ~met] = PRECISION
         make_constant(found, vanished(found), 0.0)
         return found
+
+    def check(self, tasks: Tasks, answers: Answers) -> Measures:
+        """With b = -rho, a row pays for a score below 0."""
+        zeros, total = np.zeros(len(tasks.rows)), self._total(tasks)
+        found = Conditions(
+            replace(tasks, targets=zeros), answers, tasks.weights, zeros, total=total
+        )
+        return found.measures(dual=-found.squared_norms / 2)
 
     def _total(self, tasks: Tasks) -> Floats:
         return self.nu * tasks.subsets.sum(tasks.weights)
