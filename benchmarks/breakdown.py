@@ -14,7 +14,7 @@ from benchmarks._harness.tables import Figure, table
 TITLE = "Where the time goes"
 LIMIT = None
 
-STAGES = ("Kernel", "Blocks", "Selection", "Certificate", "Python")
+STAGES = ("Kernel", "Working sets", "Selection", "Certificate", "Python")
 WIDTHS = (8, 32, 128, 512)
 
 
@@ -31,7 +31,8 @@ def run(bench):
         [
             "On one thread. A pass is the rows x support vectors kernel values, summed over class "
             "pairs, that an exact solver cannot avoid without sharing or skipping values. Its time "
-            "is that of our own float32 tiles on the same rows.",
+            "is that of our own float32 tiles on the same rows. Small problems, such as letter's "
+            "pairs, are solved and checked in one native call, which counts as working sets.",
             table(["Workload", "Fit (s)", *STAGES, "Values, in passes", "Time, in passes"], rows),
             "The dense float32 RBF tile alone, on one thread.",
             table(["Columns", "Billion values a second", "GFLOP/s in the products"], rates),
@@ -61,10 +62,10 @@ class Clock:
 
 
 def profile(recorder, case, library):
-    from widemargin._solvers.smo.optimality import Refiner
-
     from widemargin._gram.cached import StoringGram
     from widemargin._gram.tiled import TiledGram
+    from widemargin._solvers import solve
+    from widemargin._solvers.smo.refinement import Refiner
     from widemargin._solvers.smo.selection import Selector
     from widemargin._solvers.smo.state import State
     from widemargin._solvers.smo.working_set import WorkingSet
@@ -75,7 +76,8 @@ def profile(recorder, case, library):
     hooks = [
         ("Kernel", TiledGram, ("apply", "fill"), area),
         ("Kernel", StoringGram, ("apply", "fill"), None),
-        ("Blocks", WorkingSet, ("smo", "active_set"), None),
+        ("Working sets", WorkingSet, ("smo", "active_set"), None),
+        ("Working sets", solve, ("solve_small",), None),
         ("Selection", State, ("most_violating", "kkt_slack"), None),
         ("Selection", Selector, ("for_smo", "for_active_set"), None),
         ("Certificate", Refiner, ("refine_all", "refine_doubtful"), None),

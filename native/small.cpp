@@ -15,7 +15,17 @@
 
 double TUNE(int);
 #include <cstdio>
-struct St{double a[10]={};~St(){if(getenv("ST"))fprintf(stderr,"n %.0f rounds %.1f as %.2f | per problem k: fetch %.0f gather %.0f comb %.0f smo %.0f steps %.0f as-work %.0f\n",a[0],a[1]/a[0],a[7]/a[0],a[2]/a[0]/1e3,a[3]/a[0]/1e3,a[4]/a[0]/1e3,a[5]/a[0]/1e3,a[6]/a[0],a[8]/a[0]/1e3);}} ST;
+struct St {
+  double a[10] = {};
+  ~St() {
+    if (getenv("ST"))
+      fprintf(stderr,
+              "n %.0f rounds %.1f as %.2f | per problem k: fetch %.0f gather %.0f comb %.0f smo "
+              "%.0f steps %.0f as-work %.0f\n",
+              a[0], a[1] / a[0], a[7] / a[0], a[2] / a[0] / 1e3, a[3] / a[0] / 1e3,
+              a[4] / a[0] / 1e3, a[5] / a[0] / 1e3, a[6] / a[0], a[8] / a[0] / 1e3);
+  }
+} ST;
 
 namespace wm {
 namespace {
@@ -83,7 +93,8 @@ class SmallSolver {
   SmallSolver(const Problems& problems, const Many& many) : problems_(problems), many_(many) {}
 
   void solve(Index number) {
-    open(number); ST.a[0]++;
+    open(number);
+    ST.a[0]++;
     const Variables& v = problem_.variables;
     double* anchor = many_.anchor + problems_.first(number);
     fresh_ = false;
@@ -108,11 +119,13 @@ class SmallSolver {
   void open(Index number) {
     problem_.open(problems_, number, many_.x, many_.gradient);
     const Index n_rows = problem_.variables.size / problem_.copies;
-    if (!rows_ || Index(places_.size()) != n_rows || !std::equal(rows_, rows_ + n_rows, problem_.rows)) {
+    if (!rows_ || Index(places_.size()) != n_rows ||
+        !std::equal(rows_, rows_ + n_rows, problem_.rows)) {
       places_.resize(n_rows), runs_.assign(1, 0), whole_.ready.clear();
       for (Index r = 0; r < n_rows; ++r) {
         const Index place = places_[r] = many_.places[problem_.rows[r]];
-        if (r > 0 && (place != places_[r - 1] + 1 || place == many_.matrix.split)) runs_.push_back(r);
+        if (r > 0 && (place != places_[r - 1] + 1 || place == many_.matrix.split))
+          runs_.push_back(r);
       }
       runs_.push_back(n_rows), rows_ = problem_.rows;
     }
@@ -145,7 +158,8 @@ class SmallSolver {
       WM_CHOSEN(add_rows)(sources_.data(), moves_.data(), count, runs_[run + 1] - first,
                           change_.data() + first);
     }
-    work_ += double(count) * n_rows; ST.a[4]+=double(count)*n_rows;
+    work_ += double(count) * n_rows;
+    ST.a[4] += double(count) * n_rows;
     return earlier + WM_CHOSEN(apply_change)(v, change_.data(), twice, anchor);
   }
 
@@ -255,15 +269,22 @@ class SmallSolver {
       if ((columns_[c] < split) != (columns_[c - 1] < split)) cuts_.push_back(c);
     }
     cuts_.push_back(count);
-    Source source{&many_.matrix, columns_.data(), count, (consecutive ? runs_ : cuts_).data(), consecutive, shift, diagonals, copies.ready.data(), copies.fetched};
-    const WorkingSet set{copies.values(), copies.stride,
+    Source source{&many_.matrix, columns_.data(), count,     (consecutive ? runs_ : cuts_).data(),
+                  consecutive,   shift,           diagonals, copies.ready.data(),
+                  copies.fetched};
+    const WorkingSet set{copies.values(),
+                         copies.stride,
                          single,
                          {size, x, gradient, lower, upper, v.group ? group_.data() : nullptr},
                          &source};
     const Index allowed = std::min<Index>(Index(max_steps) + 1, many_.max_steps - steps_);
     const Outcome outcome = (smo ? WM_CHOSEN(smo) : WM_CHOSEN(active_set))(set, goal, allowed);
     for (Index c = 0; c < count; ++c) v.x[chosen_[c]] = x[c];
-    ST.a[smo?1:7]++; ST.a[consecutive?2:3]+=(source.fetched-copies.fetched)*size; copies.fetched = source.fetched; ST.a[smo?5:8]+=double(outcome.steps)*size*(smo?1:source.fetched); ST.a[6]+=outcome.steps;
+    ST.a[smo ? 1 : 7]++;
+    ST.a[consecutive ? 2 : 3] += (source.fetched - copies.fetched) * size;
+    copies.fetched = source.fetched;
+    ST.a[smo ? 5 : 8] += double(outcome.steps) * size * (smo ? 1 : source.fetched);
+    ST.a[6] += outcome.steps;
     steps_ += outcome.steps, negative_curvature_ |= outcome.negative_curvature && !single;
     work_ += double(outcome.steps + 1) * size * (smo ? 2 : 10 + count_free());
     return outcome.reached;

@@ -69,10 +69,11 @@ Blocks blocks_of(const Grid& grid) {
   return blocks;
 }
 
-void solve(const HeldProblems& p, const Grid& blocks, In<Index> places, In<Index> which, Out<double> x,
-           Out<double> anchor, Out<double> gradient, Out<bool> stale, Reals goals, Index max_steps,
-           Index exact_rows, bool recompute, bool single, double seconds, Out<Index> steps,
-           Out<std::int8_t> ends, Out<bool> negative_curvature, Out<double, 2> table, int threads) {
+void solve(const HeldProblems& p, const Grid& blocks, In<Index> places, In<Index> which,
+           Out<double> x, Out<double> anchor, Out<double> gradient, Out<bool> stale, Reals goals,
+           Index max_steps, Index exact_rows, bool recompute, bool single, double seconds,
+           Out<Index> steps, Out<std::int8_t> ends, Out<bool> negative_curvature,
+           Out<double, 2> table, int threads) {
   require(which.size() > 0, "there is no problem to solve");
   const Many many{blocks_of(blocks),
                   places.data(),

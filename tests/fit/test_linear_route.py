@@ -16,8 +16,8 @@ from widemargin import SVC, SVR, LinearSVC, c_from_lambda, verify
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("kind", [SVC, SVR])
 def test_both_solvers_give_one_model(kind, fit_intercept, form):
-    X, y = data_for(kind.__name__, 700, width=5, classes=3)
-    X, weights = X + np.array([30, 0, 0, 0, 0]), np.arange(700) % 4
+    X, y = data_for(kind.__name__, 1600, width=5, classes=3)
+    X, weights = X + np.array([30, 0, 0, 0, 0]), np.arange(1600) % 4
     options = {"fit_intercept": fit_intercept, "tol": 1e-6}
     model = kind(kernel="linear", **options).fit(form(X), y, sample_weight=weights)
     other = kind(kernel="precomputed", **options).fit(X @ X.T, y, sample_weight=weights)

@@ -5,7 +5,6 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from widemargin._solvers.problem import Problem
 
 import widemargin as wm
 from tests.kernel_oracle import data_for
@@ -33,7 +32,7 @@ def test_a_start_from_a_sample_reaches_the_optimum(name, fit_intercept):
 def test_a_tolerance_in_the_units_of_large_targets_still_bounds_the_gap(kernel):
     X = np.random.default_rng(0).normal(size=(400, 3))
     y = 1e5 * X[:, 0]
-    model = wm.SVR(kernel=kernel, C=1e9, epsilon=1e4, tol=100).fit(X, y)
+    model = wm.SVR(kernel=kernel, C=1e9, epsilon=1e4, tol=1e-3 * y.std()).fit(X, y)
     assert wm.verify(model, X, y).relative_gap <= 0.01
 
 
@@ -61,7 +60,9 @@ def test_shrinking_saves_kernel_values(monkeypatch):
 
 
 @pytest.mark.parametrize(("width", "pays"), [(4, True), (80, False)])
-def test_blocks_are_neighbourhoods_only_where_rows_have_close_neighbours(monkeypatch, width, pays):
+def test_working_sets_are_neighbourhoods_only_where_rows_have_close_neighbours(
+    monkeypatch, width, pays
+):
     found, look = [], Selector._neighbourhood
 
     def recorded(*arguments):
@@ -92,28 +93,17 @@ def test_many_free_rows_far_apart_are_stepped_on_at_once(monkeypatch, name, widt
 
 
 @pytest.mark.parametrize("constraints", [1, 2])
-def test_clearance_follows_its_definition(instruction_set, constraints):
+def test_kkt_slack_follows_its_definition(instruction_set, constraints):
     rng, n = np.random.default_rng(0), 37
-    x, gradient = rng.choice([0.0, 0.4, 1.0], n), rng.normal(size=n)
-    upper, group = np.where(x == 0, rng.integers(2, size=n), 1.0), rng.integers(2, size=n)
-    group *= constraints - 1
-    problem = Problem(
-        rows=np.arange(n),
-        linear=gradient,
-        lower=np.zeros(n),
-        upper=upper,
-        start=x,
-        constraints=constraints,
-        group=group.astype(np.uint8) if constraints == 2 else None,
-        tol=1,
-        gap_tol=1,
-    )
+    group, gradient = rng.integers(2, size=n), rng.normal(size=n)
+    bound = (1 - 2 * group) * rng.choice([0.0, 1.0, 2.0], n)
+    x, group = bound * rng.choice([0.0, 0.4, 1.0], n), group * (constraints - 1)
     low, high = np.array([-0.3, 0.1]), np.array([0.2, 0.7])
     expected = np.minimum(
-        np.where(x < upper, gradient - high[group], np.inf),
-        np.where(x > 0, low[group] - gradient, np.inf),
+        np.where(x < np.maximum(bound, 0), gradient - high[group], np.inf),
+        np.where(x > np.minimum(bound, 0), low[group] - gradient, np.inf),
     )
-    found = State(problem, np.arange(n), x, gradient).kkt_slack(low, high)
+    found = State(np.arange(n), gradient, bound, constraints, x, gradient).kkt_slack(low, high)
     assert found.tolist() == expected.tolist()
 
 

@@ -39,7 +39,7 @@ def test_a_row_subset_meets_libsvms_rule(shape):
     signal = X[rows] @ rng.normal(size=shape[1]) + rng.normal(size=len(rows))
     y, costs = np.where(signal > np.median(signal), 1.0, -1.0), np.full(len(rows), 0.1)
     problem = LinearProblem(Design(as_rows(X), 1.0, rows), y, costs, free_intercept=True)
-    solution = solve_linear(problem, Tolerance(gap=1e-2, violation=1e-3), Control())
+    solution = solve_linear(problem, Tolerance(gap=1e-2, kkt=1e-3), Control())
     alpha, w = y * solution.multipliers, X[rows].T @ solution.multipliers
     gain = y - X[rows] @ w
     can_rise = np.where(y > 0, alpha < costs, alpha > 0)
