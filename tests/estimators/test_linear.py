@@ -12,8 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.linear_oracle import joint_optimum, optimum
-from widemargin import LinearSVC, LinearSVR, c_from_lambda, l1_min_c
-from widemargin._inspection.verify_linear import verify_linear
+from widemargin import LinearSVC, LinearSVR, c_from_lambda, l1_min_c, verify
 
 MODELS = [
     LinearSVC(),
@@ -64,7 +63,7 @@ def test_the_optimum_is_clarabels(model, intercept, n, d, C):
     model = clone(model).set_params(C=C, tol=1e-9, **intercept).fit(X, y, weights)
     oracle = joint_optimum if getattr(model, "multi_class", "ovr") != "ovr" else optimum
     best = oracle(model, X, y, C * weights)
-    for found in (model.certificate_, verify_linear(model, X, y, weights)):
+    for found in (model.certificate_, verify(model, X, y, weights)):
         assert found.status == "optimal"
         assert_allclose([found.primal, found.dual], best, rtol=1e-7, atol=1e-9)
 
@@ -78,7 +77,7 @@ def test_larger_problems_are_certified_alike_on_any_threads(model, free, shape):
     model = clone(model).set_params(penalize_intercept=not free)
     one, three = (clone(model).set_params(n_threads=n).fit(X, y, weights) for n in (1, 3))
     assert_array_equal(one.coef_, three.coef_)
-    found = verify_linear(one, X, y, weights)
+    found = verify(one, X, y, weights)
     assert found.status == "optimal"
     assert_allclose(found.primal, one.certificate_.primal, rtol=1e-10)
     assert_allclose(found.dual, one.certificate_.dual, rtol=1e-8)
@@ -89,7 +88,7 @@ def test_larger_problems_are_certified_alike_on_any_threads(model, free, shape):
 def test_raw_units_and_a_large_c_converge(model, free):
     X, y = load_breast_cancer(return_X_y=True)
     model = clone(model).set_params(C=1000, penalize_intercept=not free).fit(X, y)
-    assert verify_linear(model, X, y).status == "optimal"
+    assert verify(model, X, y).status == "optimal"
 
 
 @each_model
@@ -120,18 +119,18 @@ def test_a_limit_warns_and_keeps_true_bounds(model, limit):
     assert cut.certificate_.status == next(iter(limit))
     assert cut.certificate_.kkt_violation > 1e-3
     assert cut.certificate_.dual <= clone(model).fit(X, y).certificate_.primal
-    assert_allclose(verify_linear(cut, X, y).primal, cut.certificate_.primal)
+    assert_allclose(verify(cut, X, y).primal, cut.certificate_.primal)
 
 
 @each_model
 def test_verify_notices_another_model_or_other_data(model):
     X, y, weights = data(model)
     model = clone(model).fit(X, y)
-    assert verify_linear(model, X, y, weights).status == "stopped"
+    assert verify(model, X, y, weights).status == "stopped"
     with pytest.raises(ValueError, match="rows that it was trained on"):
-        verify_linear(model, X[:9], y[:9])
+        verify(model, X[:9], y[:9])
     model.coef_ *= 1.2
-    assert verify_linear(model, X, y).status == "stopped"
+    assert verify(model, X, y).status == "stopped"
 
 
 @pytest.mark.parametrize("options", [{}, {"loss": "hinge"}, {"multi_class": "crammer_singer"}])
@@ -146,7 +145,7 @@ def test_classes_and_their_weights_mean_what_they_do_in_scikit_learn(options, fi
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)
     assert_allclose(ours.dual_coef_ @ X[ours.support_], ours.coef_, atol=1e-7)
     assert_allclose(ours.margin_, 1 / np.linalg.norm(theirs.coef_, axis=1), rtol=1e-3)
-    assert verify_linear(ours, X, y).status == "optimal"
+    assert verify(ours, X, y).status == "optimal"
 
 
 @each_model

@@ -28,7 +28,7 @@ from widemargin import (
     diagnose,
     verify,
 )
-from widemargin._inspection import roles
+from widemargin._inspection import placement
 
 
 def blobs(n=90, classes=2, spread=1.0, seed=0):
@@ -142,7 +142,7 @@ def test_the_figures_of_the_model_match_their_definitions():
 
 
 def test_each_pair_of_classes_is_its_own_binary_fit(monkeypatch):
-    monkeypatch.setattr(roles, "_BATCH_SCORES", 1)
+    monkeypatch.setattr(placement, "_BATCH_SCORES", 1)
     X, y = blobs(classes=3)
     y = np.array(["a", "b", "c"])[y]
     model = SVC(gamma=0.3, tol=1e-8)

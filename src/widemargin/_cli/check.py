@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+from sklearn.base import is_classifier, is_outlier_detector
+
 import widemargin
 from widemargin._cli import console, later_files, reporting, summary
 from widemargin._cli.console import CommandError, Exit
 from widemargin._cli.files import DataFile
 from widemargin._cli.flags import FileFlags
 from widemargin._cli.recipe import open_model
+from widemargin._inspection.model_of import is_svm, model_of
 from widemargin._inspection.scores import Outcome, trivial_guess
 from widemargin._inspection.unwrap import unwrap
 
@@ -27,12 +30,12 @@ def evaluate(
     if report:
         reporting.check(report, path, data)
     (model, recipe), file = open_model(path), DataFile(data)
-    if hasattr(unwrap(model)[0], "offset_"):
+    if is_outlier_detector(unwrap(model)[0]):
         raise CommandError(f"{path} is a one-class model, which has no score. Use predict.")
     rows = later_files.examples(model, recipe, file, flags, target)
     guess = recipe.guess
     if guess is None:
-        guess = trivial_guess(rows.y, rows.weights, is_classification=hasattr(model, "classes_"))
+        guess = trivial_guess(rows.y, rows.weights, is_classification=is_classifier(model))
     machine = later_files.after_preparation(model)
     outcome = Outcome.of(machine, rows.X, rows.y, rows.weights, guess)
     result = summary.of_outcome(outcome)
@@ -57,11 +60,11 @@ def inspect(path: Path, *, as_json: bool) -> None:
 def verify(path: Path, data: str, target: str | None, flags: FileFlags, *, as_json: bool) -> int:
     (model, recipe), file = open_model(path), DataFile(data)
     final, machine = unwrap(model)[0], later_files.after_preparation(model)
-    if getattr(final, "certificate_", None) is None or not hasattr(final, "dual_coef_"):
+    if not is_svm(final) or model_of(final).certificate is None:
         raise CommandError(
             f"{path} does not record the problem that it solves, which verify needs."
         )
-    if hasattr(final, "offset_"):
+    if is_outlier_detector(final):
         certificate = widemargin.verify(
             machine, later_files.questions(model, recipe, file, flags)[0]
         )

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn.base import is_classifier
 
 from widemargin._cli import files, sequences, string_lists, targets
 from widemargin._cli.console import CommandError, Exit, note, relay
 from widemargin._cli.dataset import Dataset, amounts, answered_rows
 from widemargin._cli.flags import FileFlags
 from widemargin._cli.recipe import Recipe, encoder_of
+from widemargin._estimators.kernel_model import KernelModel
 from widemargin._inspection.unwrap import unwrap
 from widemargin._types import Floats
 from widemargin.io._encoder import TableEncoder
@@ -59,7 +61,7 @@ def examples(
         table, weights = answered_rows(table, target, weight, file.name)
         frame = pl.DataFrame([column for column in table.frame if column.name != target])
         X, values, lines = _features(model, recipe, frame), table.frame[target], table.lines
-    if not hasattr(model, "classes_"):
+    if not is_classifier(model):
         return Dataset(X, amounts(values), weights, lines)
     classes = model.classes_.tolist()
     labels = recipe.labels or dict(zip(targets.keys(pl.Series(classes)), classes, strict=True))
@@ -82,8 +84,14 @@ def _sparse(model: Any, recipe: Recipe, file: files.DataFile) -> files.Sparse:
     sparse = files.read_sparse(file, first_index, model.n_features_in_)
     if encoder := encoder_of(model):
         return replace(sparse, X=encoder._encode(sparse.X.toarray())[0])
-    is_dense = isinstance(getattr(unwrap(model)[0], "support_vectors_", None), np.ndarray)
+    is_dense = isinstance(_support_vectors(model), np.ndarray)
     return replace(sparse, X=sparse.X.toarray()) if is_dense else sparse
+
+
+def _support_vectors(model: Any) -> Any:
+    """Return those of a kernel model, which takes only rows of their kind."""
+    final = unwrap(model)[0]
+    return final.support_vectors_ if isinstance(final, KernelModel) else None
 
 
 def _table(
@@ -132,7 +140,7 @@ def _note_other_units(encoder: TableEncoder, matrix: Floats) -> None:
 def _unprepared(model: Any, frame: pl.DataFrame) -> Any:
     """Return the rows for a model that was saved from Python without a TableEncoder."""
     names = getattr(model, "feature_names_in_", None)
-    vectors: Any = getattr(unwrap(model)[0], "support_vectors_", None)
+    vectors = _support_vectors(model)
     takes_text = isinstance(vectors, np.ndarray | list) and np.asarray(vectors).dtype.kind in "OU"
     if takes_text and names is None and np.ndim(vectors) == 1:
         texts = sequences.likeliest(frame, sequences.text_columns(frame))

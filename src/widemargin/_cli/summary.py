@@ -3,8 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
+from sklearn.base import is_classifier, is_outlier_detector
+
 from widemargin._cli.console import aligned
 from widemargin._cli.recipe import Recipe, encoder_of
+from widemargin._inspection.model_of import support_count
 from widemargin._inspection.scores import TITLES, Outcome, shown_number, shown_score
 from widemargin._inspection.settings import settings_of
 from widemargin._inspection.unwrap import unwrap
@@ -24,24 +27,24 @@ def of_certificate(certificate: Certificate | None) -> dict[str, Any] | None:
 
 
 def of_model(model: Any, recipe: Recipe) -> dict[str, Any]:
-    machine, encoder = unwrap(model)[0], encoder_of(model)
-    classes = machine.classes_.tolist() if hasattr(machine, "classes_") else None
-    other = "one-class" if hasattr(machine, "offset_") else "regression"
+    final, encoder = unwrap(model)[0], encoder_of(model)
+    classes = final.classes_.tolist() if is_classifier(final) else None
+    other = "one-class" if is_outlier_detector(final) else "regression"
     columns = dict.fromkeys(map(str, getattr(model, "feature_names_in_", ())), "number")
     if recipe.sequence is not None:
         columns = {recipe.sequence: "sequence"}
     return {
-        "estimator": type(machine).__name__,
+        "estimator": type(final).__name__,
         "task": other if classes is None else "classification",
         "target": recipe.target,
         "classes": classes,
-        "settings": settings_of(machine),
-        "support_vectors": len(machine.support_) if hasattr(machine, "support_") else None,
-        "features": getattr(machine, "n_features_in_", None),
+        "settings": settings_of(final),
+        "support_vectors": support_count(final),
+        "features": getattr(final, "n_features_in_", None),
         "columns": encoder.kinds_ if encoder else columns,
         "set_aside": encoder.set_aside_ if encoder else {},
-        "probabilities": hasattr(machine, "predict_proba"),
-        "certificate": of_certificate(getattr(machine, "certificate_", None)),
+        "probabilities": hasattr(final, "predict_proba"),
+        "certificate": of_certificate(getattr(final, "certificate_", None)),
         **{name: recipe.training.get(name) for name in ("rows", "search", "held_out")},
     }
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from widemargin._data import Rows
 from widemargin._formulations.conditions import Conditions, hinge
-from widemargin._formulations.formulation import Answers, Formulation, Solver, costs_of
+from widemargin._formulations.formulation import Formulation, Solver, costs_of
 from widemargin._formulations.linear_route import by_weights
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.roles import Roles
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
@@ -47,6 +48,9 @@ class CSvc(Formulation):
 
     def solver(self, kernel: Kernel, rows: Rows) -> Solver:
         return by_weights(self, kernel, rows, self.C, None)
+
+    def roles(self, tasks: Tasks, answers: Answers) -> Roles:
+        return Roles.of_band(tasks, answers, self.C * tasks.weights)
 
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         prices, total = hinge(tasks, self.C * tasks.weights), 0.0 if self.fit_intercept else None

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widemargin._formulations.formulation import Answers
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.tolerance import Measures
 from widemargin._types import Floats, Mask
@@ -64,21 +63,18 @@ class Conditions:
         """y - f."""
         return self._centred - self.answers.sums
 
-    @cached_property
-    def squared_norms(self) -> Floats:
-        return self.tasks.subsets.sum(self.answers.coefficients * self.answers.sums)
-
     def primal(self) -> Floats:
         under = self.below * np.maximum(self.residuals - self.epsilon, 0)
         over = self.above * np.maximum(-self.residuals - self.epsilon, 0)
-        return self.squared_norms / 2 + self._offset + self.tasks.subsets.sum(under + over)
+        loss = self.tasks.subsets.sum(under + over)
+        return self.answers.squared_norms(self.tasks) / 2 + self._offset + loss
 
     def dual(self) -> Floats:
         """Targets are measured from a free intercept, since they may lie far from zero."""
         x = self.answers.coefficients
         gains = x * (self.tasks.targets if self.total is None else self._centred)
         gained = self.tasks.subsets.sum(gains - self.epsilon * np.abs(x))
-        return gained + self._offset - self.squared_norms / 2
+        return gained + self._offset - self.answers.squared_norms(self.tasks) / 2
 
     def slopes(self, among: Mask | bool = True) -> tuple[Floats, Floats]:
         """Return the dual's steepest slope as a coefficient in I_up rises, and as one falls."""

@@ -6,9 +6,10 @@ import numpy as np
 
 from widemargin._data import Rows
 from widemargin._formulations.conditions import Conditions
-from widemargin._formulations.formulation import Answers, Formulation, Solver, costs_of, interleaved
+from widemargin._formulations.formulation import Formulation, Solver, costs_of, interleaved
 from widemargin._formulations.linear_route import by_weights
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.roles import Roles
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
@@ -56,6 +57,10 @@ class EpsilonSvr(Regression):
 
     def solver(self, kernel: Kernel, rows: Rows) -> Solver:
         return by_weights(self, kernel, rows, self.C, self.epsilon)
+
+    def roles(self, tasks: Tasks, answers: Answers) -> Roles:
+        costs = np.where(tasks.weights > 0, self.C, 0) * tasks.weights
+        return Roles.of_tube(tasks, answers, costs, self.epsilon)
 
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         costs, total = self.C * tasks.weights, 0.0 if self.fit_intercept else None

@@ -4,14 +4,14 @@ The dual variables are signed, x_i = y_i alpha_i, so that f = Kx + b whatever th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.roles import Roles
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
@@ -26,21 +26,20 @@ Solver: TypeAlias = Callable[[Tasks, Gram, Settings, Solutions | None], Solution
 _VANISHING = 64
 
 
-@dataclass(frozen=True)
-class Answers:
-    """What a model says on some tasks: f = `sums` + `intercepts`, where sums = K `coefficients`.
+class Formulation:
+    """An objective. It needs `dual` to be fitted, `check` to be verified, `roles` to be diagnosed.
 
-    `sizes` is abs(K) abs(coefficients), to which the rounding of the sums is proportional.
+    One that is not a single dual overrides `solve`.
     """
 
-    coefficients: Floats
-    sums: Floats
-    intercepts: Floats
-    sizes: Floats | float = 0.0
+    # Whether a linear model is judged by its own w, rather than by the w of its multipliers.
+    solved_for_w: ClassVar[bool] = False
 
+    # Whether all the tasks of a model make one problem, with one set of measures.
+    joint: ClassVar[bool] = False
 
-class Formulation:
-    """An objective. Most need only `dual`; one that is not a single dual overrides `solve`."""
+    # Whether `roles` reads the width of a tube off the rows, which must be the training rows then.
+    finds_its_tube: ClassVar[bool] = False
 
     @property
     def moves_with_the_origin(self) -> bool:
@@ -76,6 +75,10 @@ class Formulation:
 
         It never calls `dual` or a solver, so that `verify` stays independent of them.
         """
+        raise NotImplementedError
+
+    def roles(self, tasks: Tasks, answers: Answers) -> Roles:
+        """Say where each row lies. On rows that the model has not seen, the coefficients are 0."""
         raise NotImplementedError
 
 

@@ -12,8 +12,9 @@ from widemargin._data import NumericRows, Rows
 from widemargin._data.dataset import Dataset
 from widemargin._data.design import Design
 from widemargin._formulations.conditions import Conditions, hinge
-from widemargin._formulations.formulation import Answers, Formulation, Solver, one_by_one
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.formulation import Formulation, Solver, one_by_one
+from widemargin._formulations.roles import Roles
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._lazy import public
 from widemargin._solvers.control import Settings
@@ -74,6 +75,9 @@ class HardMargin(Formulation):
 
     fit_intercept: bool = True
 
+    # The multipliers of a thin band cancel too much to give w.
+    solved_for_w = True
+
     @property
     def moves_with_the_origin(self) -> bool:
         return self.fit_intercept
@@ -105,19 +109,20 @@ class HardMargin(Formulation):
         """`rows` are given if psi is the identity."""
         return one_by_one(tasks, start, partial(self._solve_one, rows, gram, settings))
 
+    def roles(self, tasks: Tasks, answers: Answers) -> Roles:
+        return Roles.of_band(tasks, answers, np.where(tasks.weights > 0, np.inf, 0))
+
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         """The primal is that of f divided by its least margin, which makes it feasible."""
-        each, used = tasks.subsets, tasks.weights > 0
-        prices, total = hinge(tasks, np.where(used, np.inf, 0)), 0.0 if self.fit_intercept else None
-        found = Conditions(tasks, answers, *prices, total=total)
-        margins = tasks.targets * (answers.sums + each.spread(answers.intercepts))
-        least, mass = (
-            each.min(np.where(used, margins, np.inf)),
-            each.sum(tasks.targets * answers.coefficients),
-        )
-        primal = np.full(len(tasks), np.inf)
-        np.divide(found.squared_norms / 2, least**2, out=primal, where=least > 0)
-        return found.measures(primal=primal, price=2 * mass)
+        each, roles = tasks.subsets, self.roles(tasks, answers)
+        least = each.min(np.where(tasks.weights > 0, roles.margins, np.inf))
+        primal, mass = np.full(len(tasks), np.inf), each.sum(roles.alphas)
+        np.divide(answers.squared_norms(tasks) / 2, least**2, out=primal, where=least > 0)
+        pull = None if answers.pull is None else answers.pull(answers.coefficients)[0]
+        dual = mass - replace(answers, w=pull).squared_norms(tasks) / 2
+        total = 0.0 if self.fit_intercept else None
+        found = Conditions(tasks, answers, *hinge(tasks, roles.costs), total=total)
+        return found.measures(primal=primal, dual=dual, price=2 * mass)
 
     def _solve_one(
         self,

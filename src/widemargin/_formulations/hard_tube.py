@@ -7,8 +7,8 @@ import numpy as np
 
 from widemargin._data import Rows
 from widemargin._formulations.epsilon_svr import EpsilonSvr
-from widemargin._formulations.formulation import Answers, Solver, one_by_one
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.formulation import Solver, one_by_one
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Solutions

@@ -6,8 +6,9 @@ import numpy as np
 
 from widemargin._data.dataset import Dataset
 from widemargin._formulations.conditions import Conditions, hinge
-from widemargin._formulations.formulation import Answers, Formulation, make_constant, vanished
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.formulation import Formulation, make_constant, vanished
+from widemargin._formulations.roles import Roles
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
@@ -74,6 +75,12 @@ class NuSvc(Formulation):
         make_constant(found, zero, np.where(positive > negative, 1.0, -1.0))
         return found
 
+    def roles(self, tasks: Tasks, answers: Answers) -> Roles:
+        """f was divided by its margin rho, which makes it the C-SVC at C = 1 / rho."""
+        each, total = tasks.subsets, self.nu * tasks.subsets.sum(tasks.weights)
+        C = each.sum(np.abs(answers.coefficients)) / np.where(total > 0, total, 1)
+        return Roles.of_band(tasks, answers, each.spread(C) * tasks.weights)
+
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         """Under an indefinite kernel the stationary rho can be negative; f keeps only its size."""
         found, other = (self._check(tasks, answers, sign) for sign in (1, -1))
@@ -99,7 +106,7 @@ class NuSvc(Formulation):
         violation = np.maximum(found.violation(positive), found.violation(~positive))
         return found.measures(
             primal=found.primal() - total * sign * rho,
-            dual=np.where(mass > 0, -found.squared_norms / 2, -np.inf),
+            dual=np.where(mass > 0, -undone.squared_norms(tasks) / 2, -np.inf),
             violation=np.where(mass > 0, violation, np.inf),
         )
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from widemargin._formulations.conditions import Conditions
 from widemargin._formulations.epsilon_svr import EpsilonSvr, Regression
-from widemargin._formulations.formulation import Answers, costs_of, interleaved
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.formulation import costs_of, interleaved
+from widemargin._formulations.roles import Roles
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
@@ -24,6 +25,8 @@ class NuSvr(Regression):
 
     C: float
     nu: float
+
+    finds_its_tube = True
 
     def dual(self, tasks: Tasks, tolerance: Tolerance) -> Problems:
         costs = costs_of(self.C, tasks)
@@ -58,6 +61,10 @@ class NuSvr(Regression):
                 found.put(number, second)
             found.steps[number] = first.steps[0] + second.steps[0]
         return found
+
+    def roles(self, tasks: Tasks, answers: Answers) -> Roles:
+        epsilon = self._epsilon(tasks, np.abs(tasks.targets - answers.scores(tasks))).item()
+        return Roles.of_tube(tasks, answers, self.C * tasks.weights, epsilon)
 
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         each, x, costs = tasks.subsets, answers.coefficients, self.C * tasks.weights

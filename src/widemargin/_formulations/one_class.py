@@ -1,12 +1,13 @@
-"""The one-class machine: the widest margin between the rows and the origin."""
+"""The one-class SVM: the widest margin between the rows and the origin."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from widemargin._formulations.conditions import Conditions
-from widemargin._formulations.formulation import Answers, Formulation, make_constant, vanished
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.formulation import Formulation, make_constant, vanished
+from widemargin._formulations.roles import Kind, Roles
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
@@ -56,13 +57,24 @@ class OneClass(Formulation):
         make_constant(found, vanished(found), 0.0)
         return found
 
+    def roles(self, tasks: Tasks, answers: Answers) -> Roles:
+        return Roles(
+            kind=Kind.ONE_CLASS,
+            tasks=tasks,
+            scores=answers.scores(tasks),
+            margins=answers.scores(tasks),
+            alphas=answers.coefficients,
+            costs=tasks.weights,
+            unit=self._total(tasks).item(),
+        )
+
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         """With b = -rho, a row pays for a score below 0."""
         zeros, total = np.zeros(len(tasks.rows)), self._total(tasks)
         found = Conditions(
             replace(tasks, targets=zeros), answers, tasks.weights, zeros, total=total
         )
-        return found.measures(dual=-found.squared_norms / 2)
+        return found.measures(dual=-answers.squared_norms(tasks) / 2)
 
     def _total(self, tasks: Tasks) -> Floats:
         return self.nu * tasks.subsets.sum(tasks.weights)

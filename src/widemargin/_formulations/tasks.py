@@ -1,5 +1,6 @@
-"""The binary problems of a fit, before any objective is put on them."""
+"""The binary problems of a fit, before any objective is put on them, and a model's answers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -87,3 +88,33 @@ class Tasks:
         each = self.subsets
         order = np.lexsort((self.targets, each.spread(np.arange(len(each)))))
         return np.asarray(self.targets[order[each.starts[:-1] + each.sizes // 2]])
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a model says on some tasks: f = `sums` + `intercepts`, where sums = K `coefficients`.
+
+    Attributes
+    ----------
+    sizes : (entries,) float
+        abs(K) abs(coefficients), to which the rounding of the sums is proportional.
+    w : (tasks, features) float, optional
+        Where the kernel's features are at hand, w itself. The sums are then its products.
+    pull : callable, optional
+        For a formulation that is solved for w: maps multipliers to their w, and its terms' sizes.
+    """
+
+    coefficients: Floats
+    sums: Floats
+    intercepts: Floats
+    sizes: Floats | float = 0.0
+    w: Floats | None = None
+    pull: Callable[[Floats], Floats] | None = None
+
+    def scores(self, tasks: Tasks) -> Floats:
+        return self.sums + tasks.subsets.spread(self.intercepts)
+
+    def squared_norms(self, tasks: Tasks) -> Floats:
+        if self.w is None:
+            return tasks.subsets.sum(self.coefficients * self.sums)
+        return np.asarray(np.vecdot(self.w, self.w))

@@ -1,31 +1,26 @@
 """What each training row means to a fitted model."""
 
 from dataclasses import dataclass
+from html import escape
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from widemargin._estimators import inputs
-from widemargin._inspection import display, multipliers
-from widemargin._inspection.fitted import NotTrainingData
-from widemargin._inspection.multipliers import Solved
-from widemargin._inspection.roles import (
-    LEFT_OUT,
-    Kind,
-    Placed,
-    count_rows,
-    gather,
-    has_nu,
-    overall_roles,
-    place,
-    tightest,
-)
+from widemargin._formulations.roles import Kind
+from widemargin._inspection.display import Table, printable
+from widemargin._inspection.placement import Placement
 from widemargin._inspection.unwrap import unwrap
 from widemargin._lazy import public
 from widemargin._types import Array, Floats, Indices, Mask
 
 _NUMBERS = ("score", "margin", "distance", "slack", "alpha", "slack_multiplier", "cost")
+
+# The role of a row whose class was given no weight, so that the model does not know it.
+_LEFT_OUT = "left out"
+
+# Lines shown of the longer tables, so that the whole fits on a screen.
+_WORST_ROWS, _WORST_PROBLEMS = 5, 10
 
 
 @public("widemargin")
@@ -130,14 +125,15 @@ class Diagnosis:
         return narwhals.from_dict(columns, backend=library).to_native()
 
     def __repr__(self) -> str:
-        return display.as_text(self)
+        return "\n\n".join([_title(self), *(table.text() for table in _tables(self))])
 
     def _repr_html_(self) -> str:
-        return display.as_html(self)
+        tables = "".join(table.html() for table in _tables(self))
+        return f"<div><p><strong>{escape(_title(self))}</strong></p>{tables}</div>"
 
 
 def diagnose(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Diagnosis:
-    """Tell what each training row means to a fitted model. It costs one prediction on X.
+    """Tell what each training row means to a fitted model. It costs a prediction or two on X.
 
     Parameters
     ----------
@@ -157,100 +153,127 @@ def diagnose(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Di
     >>> diagnose(SVC(kernel="linear").fit(X, y), X, y).role.tolist()
     ['outside', 'on the margin', 'on the margin', 'outside']
     """
-    model, X = unwrap(model, X)
-    weights = inputs.row_weights(sample_weight, count_rows(X))
-    problems = place(model, X, y, weights)
-    solved = multipliers.solve(model, X, y, weights, problems)
-    kind, roles = problems[0].kind, [part.roles(_has_converged(model)) for part in solved]
-    target = None if kind is Kind.ONE_CLASS else np.array(y).ravel()
-    parts = tuple(_part(*each, target, weights) for each in zip(solved, roles, strict=True))
-    chosen = tightest(problems, len(weights))
-    blanks = dict.fromkeys(_NUMBERS, np.nan) | {"alpha": 0, "cost": 0, "problem": ""}
-    columns: dict[str, Any] = {
-        field: gather(problems, chosen, [getattr(part, field) for part in parts], blank)
-        for field, blank in blanks.items()
-    }
-    overall = overall_roles(model, X, y, gather(problems, chosen, roles, -1))
-    columns["role"] = np.array([*kind.value, LEFT_OUT], object)[overall]
-    support = np.zeros(len(weights), bool)
-    for part in parts:
-        support[part.row] |= part.support
-    used = np.where(chosen >= 0, weights, 0)
-    return Diagnosis(
-        row=np.arange(len(weights)),
-        target=target,
-        support=support,
-        norm=float(np.linalg.norm([part.norm for part in parts])),
-        objective=sum(part.objective for part in parts),
-        epsilon=parts[0].epsilon,
-        name=type(model).__name__,
-        parts=parts,
-        **columns,
-        **_totals(kind, columns["role"], np.nan_to_num(columns["slack"]), support, used),
-    )
+    estimator, X = unwrap(model, X)
+    placed = Placement(estimator, X, y, sample_weight, training=True)
+    roles, tasks, weights = placed.roles, placed.roles.tasks, placed.posed.weights
+    target = None if roles.kind is Kind.ONE_CLASS else np.array(y).ravel()
+    names, columns = _problem_names(placed), _columns(placed)
+    columns["problem"] = tasks.subsets.spread(np.array(names, object))
 
-
-def roles_of(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Placed, Floats, Indices]:
-    """Return the first problem, and each row's least margin and role. The rows may be unseen."""
-    weights = inputs.row_weights(sample_weight, count_rows(X))
-    problems = place(model, X, y, weights)
-    try:
-        solved = multipliers.solve(model, X, y, weights, problems)
-        roles = [part.roles(_has_converged(model)) for part in solved]
-    except NotTrainingData as error:
-        if problems[0].kind is Kind.TUBE and has_nu(model):
-            error.add_note("The tube of a nu model can be found only from its training data.")
-            raise
-        roles = [problem.roles() for problem in problems]
-    chosen = tightest(problems, len(weights))
-    margins = gather(problems, chosen, [problem.margins for problem in problems], np.nan)
-    return problems[0], margins, overall_roles(model, X, y, gather(problems, chosen, roles, -1))
-
-
-def _has_converged(model: Any) -> bool:
-    return not getattr(model, "fit_status_", 0) and getattr(
-        getattr(model, "certificate_", None), "converged", True
-    )
-
-
-def _part(solved: Solved, roles: Indices, target: Array | None, weights: Floats) -> Diagnosis:
-    p, alpha = solved.placed, np.abs(solved.coefficients)
-    role = np.array(p.kind.value, object)[roles]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        distance = np.abs(
-            p.targets - p.scores if p.kind is Kind.TUBE else p.scores / solved.lengths
+    def diagnosis(rows: Indices, arrays: dict[str, Any], **figures: Any) -> Diagnosis:
+        codes, own = arrays.pop("role"), weights[rows]
+        counts = {name: int((codes == code).sum()) for code, name in enumerate(roles.kind.value)}
+        if left_out := int((codes < 0).sum()):
+            counts[_LEFT_OUT] = left_out
+        return Diagnosis(
+            row=rows,
+            target=None if target is None else target[rows],
+            role=np.array([*roles.kind.value, _LEFT_OUT], object)[codes],
+            hinge_risk=float(own @ np.where(codes < 0, 0, arrays["slack"]) / (own.sum() or 1)),
+            leave_one_out_bound=float(own @ arrays["support"] / (own.sum() or 1)),
+            epsilon=roles.epsilon,
+            counts=counts,
+            **arrays,
+            **figures,
         )
-    room = np.maximum(solved.costs - alpha, 0)
-    return Diagnosis(
-        row=p.rows,
-        target=None if target is None else target[p.rows],
-        problem=np.broadcast_to(np.array(p.name, object), len(alpha)),
-        role=role,
-        score=p.scores,
-        margin=p.margins,
-        distance=distance,
-        slack=p.slacks,
-        alpha=alpha,
-        slack_multiplier=np.full(len(alpha), np.nan) if solved.squared else room,
-        cost=solved.costs,
-        support=alpha > 0,
-        norm=solved.norm,
-        objective=solved.objective,
-        epsilon=p.epsilon if p.kind is Kind.TUBE else None,
-        name=p.name,
-        **_totals(p.kind, role, p.slacks, alpha > 0, weights[p.rows]),
+
+    parts = []
+    for number, name in enumerate(names):
+        span, norm = tasks.subsets.span(number), float(placed.norms[number])
+        arrays = {field: column[span] for field, column in columns.items()}
+        objective = float(placed.objectives[number])
+        parts.append(diagnosis(tasks.rows[span], arrays, norm=norm, objective=objective, name=name))
+    blanks = dict.fromkeys(_NUMBERS, np.nan) | {"alpha": 0, "cost": 0, "problem": ""}
+    arrays = {field: placed.by_row(columns[field], blank) for field, blank in blanks.items()}
+    support = np.bincount(tasks.rows, columns["support"], len(weights)) > 0
+    return diagnosis(
+        np.arange(len(weights)),
+        arrays | {"role": placed.row_roles(), "support": support},
+        norm=float(np.linalg.norm(placed.norms)),
+        objective=float(placed.objectives.sum()),
+        name=type(estimator).__name__,
+        parts=tuple(parts),
     )
 
 
-def _totals(
-    kind: Kind, role: Array, slack: Floats, support: Mask, weights: Floats
-) -> dict[str, Any]:
-    counts = {name: int((role == name).sum()) for name in kind.value}
-    if left_out := len(role) - sum(counts.values()):
-        counts[LEFT_OUT] = left_out
-    total = weights.sum() or 1.0
+def _problem_names(placed: Placement) -> list[str]:
+    posed = placed.posed
+    if posed.model.n_classes == 1:
+        return [""]
+    labels = [str(label) for label in posed.estimator.classes_]
+    if not posed.against_the_rest:
+        return [f"{labels[i]} vs {labels[j]}" for i, j in zip(*posed.pairs, strict=True)]
+    return ["all classes"] if posed.formulation.joint else [f"{c} vs the rest" for c in labels]
+
+
+def _columns(placed: Placement) -> dict[str, Array]:
+    """Return the arrays of the parts, end to end."""
+    roles, tasks, alpha = placed.roles, placed.roles.tasks, np.abs(placed.roles.alphas)
+    lengths = tasks.subsets.spread(placed.norms) if roles.lengths is None else roles.lengths
+    with np.errstate(divide="ignore", invalid="ignore"):
+        away = tasks.targets - roles.scores if roles.kind is Kind.TUBE else roles.scores / lengths
     return {
-        "counts": counts,
-        "hinge_risk": float(weights @ slack / total),
-        "leave_one_out_bound": float(weights @ support / total),
+        "role": placed.entry_roles,
+        "score": roles.scores,
+        "margin": roles.margins,
+        "distance": np.abs(away),
+        "slack": roles.slacks,
+        "alpha": alpha,
+        "slack_multiplier": np.where(roles.squared, np.nan, np.maximum(roles.costs - alpha, 0)),
+        "cost": roles.costs,
+        "support": alpha > 0,
     }
+
+
+def _title(d: Diagnosis) -> str:
+    scope = f" in {len(d.parts):,} binary problems" if len(d.parts) > 1 else ""
+    return f"{printable(d.name)}: {len(d.row):,} rows{scope}, {d.support.sum():,} support vectors"
+
+
+def _tables(d: Diagnosis) -> list[Table]:
+    roles = [(role, f"{n:,}", f"{n / len(d.row):.1%}") for role, n in d.counts.items()]
+    figures = [
+        ("norm of w", f"{d.norm:.4g}"),
+        *([] if d.epsilon is None else [("epsilon", f"{d.epsilon:.4g}")]),
+        ("hinge risk", f"{d.hinge_risk:.4g}"),
+        ("objective", f"{d.objective:.6g}"),
+        ("leave-one-out bound", f"{d.leave_one_out_bound:.1%}"),
+    ]
+    tables = [Table("lrr", roles, ("role", "rows", "share")), Table("lr", figures)]
+    if len(d.parts) > 1:
+        tables.append(_problems(d))
+    # The first two roles have no slack beyond the tolerance.
+    violators = np.flatnonzero((d.slack > 0) & ~np.isin(d.role, list(d.counts)[:2]))
+    return [*tables, _worst_rows(d, violators.tolist())] if len(violators) else tables
+
+
+def _problems(d: Diagnosis) -> Table:
+    shown = sorted(d.parts, key=lambda part: -part.hinge_risk)[:_WORST_PROBLEMS]
+    lines = [
+        (
+            part.name,
+            f"{part.support.sum():,}",
+            f"{part.counts['misclassified']:,}",
+            f"{part.norm:.4g}",
+            f"{part.hinge_risk:.4g}",
+        )
+        for part in shown
+    ]
+    header = ("problem", "vectors", "misclassified", "norm", "hinge risk")
+    return Table("lrrrr", lines, header, "The hardest problems")
+
+
+def _worst_rows(d: Diagnosis, violators: list[int]) -> Table:
+    worst = np.take(violators, np.argsort(-d.slack[violators], kind="stable")[:_WORST_ROWS])
+    columns = {"row": ("r", [str(row) for row in d.row[worst]])}
+    if d.target is not None:
+        numeric = d.epsilon is not None and d.target.dtype.kind == "f"
+        columns["target"] = "l", [f"{y:.6g}" if numeric else str(y) for y in d.target[worst]]
+    if len(d.parts) > 1:
+        columns["problem"] = "l", d.problem[worst].tolist()
+    columns["role"] = "l", d.role[worst].tolist()
+    for name in ("margin", "alpha"):
+        columns[name] = "r", [f"{value:.4g}" for value in getattr(d, name)[worst]]
+    sides, cells = zip(*columns.values(), strict=True)
+    lines = list(zip(*cells, strict=True))
+    return Table("".join(sides), lines, list(columns), "The rows with the most slack")

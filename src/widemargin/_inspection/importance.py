@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from widemargin._data import Rows, SparseRows, as_rows, dense
+from widemargin._data import Rows, SparseRows, dense
 from widemargin._gram.gradient import no_columns
 from widemargin._gram.gram import slices
 from widemargin._inspection.display import Table
-from widemargin._inspection.roles import is_pairwise, on_landmarks
+from widemargin._inspection.model_of import is_svm, model_of
 from widemargin._inspection.unwrap import column_names, unwrap
-from widemargin._model.model import Model
 from widemargin._runtime import threads
 from widemargin._types import Floats
 from widemargin.kernels import Kernel, Linear
@@ -52,14 +51,14 @@ class NamedImportances(np.ndarray[Any, np.dtype[np.float64]]):
 def feature_importance(model: Any) -> Floats:
     """Return the root mean square of df/dx_j over the support vectors, for each column j.
 
-    For a linear machine that is abs(w_j). With several binary problems, the mean is also over
+    For a linear model that is abs(w_j). With several binary problems, the mean is also over
     those, and for a Nystrom model it is over the landmarks. The columns should be on one scale.
     It suits `sklearn.feature_selection.RFE`, as ``importance_getter=feature_importance``.
 
     Parameters
     ----------
     model : fitted estimator
-        One of our machines, or a pipeline or search that ends in one.
+        One of our support vector machines, or a pipeline or search that ends in one.
 
     Returns
     -------
@@ -77,33 +76,26 @@ def feature_importance(model: Any) -> Floats:
     return named
 
 
-def _importances(model: Any) -> Floats:
-    machine = getattr(model, "_model", None)
-    if isinstance(machine, Model) and not isinstance(machine.kernel, Linear):
-        if isinstance(machine.kernel, Precomputed):
-            raise no_columns('With kernel="precomputed" the model sees only kernel values')
-        return _of_sums(model, machine.kernel, machine.basis, machine.expansion.data)
-    if on_landmarks(model):
-        return _of_sums(model, model.kernel_, as_rows(model.landmarks_), model.landmark_coef_.T)
-    if hasattr(model, "coef_") and (is_pairwise(model) or hasattr(model, "intercept_scaling")):
-        functions = np.atleast_2d(dense(model.coef_))
-        return np.sqrt((functions**2).mean(axis=0))  # type: ignore[no-any-return]
-    raise TypeError(
-        f"feature_importance cannot differentiate this {type(model).__name__}. Pass a support "
-        "vector machine of widemargin, or a pipeline or search that ends in one."
-    )
-
-
-def _of_sums(model: Any, kernel: Kernel, vectors: Rows, coefficients: Any) -> Floats:
-    """`coefficients` has one row per vector and one column per problem."""
-    if (width := getattr(model, "n_features_in_", None)) is None:
-        raise no_columns(f"The kernel {kernel!r} works on objects")
-    squares, by_problem = np.zeros(width), sp.csc_array(coefficients)
+def _importances(estimator: Any) -> Floats:
+    if not is_svm(estimator):
+        raise TypeError(
+            f"feature_importance cannot differentiate this {type(estimator).__name__}. Pass a "
+            "support vector machine, or a pipeline or search that ends in one."
+        )
+    model = model_of(estimator)
+    if isinstance(model.kernel, Precomputed):
+        raise no_columns('With kernel="precomputed" the model sees only kernel values')
+    if isinstance(model.kernel, Linear):
+        w = model.expansion.data.T @ model.basis.data if model.weights is None else model.weights
+        return np.sqrt((dense(w) ** 2).mean(axis=0))  # type: ignore[no-any-return]
+    if (width := getattr(estimator, "n_features_in_", None)) is None:
+        raise no_columns(f"The kernel {model.kernel!r} works on objects")
+    squares, by_problem = np.zeros(width), sp.csc_array(model.expansion.data)
     for number in range(by_problem.shape[1]):
         own = slice(by_problem.indptr[number], by_problem.indptr[number + 1])
         if own.stop > own.start:
-            used = vectors.take(by_problem.indices[own].astype(np.intp))
-            squares += _mean_squares(kernel, used, by_problem.data[own], width)
+            used = model.basis.take(by_problem.indices[own].astype(np.intp))
+            squares += _mean_squares(model.kernel, used, by_problem.data[own], width)
     return np.sqrt(squares / by_problem.shape[1])  # type: ignore[no-any-return]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import metrics
+from sklearn.base import is_classifier
 
 from widemargin._types import Array, Floats
 
@@ -32,7 +33,7 @@ class Outcome:
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, weights: Floats | None, guess: Any) -> "Outcome":
-        truth, classes = np.asarray(y).ravel(), getattr(model, "classes_", None)
+        truth, classes = np.asarray(y).ravel(), model.classes_ if is_classifier(model) else None
         is_binary = classes is not None and len(classes) == 2 and set(truth) == set(classes)
         ranking = model.decision_function(X) if is_binary else None
         return cls(truth, model.predict(X), guess, weights, classes is not None, ranking)

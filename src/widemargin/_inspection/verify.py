@@ -1,24 +1,26 @@
 """Checking a fit without trusting the solver."""
 
-import math
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from widemargin._data import dense
+from widemargin._data.dataset import Dataset
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.expression import Definiteness
-from widemargin._inspection import conditions
-from widemargin._inspection.fitted import BinaryProblem, Fitted
+from widemargin._gram.gram import slices
+from widemargin._inspection.features import BLOCK_VALUES, Features, plain
+from widemargin._inspection.model_of import has_multipliers
+from widemargin._inspection.posed import Posed
 from widemargin._inspection.unwrap import unwrap
-from widemargin._inspection.verdict import within_rounding
-from widemargin._inspection.verify_linear import verify_linear
-from widemargin._inspection.verify_nystrom import verify_nystrom
-from widemargin._solvers.certificate import ASSUMPTION, Certificate, combine
-from widemargin._solvers.tolerance import Status, Tolerance, relative_gap
-from widemargin.kernels import Linear
-
-# Multipliers may miss their constraints by this share, from rounding in float64 or float32.
-_FEASIBLE, _FEASIBLE_SINGLE = 1e-9, 1e-4
+from widemargin._model.pairs import own_sums
+from widemargin._runtime.properties import cached_property
+from widemargin._solvers.certificate import ASSUMPTION, Certificate, certificate_of
+from widemargin._solvers.tolerance import STOPPED, Measures
+from widemargin._types import Array, Floats, Indices
+from widemargin.kernels._custom import Precomputed
 
 # Support vectors on which a user's kernel is searched for negative curvature.
 _SPECTRUM_ROWS = 400
@@ -27,7 +29,8 @@ _SPECTRUM_ROWS = 400
 def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Certificate:
     """Recompute a model's certificate in plain float64 NumPy, from its public attributes.
 
-    It shares no code with the solvers, and costs rows x support vectors kernel values.
+    It shares no code with the solvers, and costs rows x support vectors kernel values: twice that
+    for a model that misses its `tol`.
 
     Parameters
     ----------
@@ -42,89 +45,82 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Cert
         "optimal" if the model meets its own `tol`, "precision" if rounding could account for what
         it misses by, and otherwise "stopped".
     """
-    model, X = unwrap(model, X)
-    if hasattr(model, "multipliers_"):
-        return verify_nystrom(model, X, y, sample_weight)
-    if not hasattr(model, "dual_coef_"):
+    estimator, X = unwrap(model, X)
+    if not has_multipliers(estimator):
         raise TypeError(
-            f"{type(model).__name__} has no dual_coef_, so there is nothing to verify it by. "
+            f"{type(estimator).__name__} has no dual_coef_, so there is nothing to verify it by. "
             "Pass a support vector machine of widemargin, or a kernel model of sklearn.svm."
         )
-    if not hasattr(model, "kernel"):
-        return verify_linear(model, X, y, sample_weight)
-    fitted = Fitted(model, X, y, sample_weight)
-    definiteness = _definiteness(fitted)
-    parts = [
-        _certify(model, problem, _measure(fitted, number, problem), definiteness)
-        for number, problem in enumerate(fitted.problems())
-    ]
-    return combine(parts, ASSUMPTION if definiteness is Definiteness.ASSUMED else "")
+    posed = Posed(estimator, X, y, sample_weight)
+    kept = posed.weights > 0
+    kept[posed.support] = True
+    data, (indefinite, caveat) = posed.dataset(kept), _premises(posed)
+    source = Features.of(posed) or _KernelSums(posed, data)
+    # A joint problem is checked whole, and other tasks a few at a time.
+    numbers, size = np.arange(len(posed.model.intercepts)), BLOCK_VALUES // source.values_per_task
+    batches = slices(len(numbers), len(numbers) if posed.formulation.joint else size)
+    judged = [_judge(posed, source, data, numbers[some], indefinite) for some in batches]
+    *figures, status = map(np.concatenate, zip(*judged, strict=True))
+    names = "primal", "dual", "gap", "violation"
+    found = Measures(**dict(zip(names, figures, strict=True)), indefinite=indefinite)
+    return certificate_of(found, status, caveat)
 
 
-def _certify(
-    model: Any, problem: BinaryProblem, found: conditions.Measures, definiteness: Definiteness
-) -> Certificate:
-    single = conditions.is_single(problem.coefficients)
-    feasible = found.infeasibility <= (_FEASIBLE_SINGLE if single else _FEASIBLE)
-    # Infeasible multipliers bound nothing.
-    dual = float(found.dual) if feasible else -math.inf
-    gap = relative_gap(max(0.0, float(found.primal) - dual), dual) if feasible else math.inf
-    indefinite = definiteness is Definiteness.INDEFINITE
-    tol, gap_tol = (rule := Tolerance.of(model.tol, found.unit)).kkt, rule.gap
-    blurred = indefinite or within_rounding(found.primal, dual, gap_tol, found.noise * found.price)
-    status: Status = "stopped"
-    if feasible and found.violation <= tol and (indefinite or gap <= gap_tol):
-        status = "indefinite" if indefinite else "optimal"
-    elif feasible and found.violation <= tol + 2 * found.noise and blurred:
-        status = "precision"
-    return Certificate(
-        status=status,
-        primal=float(found.primal),
-        dual=dual,
-        relative_gap=math.nan if indefinite else gap,
-        kkt_violation=float(max(found.violation, 0 if feasible else found.infeasibility)),
-    )
+class _KernelSums:
+    """Each row's sums in the pairs of its own class, from the plain form of the kernel."""
+
+    def __init__(self, posed: Posed, data: Dataset) -> None:
+        self.posed, self.members = posed, data.members
+        # A check holds about eight arrays over the rows of two classes.
+        self.values_per_task = 16 * int(data.members.sizes.max())
+        self.sums = own_sums(partial(_values, posed), posed.table, data.members)
+
+    def answers(self, tasks: Tasks, numbers: Indices) -> Answers:
+        places, posed = self.posed.places(tasks, numbers), self.posed
+        return Answers(posed.table[places], self.sums[places], posed.model.intercepts[numbers])
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """They take a second pass over the kernel, and matter only to a model that misses."""
+        table = np.abs(self.posed.table)
+        return own_sums(lambda *rows: np.abs(_values(self.posed, *rows)), table, self.members)
 
 
-def _measure(fitted: Fitted, number: int, problem: BinaryProblem) -> conditions.Measures:
-    model = fitted.model
-    # scikit-learn gives every model both a C and a nu, so only its arguments tell them apart.
-    params = model.get_params(deep=False)
-    intercept = bool(params.get("fit_intercept", True))
-    if hasattr(model, "offset_"):
-        return conditions.one_class(problem, model.nu)
-    if hasattr(model, "classes_"):
-        if "nu" in params:
-            return conditions.nu_margin(problem, model.nu)
-        if math.isinf(params.get("C", math.inf)):
-            return _hard_margin(fitted, number, problem, intercept)
-        return conditions.soft_margin(problem, model.C, intercept)
-    if "nu" in params:
-        return conditions.nu_tube(problem, model.C, model.nu)
-    return conditions.tube(problem, model.C, model.epsilon, intercept)
+def _judge(
+    posed: Posed, source: Features | _KernelSums, data: Dataset, numbers: Indices, indefinite: bool
+) -> tuple[Array, ...]:
+    """Return the primal, dual, gap, violation and status of some tasks."""
+    formulation, tasks = posed.formulation, posed.tasks(data, numbers)
+    tolerance = formulation.tolerance(tasks, float(posed.estimator.tol))
+
+    def judged(answers: Answers) -> tuple[Array, ...]:
+        found = formulation.check(tasks, answers)
+        # Infeasible multipliers are not stationary, whatever the kernel.
+        found.indefinite = indefinite & (found.dual > -np.inf)
+        return found.primal, found.dual, found.gap, found.violation, tolerance.verdict(found)
+
+    figures = judged(answers := source.answers(tasks, numbers))
+    if STOPPED in figures[-1] and isinstance(source, _KernelSums):
+        return judged(replace(answers, sizes=source.sizes[posed.places(tasks, numbers)]))
+    return figures
 
 
-def _hard_margin(
-    fitted: Fitted, number: int, problem: BinaryProblem, intercept: bool
-) -> conditions.Measures:
-    """Under the linear kernel, judge coef_ itself: a thin band's multipliers cancel too much."""
-    if not isinstance(fitted.kernel, Linear):
-        norm = float(problem.coefficients @ problem.sums)
-        return conditions.hard_margin(problem, intercept, None, norm)
-    model, rows = fitted.model, fitted.rows.take(problem.rows).data
-    sign = -1.0 if len(model.classes_) > 2 else 1.0
-    w = sign * dense(model.coef_[[number]])[0]
-    scores = rows @ w + sign * model.intercept_[number]
-    if intercept and isinstance(rows, np.ndarray):
-        rows = rows - rows.mean(axis=0)
-    pull = rows.T @ problem.coefficients
-    return conditions.hard_margin(problem, intercept, (scores, float(w @ w)), float(pull @ pull))
+def _values(posed: Posed, left: Indices, right: Indices) -> Floats:
+    """Return the kernel values between some training rows."""
+    kernel, rows = posed.model.kernel, posed.rows
+    if isinstance(kernel, Precomputed):
+        return (dense(rows.data[np.ix_(left, right)]) + rows.data[np.ix_(right, left)].T) / 2  # type: ignore[no-any-return]
+    return kernel._values(plain(rows.take(left)), plain(rows.take(right)))
 
 
-def _definiteness(fitted: Fitted) -> Definiteness:
-    known = Definiteness.ASSUMED if fitted.kernel is None else fitted.kernel._definiteness
-    if known is not Definiteness.ASSUMED or len(fitted.support) == 0:
-        return known
-    some = fitted.support[:: 1 + len(fitted.support) // _SPECTRUM_ROWS]
-    eigenvalues = np.linalg.eigvalsh(fitted.values(some, some))
-    return Definiteness.INDEFINITE if eigenvalues[0] < -1e-5 * np.abs(eigenvalues).max() else known
+def _premises(posed: Posed) -> tuple[bool, str]:
+    """Return whether the kernel is indefinite, and what a verdict rests on besides the data."""
+    model, support = posed.model, posed.support
+    if model.multipliers is not None and model.certificate is not None:
+        return False, model.certificate.caveat
+    if model.kernel._definiteness is not Definiteness.ASSUMED:
+        return model.kernel._definiteness is Definiteness.INDEFINITE, ""
+    some = support[:: 1 + len(support) // _SPECTRUM_ROWS]
+    eigenvalues = np.linalg.eigvalsh(_values(posed, some, some)) if len(some) else np.zeros(1)
+    indefinite = bool(eigenvalues[0] < -1e-5 * np.abs(eigenvalues).max())
+    return indefinite, "" if indefinite else ASSUMPTION

@@ -6,6 +6,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.delayed import delayed
+from sklearn.base import is_classifier, is_outlier_detector
 
 from widemargin._inspection.unwrap import unwrap
 from widemargin._runtime import threads
@@ -56,12 +57,11 @@ def predict(model: Any, X: Any, *, method: str = "predict") -> Any:
 
 def _no_predictions(final: Any, method: str) -> Array:
     """Return what a method would give for no rows."""
-    classes = getattr(final, "classes_", None)
-    if classes is None:
-        return np.empty(0, np.intp if method == "predict" and hasattr(final, "offset_") else float)
+    if not is_classifier(final):
+        return np.empty(0, np.intp if method == "predict" and is_outlier_detector(final) else float)
     if method == "predict":
-        return np.empty(0, classes.dtype)
-    count = len(classes)
+        return np.empty(0, final.classes_.dtype)
+    count = len(final.classes_)
     if method == "decision_function" and count == 2:
         return np.empty(0)
     if method == "decision_function" and getattr(final, "decision_function_shape", "") == "ovo":

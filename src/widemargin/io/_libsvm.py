@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -87,11 +88,11 @@ def write_libsvm_model(
     estimator = _sole_estimator(model)
     svm_type = next(
         (name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind)),
-        "c_svc" if hasattr(estimator, "classes_") else "epsilon_svr",
+        "c_svc" if is_classifier(estimator) else "epsilon_svr",
     )
     machine, labels = estimator._model, None
     layout.kernel_fields(machine.kernel)
-    if hasattr(estimator, "classes_"):
+    if is_classifier(estimator):
         labels = _whole_labels(estimator.classes_)
         if labels.tolist() == [-1, 1]:  # LIBSVM always lists these two as 1, -1.
             machine, labels = layout.reordered(machine, np.array([1, 0])), labels[::-1]

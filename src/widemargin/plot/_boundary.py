@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from widemargin._inspection import roles as placing
-from widemargin._inspection.diagnosis import roles_of
+from widemargin._formulations.roles import Kind, Roles
 from widemargin._inspection.importance import feature_importance
-from widemargin._inspection.roles import Kind
+from widemargin._inspection.model_of import model_of
+from widemargin._inspection.placement import Placement
 from widemargin._inspection.unwrap import column_names, steps, unwrap
 from widemargin._types import Floats, Indices
+from widemargin.kernels._custom import Precomputed
 from widemargin.plot import _marks, _style
 from widemargin.plot._plane import Plane
 
@@ -38,7 +39,7 @@ class _Scene:
     spans: list[Floats]
     grid: Any
     points: Floats
-    problem: placing.Placed
+    problem: Roles
     roles: Indices
     codes: Indices
 
@@ -80,22 +81,19 @@ def boundary(
     """
     _style.require_matplotlib()
     final, seen = unwrap(model, X)
-    kind = placing.kind_of(final)
-    if isinstance(kernel := getattr(final, "kernel", None), str) and kernel == "precomputed":
+    if isinstance(model_of(final).kernel, Precomputed):
         raise ValueError('With kernel="precomputed" there are no columns. Use plot.margins.')
     plane = Plane(X)
-    problem, _, roles = roles_of(final, seen, y, sample_weight)
+    placed = Placement(final, seen, y, sample_weight)
+    kind, roles = placed.roles.kind, placed.row_roles()
+    classes = final.classes_ if kind is Kind.CLASSES else ()
     chosen = _default_columns(model, plane, kind) if columns is None else plane.positions(columns)
     caption = plane.hold(chosen)
     spans = [plane.span(j, _GRID_POINTS if len(chosen) == 2 else _CURVE_POINTS) for j in chosen]
     varied = {j: values.ravel() for j, values in zip(chosen, np.meshgrid(*spans), strict=True)}
-    codes = np.zeros(len(roles), np.intp)
-    if kind is Kind.CLASSES:
-        codes = placing.class_codes(final, y, np.zeros(len(roles)))
     points = np.column_stack([plane.values(j) for j in chosen])
-    scene = _Scene(
-        final, spans, unwrap(model, plane.rows(varied))[1], points, problem, roles, codes
-    )
+    grid = unwrap(model, plane.rows(varied))[1]
+    scene = _Scene(final, spans, grid, points, placed.roles, roles, placed.posed.codes)
 
     ax = _style.axes(ax, (7, 4.5))
     ax.set_xlabel(_style.literal(plane.names[chosen[0]]))
@@ -103,7 +101,7 @@ def boundary(
     if len(chosen) == 2:
         ax.set_ylabel(_style.literal(plane.names[chosen[1]]))
         _surface(ax, scene, target) if kind is Kind.TUBE else _regions(ax, scene)
-    elif len(getattr(final, "classes_", ())) > 2:
+    elif len(classes) > 2:
         _strips(ax, scene)
     else:
         ax.set_ylabel(target if kind is Kind.TUBE else "score f(x)")
@@ -113,7 +111,7 @@ def boundary(
         words = fill(f"{caption}. Roles come from all columns.", _CAPTION_WIDTH)
         ax.set_title(_style.literal(words), fontsize="medium")
     if legend:
-        _marks.add_legend(ax, kind, roles, getattr(final, "classes_", ()))
+        _marks.add_legend(ax, kind, roles, classes)
     return ax
 
 
@@ -135,19 +133,17 @@ def _default_columns(model: Any, plane: Plane, kind: Kind) -> list[int]:
 
 def _winners(scene: _Scene) -> tuple[Indices, Floats, Floats]:
     """Return each point's class, its least margin as one of that class, and its lead."""
-    model, ones = scene.model, np.ones(np.prod([len(span) for span in scene.spans]))
+    model = scene.model
     if len(model.classes_) == 2:
         scores = model.decision_function(scene.grid)
         return (scores > 0).astype(np.intp), np.abs(scores), np.abs(scores)
     labels = model.predict(scene.grid)
-    problems = placing.place(model, scene.grid, labels, ones)
-    margins = np.full(len(ones), np.inf)
-    for problem in problems:
-        margins[problem.rows] = np.minimum(margins[problem.rows], problem.margins)
+    placed = Placement(model, scene.grid, labels)
+    margins = placed.by_row(placed.roles.margins)
     leads = np.abs(margins)
-    if not placing.is_pairwise(model):
+    if placed.posed.against_the_rest:
         leads = np.diff(np.sort(model.decision_function(scene.grid))[:, -2:])[:, 0]
-    return np.searchsorted(model.classes_, labels), margins, leads
+    return placed.posed.codes, margins, leads
 
 
 def _regions(ax: "Axes", scene: _Scene) -> None:
@@ -175,20 +171,20 @@ def _surface(ax: "Axes", scene: _Scene, target: str) -> None:
     from matplotlib.ticker import MaxNLocator
 
     values = scene.shaped(scene.model.predict(scene.grid))
-    both = np.concatenate([values.ravel(), scene.problem.targets])
+    both = np.concatenate([values.ravel(), scene.problem.tasks.targets])
     levels = MaxNLocator(12).tick_values(both.min(), both.max())
     filled = ax.contourf(*scene.spans, values, levels, cmap=_style.SEQUENTIAL, alpha=0.6)
     ax.figure.colorbar(filled, ax=ax, label=target, location="bottom", aspect=40)
-    colours = filled.to_rgba(scene.problem.targets)
+    colours = filled.to_rgba(scene.problem.tasks.targets)
     _marks.draw_rows(ax, scene.points, scene.roles, colours, "o", len(scene.roles))
 
 
 def _tube(ax: "Axes", scene: _Scene) -> None:
-    (x,), f, epsilon = scene.spans, scene.model.predict(scene.grid), scene.problem.epsilon
+    (x,), f, epsilon = scene.spans, scene.model.predict(scene.grid), scene.problem.epsilon or 0.0
     ax.fill_between(x, f - epsilon, f + epsilon, color=_style.BLUE, alpha=_TINT, linewidth=0)
     ax.plot(x, np.column_stack([f - epsilon, f + epsilon]), "--", color=_style.GREY, linewidth=0.9)
     ax.plot(x, f, color=_style.INK, linewidth=1.3)
-    _rows_by_class(ax, scene, np.column_stack([scene.points, scene.problem.targets]))
+    _rows_by_class(ax, scene, np.column_stack([scene.points, scene.problem.tasks.targets]))
 
 
 def _curve(ax: "Axes", scene: _Scene) -> None:
@@ -201,7 +197,7 @@ def _curve(ax: "Axes", scene: _Scene) -> None:
     ax.axhline(0, color=_style.GREY, linewidth=0.9)
     ax.plot(scene.spans[0], scores, color=_style.INK, linewidth=1.3)
     heights = np.full(len(scene.roles), np.nan)
-    heights[scene.problem.rows] = scene.problem.scores
+    heights[scene.problem.tasks.rows] = scene.problem.scores
     _rows_by_class(ax, scene, np.column_stack([scene.points, heights]))
 
 

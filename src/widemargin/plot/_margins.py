@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from widemargin._inspection.diagnosis import roles_of
-from widemargin._inspection.roles import Kind
+from widemargin._formulations.roles import Kind
+from widemargin._inspection.placement import Placement
 from widemargin._inspection.unwrap import unwrap
 from widemargin._types import Floats
 from widemargin.plot import _style
@@ -46,12 +46,13 @@ def margins(
     matplotlib.axes.Axes
     """
     _style.require_matplotlib()
-    problem, values, roles = roles_of(*unwrap(model, X), y, sample_weight)
+    placed = Placement(*unwrap(model, X), y, sample_weight)
+    problem, values, roles = placed.roles, placed.by_row(placed.roles.margins), placed.row_roles()
     label, lines = "score f(x)", [0.0]
     if problem.kind is Kind.CLASSES:
         label, lines = "margin y f(x)", [0.0, 1.0]
-    elif problem.kind is Kind.TUBE:
-        values = problem.targets - problem.scores
+    elif problem.epsilon is not None:
+        values = problem.tasks.targets - problem.scores
         label, lines = "residual y - f(x)", [-problem.epsilon, problem.epsilon]
     ax = _style.axes(ax, (7, 3.5))
     groups = [values[roles == role] for role in range(len(problem.kind.value))]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from widemargin._inspection.roles import Kind
+from widemargin._formulations.roles import Kind
 from widemargin._types import Floats, Indices
 from widemargin.plot import _style
 

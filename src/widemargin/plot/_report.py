@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from widemargin import __version__
 from widemargin._extras import require
 from widemargin._formats.atomic import atomic_write
+from widemargin._inspection.model_of import support_count
 from widemargin._inspection.scores import TITLES, Outcome, shown_number, shown_score, trivial_guess
 from widemargin._inspection.settings import settings_of
 from widemargin._inspection.unwrap import unwrap
@@ -37,7 +38,7 @@ def report(
     Parameters
     ----------
     model : fitted classifier or regressor
-        A support vector machine, or a pipeline or search that ends in one.
+        A support vector final, or a pipeline or search that ends in one.
     X, y
         What the model was fitted to.
     path : path, default="report.html"
@@ -48,13 +49,13 @@ def report(
         training rows, and the page says so.
     title : str, default="Model report"
     """
-    machine = unwrap(model)[0]
-    if not (is_classifier(machine) or is_regressor(machine)):
-        raise TypeError(f"report takes a classifier or a regressor, not {type(machine).__name__}.")
+    final = unwrap(model)[0]
+    if not (is_classifier(final) or is_regressor(final)):
+        raise TypeError(f"report takes a classifier or a regressor, not {type(final).__name__}.")
     if (X_test is None) != (y_test is None):
         raise ValueError("Pass X_test and y_test together.")
     weights = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
-    guess = trivial_guess(y, weights, is_classification=is_classifier(machine))
+    guess = trivial_guess(y, weights, is_classification=is_classifier(final))
     scored = (X, y, weights) if X_test is None else (X_test, y_test, None)
     last = model[-1] if isinstance(model, Pipeline) else model
     contents = Contents(
@@ -77,15 +78,16 @@ def write(contents: Contents, path: str | os.PathLike[str]) -> None:
     )
     environment.filters |= {"number": _shown, "count": "{:,}".format, "score": _score}
     source = files("widemargin.plot").joinpath("_report.html").read_text(encoding="utf-8")
-    machine, outcome = unwrap(contents.model)[0], contents.outcome
+    final, outcome = unwrap(contents.model)[0], contents.outcome
     importance = parts.important_columns(contents.model)
     page = environment.from_string(source).render(
         version=__version__,
         contents=contents,
         outcome=outcome,
-        machine=machine,
-        estimator=type(machine).__name__,
-        settings=settings_of(machine),
+        support_vectors=support_count(final),
+        certificate=getattr(final, "certificate_", None),
+        estimator=type(final).__name__,
+        settings=settings_of(final),
         titles=TITLES,
         confusion=parts.confusion(outcome) if outcome.is_classification else None,
         pictures=parts.pictures(contents),

@@ -15,6 +15,7 @@ from widemargin import plot
 from widemargin._data import is_sparse
 from widemargin._extras import require
 from widemargin._inspection.importance import feature_importance
+from widemargin._inspection.model_of import has_multipliers
 from widemargin._inspection.scores import Outcome
 from widemargin._inspection.unwrap import column_names, steps, unwrap
 from widemargin._types import Array, Floats
@@ -148,12 +149,12 @@ def _lead(model: Any, X: Any, y: Array, predicted: Array) -> Floats:
 
 def pictures(contents: Contents) -> dict[str, str]:
     """Return the pictures that apply, as data URLs."""
-    found, machine = {}, unwrap(contents.model)[0]
+    found = {}
     if not contents.outcome.is_classification:
         found["residuals"] = _picture(lambda ax: _residuals(ax, contents.outcome))
     if contents.search is not None:
         found["search"] = _picture(lambda ax: plot.search(contents.search, ax=ax))
-    if contents.is_training and hasattr(machine, "dual_coef_"):
+    if contents.is_training and has_multipliers(unwrap(contents.model)[0]):
         found["margins"] = _picture(
             lambda ax: plot.margins(
                 contents.model, contents.X, contents.y, sample_weight=contents.weights, ax=ax

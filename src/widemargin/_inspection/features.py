@@ -1,0 +1,103 @@
+"""Products with a model's features, where it has finitely many, in plain float64 NumPy."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from widemargin._data import DenseRows, NumericRows, Rows, dense
+from widemargin._formulations.tasks import Answers, Tasks
+from widemargin._gram.gram import slices
+from widemargin._inspection.posed import Posed
+from widemargin._types import Floats, Indices
+from widemargin.kernels import Linear
+
+# Values held at a time.
+BLOCK_VALUES = 1 << 21
+
+
+class Features:
+    """The columns under the linear kernel, or the whitened kernel values against the landmarks.
+
+    With K = L L' the landmarks' kernel matrix, coefficients c on the landmarks have w = L' c, and a
+    row has the features L^-1 k(landmarks, x).
+    """
+
+    def __init__(self, posed: Posed) -> None:
+        self.posed, model, rows = posed, posed.model, posed.rows
+        self.origin = self.factor = None
+        if model.multipliers is not None:
+            gram = model.kernel._values(plain(model.basis), plain(model.basis))
+            # Only a kernel that is zero on X has a singular matrix here, and then every w is zero.
+            self.factor = linalg.cholesky(gram if gram.any() else [[1.0]], lower=True)
+            self.whitener = linalg.solve_triangular(self.factor, np.eye(len(gram)), lower=True)
+            self.width = self.stored = len(gram)
+        else:
+            assert isinstance(rows, NumericRows)
+            self.width, self.stored = rows.width, 1 + rows.values.size // len(rows)
+            if isinstance(rows, DenseRows) and posed.formulation.moves_with_the_origin:
+                # The multipliers sum to zero, so the origin can move to where rounding is least.
+                self.origin = posed.weights @ rows.values / posed.weights.sum()
+        self.values_per_task = max(len(rows), self.width)
+
+    @classmethod
+    def of(cls, posed: Posed) -> "Features | None":
+        finite = posed.model.multipliers is not None or isinstance(posed.model.kernel, Linear)
+        return cls(posed) if finite else None
+
+    def with_w(self, tasks: Tasks, numbers: Indices, answers: Answers) -> Answers:
+        """Add the model's own w to its answers."""
+        model, pull = self.posed.model, partial(self._pull, tasks)
+        if self.factor is not None:
+            return replace(answers, w=model.coefficients[numbers] @ self.factor, pull=pull)
+        w = pull(answers.coefficients)[0] if model.weights is None else model.weights[numbers]
+        return replace(answers, w=w, pull=pull)
+
+    def answers(self, tasks: Tasks, numbers: Indices) -> Answers:
+        """Compute the sums from w, or from the multipliers if those are what was solved for."""
+        model, x = self.posed.model, self.posed.multipliers(tasks, numbers)
+        found = self.with_w(tasks, numbers, Answers(x, 0 * x, model.intercepts[numbers]))
+        assert (w := found.w) is not None
+        coefficients = w if self.factor is None else model.coefficients[numbers]
+        spans, intercepts = np.abs(coefficients), found.intercepts
+        if self.origin is not None:
+            intercepts = intercepts + w @ self.origin
+        if model.counts is not None:
+            summed, spans = self._pull(tasks, x)
+            if not self.posed.formulation.solved_for_w:
+                w = coefficients = summed
+        used, places = np.unique(tasks.rows, return_inverse=True)
+        table = np.empty((2, len(used), len(tasks)))
+        for part, block in self._blocks(used):
+            table[:, part] = block @ coefficients.T, abs(block) @ spans.T
+        sums, sizes = table[:, places, tasks.subsets.spread(np.arange(len(tasks)))]
+        if self.origin is not None:
+            sizes += tasks.subsets.spread(spans @ np.abs(self.origin))
+        return Answers(x, sums, intercepts, sizes, w, found.pull)
+
+    def _pull(self, tasks: Tasks, x: Floats) -> Floats:
+        """Return each task's sum of multipliers times features, and that of its terms' sizes."""
+        used, places = np.unique(tasks.rows[x != 0], return_inverse=True)
+        owners = tasks.subsets.spread(np.arange(len(tasks)))[x != 0]
+        table = sparse.csc_array((x[x != 0], (owners, places)), (len(tasks), len(used)))
+        sums = np.zeros((2, len(tasks), self.width))
+        for part, block in self._blocks(used):
+            sums += dense(table[:, part] @ block), dense(abs(table[:, part]) @ abs(block))
+        if self.factor is None:
+            return sums
+        return np.stack([sums[0] @ self.whitener.T, sums[1] @ np.abs(self.whitener.T)])
+
+    def _blocks(self, rows: Indices) -> Iterator[tuple[slice, Any]]:
+        model = self.posed.model
+        for part in slices(len(rows), BLOCK_VALUES // self.stored):
+            block = plain(self.posed.rows.take(rows[part]))
+            if self.factor is not None:
+                block = model.kernel._values(block, plain(model.basis))
+            yield part, block if self.origin is None else block - self.origin
+
+
+def plain(rows: Rows) -> Any:
+    return rows.data.astype(np.float64, copy=False) if isinstance(rows, NumericRows) else rows.data

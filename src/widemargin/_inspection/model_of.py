@@ -1,0 +1,171 @@
+"""An estimator as a `Model` and a formulation. Only this module reads scikit-learn's layout."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn import svm
+from sklearn.base import is_classifier
+
+from widemargin._data import DenseRows, NumericRows, as_rows, dense, is_sparse
+from widemargin._formulations.c_svc import CSvc
+from widemargin._formulations.epsilon_svr import EpsilonSvr
+from widemargin._formulations.formulation import Formulation
+from widemargin._formulations.hard_margin import HardMargin
+from widemargin._formulations.hard_tube import HardTube
+from widemargin._formulations.linear import CrammerSinger, LinearLoss
+from widemargin._formulations.nu_svc import NuSvc
+from widemargin._formulations.nu_svr import NuSvr
+from widemargin._formulations.one_class import OneClass
+from widemargin._model.model import Model
+from widemargin._types import Floats, Indices
+from widemargin.kernels import RBF, Custom, Kernel, Linear, Polynomial, Sigmoid
+from widemargin.kernels._custom import Precomputed
+
+_THEIR_LINEAR = svm.LinearSVC, svm.LinearSVR
+_THEIR_KERNEL = svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR, svm.OneClassSVM
+
+
+class NotTrainingData(ValueError):
+    """The rows are not those to which a model's multipliers belong."""
+
+
+def is_svm(estimator: Any) -> bool:
+    """Tell whether an estimator is a support vector machine, ours or scikit-learn's."""
+    return _is_ours(estimator) or isinstance(estimator, _THEIR_LINEAR + _THEIR_KERNEL)
+
+
+def has_multipliers(estimator: Any) -> bool:
+    """Tell whether it is one that keeps its multipliers, as scikit-learn's linear ones do not."""
+    return _is_ours(estimator) or isinstance(estimator, _THEIR_KERNEL)
+
+
+def model_of(estimator: Any) -> Model:
+    """Return the model that a fitted estimator's public attributes describe."""
+    if not is_svm(estimator):
+        raise TypeError(
+            f"{type(estimator).__name__} is not a support vector machine, so it has no margin. "
+            "Pass one, or a pipeline or search that ends in one."
+        )
+    model: Model = estimator._model if _is_ours(estimator) else _their_model(estimator)
+    if model.counts is None:
+        return model
+    # A kernel estimator's attributes are copies, which a user may have changed.
+    numeric = isinstance(model.basis, NumericRows) and len(model.basis)
+    return replace(
+        model,
+        basis=as_rows(estimator.support_vectors_) if numeric else model.basis,
+        support=np.asarray(estimator.support_, np.intp),
+        coefficients=_sign(model.n_classes) * dense(estimator.dual_coef_),
+        intercepts=_sign(model.n_classes) * np.asarray(estimator.intercept_, np.float64),
+    )
+
+
+def formulation_of(estimator: Any) -> Formulation:
+    """Return the objective of a support vector machine. A linear one of theirs has only roles."""
+    match estimator:
+        case svm.SVC(C=C):
+            return HardMargin() if np.isinf(C) else CSvc(C)
+        case svm.NuSVC():
+            return NuSvc(estimator.nu)
+        case svm.SVR(C=C):
+            return (HardTube if np.isinf(C) else EpsilonSvr)(C, estimator.epsilon)
+        case svm.NuSVR(C=C):
+            return HardTube(C, 0.0) if np.isinf(C) else NuSvr(C, estimator.nu)
+        case svm.OneClassSVM():
+            return OneClass(estimator.nu)
+        case svm.LinearSVC(C=C):
+            return (LinearLoss if estimator.multi_class == "ovr" else CrammerSinger)(C=C)
+        case svm.LinearSVR(C=C):
+            return LinearLoss(C=C, epsilon=estimator.epsilon)
+    return estimator._formulation()  # type: ignore[no-any-return]
+
+
+def class_factors(estimator: Any, model: Model, totals: Floats) -> Floats:
+    """Return what the fit multiplied each class's weights by, given their totals."""
+    if isinstance(estimator, svm.NuSVC):  # It takes class weights and then ignores them.
+        return np.ones(len(totals))
+    if model.rule == "ovo":
+        return np.asarray(estimator.class_weight_)
+    if estimator.class_weight == "balanced":
+        mean = totals[totals > 0].mean()
+        return np.asarray(mean / np.where(totals > 0, totals, mean))
+    listed = estimator.class_weight or {}
+    return np.array([listed.get(label, 1.0) for label in estimator.classes_.tolist()], float)
+
+
+def training_rows(estimator: Any, model: Model, weights: Floats) -> tuple[int, Indices]:
+    """Return how many rows a model was fitted to, as far as it knows, and its support's places."""
+    if not has_multipliers(estimator):
+        raise NotTrainingData(
+            f"This {type(estimator).__name__} keeps no multipliers. Fit the one from widemargin."
+        )
+    if model.multipliers is not None:
+        return model.multipliers.shape[1], model.support
+    if model.counts is None:
+        return len(weights), model.support
+    used, support = np.flatnonzero(weights), model.support
+    if not _is_ours(estimator) and support.max(initial=0) < len(used):
+        support = used[support]  # scikit-learn counts only rows that have weight.
+    return estimator.shape_fit_[0], support
+
+
+def support_count(estimator: Any) -> int | None:
+    """Return None for an estimator that is not a sum over support vectors."""
+    model = model_of(estimator) if has_multipliers(estimator) else None
+    return len(model.support) if model and model.multipliers is None else None
+
+
+def has_converged(estimator: Any, model: Model) -> bool:
+    if model.certificate is None:
+        return not (isinstance(estimator, _THEIR_KERNEL) and estimator.fit_status_)
+    return model.certificate.converged
+
+
+def _is_ours(estimator: Any) -> bool:
+    return hasattr(estimator, "_formulation")
+
+
+def _sign(n_classes: int) -> float:
+    """With more than two classes, scikit-learn's scores speak for the earlier of a pair."""
+    return -1.0 if n_classes > 2 else 1.0
+
+
+def _their_model(estimator: Any) -> Model:
+    """Return all of a model of scikit-learn's but its multipliers."""
+    n_classes = len(estimator.classes_) if is_classifier(estimator) else 1
+    linear = isinstance(estimator, _THEIR_LINEAR)
+    count = len(np.atleast_2d(dense(estimator.coef_)) if linear else estimator.intercept_)
+    blank = Model(
+        kernel=Linear(),
+        basis=DenseRows(np.empty((0, 0))),
+        support=np.empty(0, np.intp),
+        n_classes=n_classes,
+        coefficients=np.empty((count, 0)),
+        intercepts=np.zeros(count) + estimator.intercept_,
+        squared_norms=np.full(count, np.nan),
+        iterations=np.zeros(count, np.intp),
+        certificate=None,
+    )
+    if linear:
+        return replace(blank, rule="ovr", weights=np.atleast_2d(dense(estimator.coef_)))
+    kernel = _their_kernel(estimator)
+    has_weights = isinstance(kernel, Linear) and not is_sparse(estimator.coef_)
+    return replace(
+        blank,
+        kernel=kernel,
+        basis=as_rows(estimator.support_vectors_),
+        counts=estimator.n_support_,
+        weights=_sign(n_classes) * estimator.coef_ if has_weights else None,
+        context=as_rows(estimator._BaseLibSVM__Xfit) if isinstance(kernel, Custom) else None,
+    )
+
+
+def _their_kernel(estimator: Any) -> Kernel:
+    """Only a private attribute says what gamma="scale" came to."""
+    if callable(estimator.kernel):
+        return Custom(estimator.kernel)
+    gamma, coef0 = float(estimator._gamma), estimator.coef0
+    named = {"rbf": RBF(gamma), "sigmoid": Sigmoid(gamma, coef0), "precomputed": Precomputed()}
+    named |= {"linear": Linear(), "poly": Polynomial(estimator.degree, gamma, coef0)}
+    return named[estimator.kernel]
