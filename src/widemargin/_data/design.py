@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin import _native
 from widemargin._data.storage import DenseRows, NumericRows, SparseRows
-from widemargin._runtime import threads
+from widemargin._runtime import blas, threads
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices
 
@@ -16,6 +16,10 @@ from widemargin._types import Array, Floats, Indices
 _CALL_WORK = 2**30
 # Columns that are widened to float64 and multiplied at a time: enough for BLAS to run at speed.
 _STRIP = 1024
+# From this many weight vectors on, a matrix product beats a pass over the rows for each.
+_WORTH_A_PRODUCT = 3
+# Entries of X in one such product. The split ignores the threads, so they change no bit.
+_BLOCK_ENTRIES = 2**18
 # With at most this share of entries in use, sparse loops win and their copy is the smaller one.
 _SPARSE_SHARE = 0.25
 # Fewer entries than this stay in the cache, where dense loops are fast anyway.
@@ -58,6 +62,26 @@ class Design:
             return np.zeros(len(self))
         out = np.empty(len(self))
         _native.row_products(self.native, weights, out, threads.current())
+        return out
+
+    def times_many(self, weights: Floats) -> Floats:
+        """Return X w for each row w of `weights`, without the constant column: (w, rows)."""
+        out = np.empty((len(weights), len(self)))
+        if len(weights) < _WORTH_A_PRODUCT or not self.rows.local:
+            for own, products in zip(weights, out, strict=True):
+                products[:] = self.times(np.append(own, 0.0))
+            return out
+        table, step = self.rows.data, max(64, int(_BLOCK_ENTRIES / self.row_length))
+        columns = weights.T if isinstance(self.rows, DenseRows) else np.ascontiguousarray(weights.T)
+
+        def multiply(first: int) -> None:
+            part = slice(first, first + step)
+            block = table[part if self.subset is None else self.subset[part]]
+            with np.errstate(over="ignore", invalid="ignore"):
+                out[:, part] = (block @ columns).T
+
+        with blas.single_threaded():
+            threads.map_jobs(multiply, range(0, len(self), step), lambda: None)
         return out
 
     def sum(self, factors: Floats, *, squares: bool = False) -> Floats:

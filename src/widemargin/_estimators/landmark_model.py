@@ -4,20 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
 from widemargin._data import Rows, as_rows
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import Estimator
-from widemargin._fit.mercer import expand
-from widemargin._gram.gram import slices
+from widemargin._model.model import Model
 from widemargin._runtime import threads
 from widemargin._types import Floats, Indices
 from widemargin.kernels import Kernel
-
-# Values held at a time, however many pairs of classes there are.
-_BATCH_VALUES = 1 << 21
 
 KERNEL_RULE = rules.one_of("linear", "poly", "rbf", "sigmoid") | rules.Rule(
     "a kernel from widemargin.kernels or a callable", callable
@@ -39,20 +36,20 @@ class LandmarkModel(Estimator):
         self.kernel_, self.landmarks_ = kernel, landmarks.data
         self.landmark_indices_, self.landmark_coef_ = indices, coef
 
-    def _map_sums(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
-        """Join what `function` makes of each batch of values, of shape (rows, functions)."""
+    def _functions(self) -> Model:
+        """Made from the attributes each time, since users may assign to them."""
+        return Model(
+            kernel=self.kernel_,
+            basis=as_rows(self.landmarks_),
+            support=self.landmark_indices_,
+            n_classes=len(self.classes_) if is_classifier(self) else 1,
+            coefficients=self.landmark_coef_,
+            intercepts=np.zeros(len(self.landmark_coef_)),
+        )
+
+    def _map_scores(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
+        """Join what `function` makes of batches of scores (functions, rows), with rows first."""
         check_is_fitted(self)
         rows = kernel_choice.rows_for(self, X, self.kernel_, reset=False)
-        coef, results = self.landmark_coef_, []
         with threads.limit(getattr(self, "n_threads", None)):
-            gram = self.kernel_._gram(as_rows(self.landmarks_)).against(rows)
-            for part in slices(len(rows), max(256, _BATCH_VALUES // len(coef))):
-                batch = np.arange(*part.indices(len(rows)))
-                sums = expand(gram, batch, coef)
-                if not (finite := np.isfinite(sums).all(axis=1)).all():
-                    raise ValueError(
-                        f"The value of row {batch[finite.argmin()]} overflows. "
-                        "Scale X as it was for the fit."
-                    )
-                results.append(function(sums))
-        return np.concatenate(results)
+            return np.ascontiguousarray(self._functions().map_scores(rows, function).T)

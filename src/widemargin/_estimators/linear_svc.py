@@ -1,6 +1,5 @@
 """The linear classifier."""
 
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,19 +8,19 @@ from sklearn.callback import with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
-from widemargin._data import NumericRows
+from widemargin._data.dataset import Dataset
 from widemargin._estimators import inputs
 from widemargin._estimators.base import public_sparse
 from widemargin._estimators.docs import documented
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
-from widemargin._fit.linear import LinearMachine, LinearTrainer
-from widemargin._fit.linear_calibration import fit_sigmoids, log_probabilities
+from widemargin._fit.linear import calibrate_linear
 from widemargin._formulations.linear import CrammerSinger, LinearLoss
 from widemargin._lazy import public
-from widemargin._solvers.certificate import combine
-from widemargin._types import Array, Floats, Indices
+from widemargin._model.probabilities import log_shares
+from widemargin._solvers.control import Settings
+from widemargin._types import Array, Floats
 
 
 @public("widemargin")
@@ -42,7 +41,7 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
     C : float, default=1.0
         The cost of a margin violation.
     multi_class : {"ovr", "crammer_singer"}, default="ovr"
-        One machine per class against the rest, or one joint problem, which ignores `penalty`,
+        One function per class against the rest, or one joint problem, which ignores `penalty`,
         `loss` and `dual`.
     class_weight : dict or "balanced", optional
         A factor on `C` for each class.
@@ -149,13 +148,17 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
             self.classes_, codes = inputs.class_labels(self, y, len(rows))
             weights = inputs.row_weights(sample_weight, len(rows))
             factors = inputs.class_weights(self.class_weight, self.classes_, codes, weights)
-            trainer = self._trainer(control)
-            self._adopt(self._train(trainer, rows, codes, weights, factors))
+            targets = codes.astype(float)
+            data = Dataset(rows=rows, targets=targets, weights=weights, class_factors=factors)
+            model = self._train(data, settings := Settings(tol=float(self.tol), control=control))
             with np.errstate(divide="ignore"):
                 self.margin_ = 1 / np.linalg.norm(self.coef_, axis=1)
             sigmoids = np.empty((0, 2))
             if self.probability:
-                sigmoids = self._calibrate(trainer, rows, codes, weights, factors)
+                loss, rng = self._formulation(), self._generator()
+                sigmoids, folds = calibrate_linear(loss, data, settings, model, rng)
+                if self.certificate_.converged:
+                    self._warn_unless_converged(folds)
             self.probA_, self.probB_ = -sigmoids.T
         return self
 
@@ -193,7 +196,8 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
     def _log_probabilities(self, X: Any) -> Floats:
         require_sigmoids(self)
         scores = self._scores(X)
-        return log_probabilities(-self.probA_ * scores.reshape(len(scores), -1) - self.probB_)
+        sigmoids = -np.column_stack([self.probA_, self.probB_])
+        return np.ascontiguousarray(log_shares(np.atleast_2d(scores.T), sigmoids).T)
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, which saves memory under the L1 penalty.
@@ -214,48 +218,13 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
         self
         """
         check_is_fitted(self)
-        self.coef_ = self._functions()[0]
+        self.coef_ = self._functions().weights
         return self
 
     def _formulation(self) -> LinearLoss:
         if self.multi_class == "crammer_singer":
             return CrammerSinger(**self._terms())
         return LinearLoss(squared=self.loss != "hinge", l1=self.penalty == "l1", **self._terms())
-
-    def _train(
-        self,
-        trainer: LinearTrainer,
-        rows: NumericRows,
-        codes: Indices,
-        weights: Floats,
-        factors: Floats,
-    ) -> LinearMachine:
-        costs = float(self.C) * weights
-        if self.multi_class == "crammer_singer":
-            return trainer.crammer_singer(rows, codes, costs, factors)
-        return trainer.one_vs_rest(rows, codes, costs, factors, self.penalty == "l1")
-
-    def _calibrate(
-        self,
-        trainer: LinearTrainer,
-        rows: NumericRows,
-        codes: Indices,
-        weights: Floats,
-        factors: Floats,
-    ) -> Floats:
-        warm, certificates = replace(trainer, start=self._machine()), []
-
-        def refit(rest: Floats) -> LinearMachine | None:
-            if not (rest * factors[codes]).any():
-                return None
-            machine = self._train(warm, rows, codes, rest, factors)
-            certificates.append(machine.certificate)
-            return machine
-
-        sigmoids = fit_sigmoids(refit, rows, codes, weights, len(self.coef_), self._generator())
-        if self.certificate_.converged:
-            self._warn_unless_converged(combine(certificates))
-        return sigmoids
 
     def _check_pairing(self) -> None:
         if self.multi_class == "crammer_singer":

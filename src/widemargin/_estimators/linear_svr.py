@@ -6,12 +6,14 @@ from sklearn.base import RegressorMixin
 from sklearn.callback import with_callbacks
 
 from widemargin import _arguments as rules
+from widemargin._data.dataset import Dataset
 from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
 from widemargin._estimators.monitor import monitored
 from widemargin._formulations.linear import LinearLoss
 from widemargin._lazy import public
+from widemargin._solvers.control import Settings
 from widemargin._types import Floats
 
 
@@ -119,9 +121,9 @@ class LinearSVR(RegressorMixin, LinearEstimator):
                 self._refuse("l2", "this loss needs dual='auto' or True")
             rows = inputs.numeric_rows(self, X, reset=True)
             targets = inputs.targets(self, y, len(rows))
-            costs = float(self.C) * inputs.row_weights(sample_weight, len(rows))
-            trainer = self._trainer(control)
-            self._adopt(trainer.regress(rows, targets, costs, float(self.epsilon)))
+            weights = inputs.row_weights(sample_weight, len(rows))
+            data = Dataset(rows=rows, targets=targets, weights=weights)
+            self._train(data, Settings(tol=float(self.tol), control=control))
             self.coef_ = self.coef_[0]
         return self
 

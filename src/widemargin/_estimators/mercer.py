@@ -119,7 +119,7 @@ class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Landmark
         -------
         ndarray of shape (n_samples, n_features_out)
         """
-        return self._map_sums(X, lambda features: features)
+        return self._map_scores(X, lambda features: features)
 
     @property
     def _n_features_out(self) -> int:

@@ -14,7 +14,6 @@ from widemargin._estimators.kernel_classifier import class_data
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.nystrom_base import NystromModel
 from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
-from widemargin._fit.nystrom import NystromMachine
 from widemargin._lazy import public
 from widemargin._model import pairs
 from widemargin._model.probabilities import probabilities
@@ -109,14 +108,12 @@ class NystromSVC(ClassifierMixin, ProbabilityMixin, NystromModel):
         with self._fitting(), monitored(self, X, y) as control:
             self.classes_, data = class_data(self, self._training_rows(X), y, sample_weight)
             self.class_weight_ = data.class_factors
-            self._train(data, control)
+            model = self._train(data, control, probability=bool(self.probability))
+            with np.errstate(divide="ignore"):
+                self.margin_ = 1 / np.sqrt(model.squared_norms)
+            sigmoids = np.empty((0, 2)) if model.sigmoids is None else model.sigmoids
+            self.probA_, self.probB_ = -sigmoids[:, 0], sigmoids[:, 1].copy()
         return self
-
-    def _adopt(self, machine: NystromMachine) -> None:
-        with np.errstate(divide="ignore"):
-            self.margin_ = 1 / np.sqrt(machine.squared_norms)
-        self.probA_, self.probB_ = -machine.sigmoids[:, 0], machine.sigmoids[:, 1].copy()
-        super()._adopt(machine)
 
     def decision_function(self, X: Any) -> Floats:
         """Return the scores.
@@ -134,7 +131,7 @@ class NystromSVC(ClassifierMixin, ProbabilityMixin, NystromModel):
         """
         if len(getattr(self, "classes_", ())) <= 2:
             return self._map_scores(X, lambda scores: scores[0])
-        return self._map_scores(X, lambda s: pairs.ranked_votes(s, len(self.classes_)).T)
+        return self._map_scores(X, lambda s: pairs.ranked_votes(s, len(self.classes_)))
 
     def predict(self, X: Any) -> Array:
         """Return the class with the highest `decision_function`.
@@ -154,7 +151,7 @@ class NystromSVC(ClassifierMixin, ProbabilityMixin, NystromModel):
     def _probabilities(self, X: Any) -> Floats:
         require_sigmoids(self)
         sigmoids = np.column_stack([-self.probA_, self.probB_])
-        return self._map_scores(X, lambda s: probabilities(s, sigmoids, len(self.classes_)).T)
+        return self._map_scores(X, lambda s: probabilities(s, sigmoids, len(self.classes_)))
 
 
 @public("widemargin")

@@ -1,10 +1,12 @@
 """Platt's sigmoids, fitted to the scores of rows that were held out."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from widemargin._data.ragged import Ragged
+from widemargin._fit.folds import stratified_folds
 from widemargin._formulations.formulation import Solver
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.cached import with_cache
@@ -23,6 +25,9 @@ _FOLD_TOL = 0.02
 _LEAST_SLOPE = 1e-3
 
 _NEWTON_STEPS = 200
+
+# Held-out rows of each class that settle a sigmoid, so that large data needs only one refit.
+_ENOUGH_HELD_OUT = 5000
 
 
 def held_out_scores(
@@ -47,6 +52,26 @@ def held_out_scores(
         gram = with_cache(gram, tasks.rows, settings.budget, N_FOLDS)
         scores[entries[out]] = solver(rest, gram, rough, whole.take(which)).scores[out]
     return scores
+
+
+def sigmoids_by_refitting(
+    refit: Callable[[Indices], Floats], codes: Indices, weights: Floats, rng: np.random.Generator
+) -> Floats:
+    """Return the sigmoid of each class against the rest, or of class 1 if there is one score.
+
+    `refit` fits without some of the rows, and returns their scores: (scores, rows).
+    """
+    folds, parts = stratified_folds(codes, N_FOLDS, rng), []
+    for fold in np.unique(folds):
+        parts.append(refit(np.flatnonzero(folds == fold)))
+        if np.bincount(codes[folds <= fold], minlength=codes.max() + 1).min() >= _ENOUGH_HELD_OUT:
+            break
+    scores = np.hstack(parts)
+    count, size = scores.shape
+    held = np.argsort(folds, kind="stable")[:size]
+    targets = np.where(np.arange(count)[:, None] + (count == 1) == codes[held], 1.0, -1.0)
+    subsets = Ragged.of(np.tile(held, count), [size] * count)
+    return fit_sigmoids(Tasks(subsets, targets.ravel(), weights[subsets.values]), scores.ravel())
 
 
 def fit_sigmoids(tasks: Tasks, scores: Floats) -> Floats:

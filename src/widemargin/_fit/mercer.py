@@ -6,7 +6,6 @@ import numpy as np
 
 from widemargin._data import Rows
 from widemargin._fit import landmarks
-from widemargin._gram.gram import BLOCK_VALUES, Gram, slices
 from widemargin._runtime import blas
 from widemargin._runtime.machine import usable_memory
 from widemargin._types import Floats, Indices
@@ -44,17 +43,6 @@ def eigenfunctions(
     return Eigenfunctions(found.indices, signed, found.eigenvalues[:count].copy())
 
 
-def expand(gram: Gram, targets: Indices, coefficients: Floats) -> Floats:
-    """Return k(targets, sources) @ coefficients.T, a block of targets at a time."""
-    sources = np.arange(gram.n_sources)
-    if len(coefficients) == 1:
-        return gram.apply(targets, sources, coefficients[0])[:, None]
-    out = np.empty((len(targets), len(coefficients)))
-    for part in slices(len(targets), max(256, 8 * BLOCK_VALUES // len(sources))):
-        np.matmul(gram.block(sources, targets[part]).T, coefficients.T, out=out[part])
-    return out
-
-
 def _exact(kernel: Kernel, rows: Rows) -> Eigenfunctions:
     if (needed := _EXACT_COPIES * 8 * len(rows) ** 2) > usable_memory():
         raise ValueError(
@@ -76,7 +64,7 @@ def _by_landmarks(
     pool = rows.take(sample)
     chosen = landmarks.choose_landmarks(kernel, pool, np.ones(size), count, rng)
     gram = kernel._gram(chosen.rows).against(pool)
-    features = expand(gram, np.arange(size), chosen.whitener)
+    features = gram.expand(np.arange(size), chosen.whitener)
     values, vectors = _spectrum(kernel, features.T @ features / size)
     return Eigenfunctions(sample[chosen.indices], vectors @ chosen.whitener, values)
 

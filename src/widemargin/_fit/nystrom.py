@@ -1,4 +1,4 @@
-"""A kernel machine confined to the span of some landmarks: choosing them, and fitting over them."""
+"""A kernel model confined to the span of some landmarks: choosing them, and fitting over them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,16 +9,17 @@ import numpy as np
 from widemargin._data import Rows, SparseRows
 from widemargin._data.dataset import Dataset
 from widemargin._data.implicit import Features, FeatureStore, features_of
-from widemargin._fit.calibration import N_FOLDS, fit_sigmoids
-from widemargin._fit.folds import stratified_folds
+from widemargin._fit.calibration import sigmoids_by_refitting
 from widemargin._fit.forward_selection import most_useful
 from widemargin._fit.landmark_features import LandmarkFeatures
 from widemargin._fit.landmarks import Landmarks, choose_landmarks, pool_size
+from widemargin._formulations.linear import LinearLoss
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.expression import Definiteness
+from widemargin._model.model import Model
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime import blas
-from widemargin._solvers.certificate import ASSUMPTION, Certificate, combine
+from widemargin._solvers.certificate import ASSUMPTION, combine
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear import LinearSolution, banded
 from widemargin._solvers.linear.banded import TallProblem, solve_banded
@@ -36,19 +37,16 @@ _LAST_RESORT = 1e-30
 _FAR_IMPORTANCE = 0.05
 # Importance fades over this distance outside the margin, about the error of the pilot's scores.
 _FADING = 0.5
-# Features are kept in float64 up to this many, or when float32 would blur the wanted gap.
+# Features are kept in float64 up to this many, or when float32 is too coarse for the gap.
 _DOUBLE_ENTRIES, _SINGLE_GAP = 1 << 21, 1e-5
-# Held-out scores that settle a sigmoid, so that large data needs only one fold.
-_ENOUGH_HELD_OUT = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """How to fit. `epsilon` is None for classes, and `budget` is the bytes for stored features."""
+    """How to fit. `budget` is the bytes for stored features."""
 
     rank: int
-    c: float
-    epsilon: float | None
+    loss: LinearLoss
     gap: float
     budget: int
     control: Control
@@ -56,27 +54,8 @@ class Plan:
     probability: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class NystromMachine:
-    """Scores `k(x, landmarks) @ coefficients.T + intercepts`, positive for a pair's later class.
-
-    `multipliers` has a row per score and a column per training row. `cramped` tells whether the
-    budget held fewer rows than there were.
-    """
-
-    landmarks: Landmarks
-    coefficients: Floats
-    intercepts: Floats
-    squared_norms: Floats
-    multipliers: SparseRows
-    iterations: Indices
-    certificate: Certificate
-    sigmoids: Floats
-    cramped: bool
-
-
-def train_nystrom(kernel: Kernel, data: Dataset, plan: Plan) -> NystromMachine:
-    """Fit under a resolved kernel.
+def fit_nystrom(kernel: Kernel, data: Dataset, plan: Plan) -> tuple[Model, bool]:
+    """Fit under a resolved kernel. Also tell whether the budget held fewer rows than there were.
 
     The rows are reached only through `take`, for a bounded sample, and through their features.
     """
@@ -92,24 +71,29 @@ def train_nystrom(kernel: Kernel, data: Dataset, plan: Plan) -> NystromMachine:
             solutions.append(replace(solution, multipliers=solution.multipliers[used]))
             supports.append(task.rows[used])
             if plan.probability:
-                sigmoids.append(_sigmoid(store, task, data.weights[task.rows], plan))
+                refit, codes = partial(_refit, store, task, plan), 1 * (task.targets > 0)
+                plain = data.weights[task.rows]  # Class weights would bias the probabilities.
+                sigmoids.append(sigmoids_by_refitting(refit, codes, plain, plan.rng))
             plan.control.finish()
         weights = np.array([solution.weights for solution in solutions])
         coefficients = weights[:, :-1] @ landmarks.whitener
     values = np.concatenate([solution.multipliers for solution in solutions])
     starts = np.cumsum([0, *map(len, supports)])
     certificates = [solution.certificate for solution in solutions]
-    return NystromMachine(
-        landmarks=landmarks,
+    model = Model(
+        kernel=landmarks.kernel,
+        basis=landmarks.rows,
+        support=landmarks.indices,
+        n_classes=data.n_classes,
         coefficients=coefficients,
         intercepts=weights[:, -1].copy(),
         squared_norms=(weights[:, :-1] ** 2).sum(axis=1),
-        multipliers=SparseRows(values, np.concatenate(supports), starts, len(data.rows)),
+        multipliers=SparseRows(values, np.concatenate(supports), starts, len(data.rows)).data,
         iterations=np.array([solution.iterations for solution in solutions]),
         certificate=combine(certificates, caveat(kernel, len(landmarks.rows))),
-        sigmoids=np.reshape(sigmoids, (-1, 2)),
-        cramped=store.capacity < len(data.rows),
+        sigmoids=np.vstack(sigmoids) if sigmoids else None,
     )
+    return model, store.capacity < len(data.rows)
 
 
 def _tasks(data: Dataset) -> Iterator[Tasks]:
@@ -140,7 +124,7 @@ def place_landmarks(kernel: Kernel, data: Dataset, plan: Plan) -> Landmarks:
 
 def _sample(data: Dataset, size: int, rng: np.random.Generator) -> tuple[Indices, Dataset]:
     """Return some rows, with weights under which they stand for all."""
-    codes = None if data.class_factors is None else data.targets.astype(np.intp)
+    codes = None if data.class_factors is None else data.codes
     some, weights = Samples(data.weights, codes, rng).draw(size)
     rows, targets = data.rows.take(some), data.targets[some]
     return some, replace(data, rows=rows, targets=targets, weights=weights)
@@ -149,11 +133,11 @@ def _sample(data: Dataset, size: int, rng: np.random.Generator) -> tuple[Indices
 def _useful(
     kernel: Kernel, offered: Rows, sample: Dataset, nearness: Floats, plan: Plan
 ) -> Indices:
-    targets, costs = sample.targets[:, None], plan.c * sample.weights
+    targets, costs = sample.targets[:, None], plan.loss.C * sample.weights
     if sample.class_factors is None:
         costs = costs / (float(targets.std()) or 1.0)  # Squares, in the units of absolute errors.
     else:
-        costs = costs * nearness * sample.class_factors[sample.targets.astype(np.intp)]
+        costs = costs * nearness * sample.class_factors[sample.codes]
         targets = 1.0 * (targets == np.arange(sample.n_classes))
     return most_useful(kernel, offered, sample.rows, targets, costs, plan.rank)
 
@@ -163,8 +147,7 @@ def _evened(data: Dataset, factors: Floats | float) -> Floats:
     importance = data.weights * factors
     if data.class_factors is None:
         return importance
-    codes = data.targets.astype(np.intp)
-    return np.asarray(importance / np.bincount(codes, importance)[codes])
+    return np.asarray(importance / np.bincount(data.codes, importance)[data.codes])
 
 
 def _nearness(kernel: Kernel, pilot: Dataset, scored: Dataset, plan: Plan) -> Floats:
@@ -179,7 +162,7 @@ def _nearness(kernel: Kernel, pilot: Dataset, scored: Dataset, plan: Plan) -> Fl
             continue
         weights = _solve(store, task, rough).weights
         scores = features.times(other.rows, weights[:-1]) + weights[-1]
-        if plan.epsilon is None:
+        if plan.loss.epsilon is None:
             near = np.exp(-((np.maximum(other.targets * scores - 1, 0) / _FADING) ** 2))
         else:
             errors = np.abs(other.targets - scores)
@@ -200,22 +183,15 @@ def _store(features: Features, data: Dataset, plan: Plan) -> FeatureStore:
 
 
 def _solve(store: FeatureStore, task: Tasks, plan: Plan) -> LinearSolution:
-    problem = TallProblem(store, task.rows, task.targets, plan.c * task.weights, plan.epsilon)
+    problem = TallProblem(
+        store, task.rows, task.targets, plan.loss.C * task.weights, plan.loss.epsilon
+    )
     return solve_banded(problem, plan.gap, plan.control, plan.rng)
 
 
-def _sigmoid(store: FeatureStore, task: Tasks, weights: Floats, plan: Plan) -> Floats:
-    """Fit a pair's sigmoid to the scores of rows that were held out of rough fits."""
-    folds = stratified_folds(task.targets, N_FOLDS, plan.rng)
-    rough = replace(plan, gap=max(plan.gap, banded.SAMPLE_GAP))
-    scores, done = np.zeros(len(folds)), np.zeros(len(folds), bool)
-    for fold in np.unique(folds):
-        held = folds == fold
-        if (rest := ~held).any():
-            part = task.only(rest)
-            w = _solve(store, part, rough).weights
-            scores[held] = store.features.times(task.rows[held], w[:-1]) + w[-1]
-        done |= held
-        if min(np.bincount(task.targets[done] > 0, minlength=2)) >= _ENOUGH_HELD_OUT / 2:
-            break
-    return fit_sigmoids(task.only(done).weighted(weights[done]), scores[done]).ravel()
+def _refit(store: FeatureStore, task: Tasks, plan: Plan, held: Indices) -> Floats:
+    """Score some entries of a task by a rough fit on the others."""
+    if not len(rest := np.delete(np.arange(len(task.rows)), held)):
+        return np.zeros((1, len(held)))
+    w = _solve(store, task.only(rest), replace(plan, gap=max(plan.gap, banded.SAMPLE_GAP))).weights
+    return np.asarray(store.features.times(task.rows[held], w[:-1]) + w[-1])[None]

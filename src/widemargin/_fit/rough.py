@@ -10,8 +10,8 @@ import numpy as np
 
 from widemargin._data.dataset import Dataset
 from widemargin._fit.pairwise import Pairwise
-from widemargin._formulations.formulation import Answers, Formulation
-from widemargin._formulations.tasks import Tasks
+from widemargin._formulations.formulation import Formulation
+from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram, slices
 from widemargin._model.pairs import class_pairs, own_sums
 from widemargin._solvers.control import Control, Settings
@@ -38,10 +38,8 @@ def fill_unfinished(
     rough.solve(gram, replace(settings, control=unlimited, purpose="rough"), None, unfinished)
     sums, pairs = own_sums(gram.block, rough.table, data.members), np.flatnonzero(unfinished)
     for part in slices(len(pairs), _ENTRIES // (2 * data.members.sizes.max())):
-        some, (earlier, later) = (
-            pairs[part],
-            (side[pairs[part]] for side in class_pairs(data.n_classes)),
-        )
+        some = pairs[part]
+        earlier, later = (side[some] for side in class_pairs(data.n_classes))
         tasks, figures = Tasks.of(data, earlier, later), rough.figures.take(some)
         place = tasks.rivals(earlier, later), tasks.rows
         answers = Answers(rough.table[place], sums[place], figures.intercepts)

@@ -14,7 +14,7 @@ from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.roles import Roles
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._solvers.tolerance import Measures, Tolerance
-from widemargin._types import Floats
+from widemargin._types import Floats, Mask
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,7 +148,7 @@ class CrammerSinger(LinearLoss):
         )
 
 
-def _by_class(tasks: Tasks, answers: Answers) -> tuple[Floats, ...]:
+def _by_class(tasks: Tasks, answers: Answers) -> tuple[Mask, Floats, Floats, Floats]:
     """Return membership, scores and multipliers as (classes, rows), and the rows' weights."""
     arrays = tasks.targets, answers.scores(tasks), answers.coefficients
     if len(tasks) == 1:

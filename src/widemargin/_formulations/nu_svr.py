@@ -88,7 +88,7 @@ class NuSvr(Regression):
         )
 
     def _epsilon(self, tasks: Tasks, errors: Floats) -> Floats:
-        """A model does not publish its epsilon. The best leaves a share nu of the weight outside."""
+        """A model does not store its epsilon. The best leaves a share nu of the weight outside."""
         each = tasks.subsets
         order = np.lexsort((-errors, each.spread(np.arange(len(each)))))
         weights = tasks.weights[order]

@@ -1,4 +1,4 @@
-"""The kernel Gram."""
+"""A kernel over some rows: its Gram matrix, which is computed as it is asked for."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class Gram(ABC):
     batch : int
         The fewest sources that repay the fixed cost of a call.
     working_set_size : int, optional
-        Variables per block of the solver, where a call costs too much for the usual number.
+        Variables in the solver's working set, where a call costs too much for the usual number.
     """
 
     n_sources: int
@@ -104,6 +104,15 @@ class Gram(ABC):
         for some, part in self._blocks(len(sources), len(targets)):
             values = self.block(sources[some], targets[part], dtype)
             out[:, part] += coefficients.data[some].T @ values
+        return out
+
+    def expand(self, targets: Indices, coefficients: Floats) -> Floats:
+        """Like `apply_many` for dense (functions, sources), but giving (targets, functions)."""
+        sources, out = np.arange(self.n_sources), np.empty((len(targets), len(coefficients)))
+        if len(coefficients) == 1:
+            return self.apply(targets, sources, coefficients[0])[:, None]
+        for part in slices(len(targets), max(256, 8 * BLOCK_VALUES // len(sources))):
+            np.matmul(self.block(sources, targets[part]).T, coefficients.T, out=out[part])
         return out
 
     def _blocks(self, sources: int, targets: int) -> Iterator[tuple[slice, slice]]:

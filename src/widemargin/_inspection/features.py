@@ -60,7 +60,8 @@ class Features:
         """Compute the sums from w, or from the multipliers if those are what was solved for."""
         model, x = self.posed.model, self.posed.multipliers(tasks, numbers)
         found = self.with_w(tasks, numbers, Answers(x, 0 * x, model.intercepts[numbers]))
-        assert (w := found.w) is not None
+        w = found.w
+        assert w is not None
         coefficients = w if self.factor is None else model.coefficients[numbers]
         spans, intercepts = np.abs(coefficients), found.intercepts
         if self.origin is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import svm
 from sklearn.base import is_classifier
 
-from widemargin._data import DenseRows, NumericRows, as_rows, dense, is_sparse
+from widemargin._data import NumericRows, as_rows, dense, is_sparse
 from widemargin._formulations.c_svc import CSvc
 from widemargin._formulations.epsilon_svr import EpsilonSvr
 from widemargin._formulations.formulation import Formulation
@@ -132,30 +132,21 @@ def _sign(n_classes: int) -> float:
 
 
 def _their_model(estimator: Any) -> Model:
-    """Return all of a model of scikit-learn's but its multipliers."""
+    """Return a model of scikit-learn's, with the signs of a kernel model still as it has them."""
     n_classes = len(estimator.classes_) if is_classifier(estimator) else 1
-    linear = isinstance(estimator, _THEIR_LINEAR)
-    count = len(np.atleast_2d(dense(estimator.coef_)) if linear else estimator.intercept_)
-    blank = Model(
-        kernel=Linear(),
-        basis=DenseRows(np.empty((0, 0))),
-        support=np.empty(0, np.intp),
-        n_classes=n_classes,
-        coefficients=np.empty((count, 0)),
-        intercepts=np.zeros(count) + estimator.intercept_,
-        squared_norms=np.full(count, np.nan),
-        iterations=np.zeros(count, np.intp),
-        certificate=None,
-    )
-    if linear:
-        return replace(blank, rule="ovr", weights=np.atleast_2d(dense(estimator.coef_)))
+    if isinstance(estimator, _THEIR_LINEAR):
+        weights = np.atleast_2d(dense(estimator.coef_))
+        return Model.linear(weights, np.zeros(len(weights)) + estimator.intercept_, n_classes)
     kernel = _their_kernel(estimator)
     has_weights = isinstance(kernel, Linear) and not is_sparse(estimator.coef_)
-    return replace(
-        blank,
+    return Model(
         kernel=kernel,
         basis=as_rows(estimator.support_vectors_),
+        support=estimator.support_,
+        n_classes=n_classes,
         counts=estimator.n_support_,
+        coefficients=estimator.dual_coef_,
+        intercepts=estimator.intercept_,
         weights=_sign(n_classes) * estimator.coef_ if has_weights else None,
         context=as_rows(estimator._BaseLibSVM__Xfit) if isinstance(kernel, Custom) else None,
     )

@@ -31,7 +31,7 @@ _FULL = 1e-6
 class Placement:
     """The rows' roles in each problem, from the model's own scores.
 
-    `training` insists on the training rows. Without it, other rows are placed by their scores alone.
+    `training` insists on the training rows. Otherwise rows are placed by their scores alone.
 
     Attributes
     ----------
@@ -118,7 +118,7 @@ class Placement:
         self.objectives = self._objectives(roles, tasks, answers)
         self.norms = np.sqrt(np.where(squares >= 0, squares, np.nan))
         if posed.formulation.joint:
-            self.norms = np.linalg.norm(self.norms, keepdims=True)
+            self.norms = np.sqrt([self.norms @ self.norms])
         found, alphas = self._by_margin(), roles.alphas
         room = (alphas == 0) if roles.squared else alphas < roles.costs * (1 - _FULL)
         stray = ((found == 0) & (alphas > 0)) | ((found == 2) & room & (roles.costs > 0))
@@ -128,7 +128,7 @@ class Placement:
     def _objectives(self, roles: Roles, tasks: Tasks, answers: Answers) -> Floats:
         """Refuse data under which the model's multipliers or its certificate cannot hold."""
         bounds = np.where(roles.costs > 0, np.inf, 0) if roles.squared else roles.costs
-        fits = ((roles.alphas >= 0) & (roles.alphas <= bounds * (1 + _AGREEMENT))).all()
+        fits = bool(((roles.alphas >= 0) & (roles.alphas <= bounds * (1 + _AGREEMENT))).all())
         found, claim = self.posed.formulation.check(tasks, answers), self.posed.model.certificate
         if fits and claim is not None and claim.status == "optimal":
             size = max(abs(claim.primal), abs(claim.dual))

@@ -37,16 +37,16 @@ class Posed:
             self.codes = class_codes(estimator, y, self.weights)
             self.weights[self.codes < 0] = 0
             totals = np.bincount(self.codes.clip(0), self.weights, self.model.n_classes)
-            self.factors = reading.class_factors(estimator, self.model, totals)
+            self.factors = reading.class_factors(estimator, self.model, totals.astype(float))
         self.against_the_rest = self.model.rule == "ovr" and self.model.n_classes > 2
         self.pairs = class_pairs(max(2, self.model.n_classes))
 
     def dataset(self, kept: Mask | bool) -> Dataset:
         """Return the rows of known classes, with a weight of 1 on those that are to be in tasks."""
-        weights = 1.0 * (kept & (self.codes >= 0))
+        weights = (kept & (self.codes >= 0)).astype(float)
         if self.model.n_classes == 1:
             return Dataset(rows=self.rows, targets=self.targets, weights=weights)
-        codes = 1.0 * self.codes
+        codes = self.codes.astype(float)
         return Dataset(rows=self.rows, targets=codes, weights=weights, class_factors=self.factors)
 
     def tasks(self, data: Dataset, numbers: Indices) -> Tasks:
@@ -64,7 +64,7 @@ class Posed:
         return Tasks(each, tasks.targets[order], tasks.weights[order] * self.weights[each.values])
 
     def places(self, tasks: Tasks, numbers: Indices) -> tuple[Indices, Indices]:
-        """Return the entries' places in a table with a column per row, and a line per task it is in."""
+        """Return the entries' places in a table with a column per row and a line per own task."""
         if self.against_the_rest:
             return tasks.subsets.spread(numbers), tasks.rows
         return tasks.rivals(*(side[numbers] for side in self.pairs)), tasks.rows

@@ -1,12 +1,13 @@
 """The one fitted model."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from widemargin._data import NumericRows, Rows, SparseRows
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows
+from widemargin._data.design import design_of
 from widemargin._gram.given import ColumnGram, ContextGram
 from widemargin._gram.gram import Gram, slices
 from widemargin._model import pairs
@@ -14,7 +15,7 @@ from widemargin._model.probabilities import probabilities
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.certificate import Certificate
 from widemargin._types import EPSILON, Array, Floats, Indices
-from widemargin.kernels import Kernel
+from widemargin.kernels import Kernel, Linear
 from widemargin.kernels._custom import Custom, Precomputed
 
 # Scores held at a time during prediction.
@@ -58,6 +59,7 @@ class Model:
     context : Rows, optional
         All the training rows, for a `Custom` function that expects them as its second argument.
     squared_norms, iterations : (p,)
+        Empty in a model that is made only to predict.
     score_ranges : (p,) float, optional
         How much each score varied over its training rows. It is not stored.
     certificate : Certificate, optional
@@ -72,14 +74,22 @@ class Model:
     counts: Indices | None = None
     coefficients: Floats
     intercepts: Floats
-    squared_norms: Floats
-    iterations: Indices
-    certificate: Certificate | None
+    squared_norms: Floats = field(default_factory=lambda: np.empty(0))
+    iterations: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    certificate: Certificate | None = None
     weights: Floats | None = None
     multipliers: Any = None
     sigmoids: Floats | None = None
     context: Rows | None = None
     score_ranges: Floats | None = None
+
+    @classmethod
+    def linear(cls, weights: Floats, intercepts: Floats, n_classes: int, **known: Any) -> "Model":
+        """Return the model that keeps only its weights, and any other fields that are `known`."""
+        blank = {"support": np.empty(0, np.intp), "coefficients": np.empty((len(weights), 0))}
+        basis = DenseRows(np.empty((0, weights.shape[1])))
+        fields = {"weights": weights, "intercepts": intercepts, **blank, **known}
+        return cls(kernel=Linear(), rule="ovr", basis=basis, n_classes=n_classes, **fields)
 
     @cached_property
     def expansion(self) -> SparseRows:
@@ -145,8 +155,8 @@ class Model:
             sums = self._sums(gram, batch, np.float64)
         elif self.weights is not None:
             assert isinstance(rows, NumericRows)
-            with np.errstate(over="ignore", invalid="ignore"):
-                sums = (rows.data[batch[0] : batch[-1] + 1] @ self.weights.T).T
+            some = None if len(batch) == len(rows) else batch
+            sums = design_of(rows, 0.0, some).times_many(self.weights)
         else:
             sums = np.zeros((len(self.intercepts), len(batch)))
         if not np.isfinite(sums).all():
@@ -155,6 +165,8 @@ class Model:
         return sums + self.intercepts[:, None]
 
     def _sums(self, gram: Gram, batch: Indices, dtype: Any) -> Floats:
+        if self.counts is None:
+            return gram.expand(batch, self.coefficients).T
         if len(self.intercepts) > 1:
             return gram.apply_many(batch, self.expansion, dtype)
         return gram.apply(batch, np.arange(len(self.support)), self.coefficients[0], dtype)[None]

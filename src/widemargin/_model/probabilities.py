@@ -21,6 +21,13 @@ def probabilities(scores: Floats, sigmoids: Floats, n_classes: int) -> Floats:
     return _couple(np.clip(sigmoid(logits), CLIP, 1 - CLIP), n_classes)
 
 
+def log_shares(scores: Floats, sigmoids: Floats) -> Floats:
+    """Turn scores against the rest into log probabilities. One score stands for two classes."""
+    logits = sigmoids[:, :1] * scores + sigmoids[:, 1:]
+    logs = -np.logaddexp(0, np.vstack([logits, -logits]) if len(logits) == 1 else -logits)
+    return np.asarray(logs - np.logaddexp.reduce(logs, axis=0))
+
+
 def _couple(later_share: Floats, k: int) -> Floats:
     """Minimise the sum of (r_ji p_i - r_ij p_j)^2 with sum p = 1 (Wu, Lin and Weng, 2004)."""
     earlier, later = class_pairs(k)

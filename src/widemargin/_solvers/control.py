@@ -82,6 +82,9 @@ class _Stage(Control):
         super().__init__(max(0, whole.max_iter - spent))
         self._whole, self._spent = whole, spent
 
+    def ended(self) -> Status | None:
+        return self._whole.ended()
+
     def check(self, iterations: int, error: float, goal: float) -> Status | None:
         return self._whole.check(self._spent + iterations, error, goal)
 

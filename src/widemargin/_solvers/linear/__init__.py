@@ -1,4 +1,4 @@
-"""Solvers for linear machines, each of which stops on a float64 duality gap."""
+"""Solvers for linear models, each of which stops on a float64 duality gap."""
 
 from widemargin._solvers.linear.driver import solve_linear
 from widemargin._solvers.linear.problem import LinearProblem, LinearSolution, Point

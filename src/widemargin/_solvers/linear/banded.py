@@ -1,4 +1,4 @@
-"""A linear machine with a free intercept, on more rows of features than can be kept.
+"""A linear function with a free intercept, on more rows of features than can be kept.
 
 The loss is linear except at the margin, so only a band of rows near it needs features. A row beyond
 the band either costs nothing and is dropped, or is at its bound and is merged with its like into
@@ -22,12 +22,12 @@ from widemargin._solvers.control import Control
 from widemargin._solvers.linear.driver import solve_linear
 from widemargin._solvers.linear.newton import WARM_SLOPE, newton
 from widemargin._solvers.linear.problem import (
-    Iterate,
     LinearProblem,
     LinearSolution,
     Point,
     evidence,
     recheck,
+    unmeasured,
 )
 from widemargin._solvers.linear.rounds import Rounds
 from widemargin._solvers.linear.samples import Samples
@@ -284,5 +284,4 @@ def _resume(
     rounds = Rounds(problem.design, goal, control, partial(recheck, problem, goal=goal))
     with np.errstate(all="ignore"):
         reason = rounds.follow(newton(problem, start, rounds.aim.gap, rounds.interrupted))
-        unmoved = partial(Iterate, start.weights, np.zeros(len(problem.costs)), evidence(0, 0, 0))
-        return rounds.solution(reason or "precision", unmoved)
+        return rounds.solution(reason, partial(unmeasured, problem, start))

@@ -1,7 +1,7 @@
 """Dense rows that are fewer than their columns: their inner products, into the kernel solver."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from widemargin._data import DenseRows
 from widemargin._data.ragged import Ragged
 from widemargin._gram.given import MatrixGram
 from widemargin._solvers.control import Control, Settings
-from widemargin._solvers.linear.problem import Iterate, LinearProblem, Point, measure
+from widemargin._solvers.linear.problem import LinearProblem, LinearSolution, Point, measure
 from widemargin._solvers.problems import Problems, Solutions
 from widemargin._solvers.solve import solve
 from widemargin._solvers.tolerance import OPTIMAL, Tolerance
@@ -28,14 +28,13 @@ def suits_gram(problem: LinearProblem) -> bool:
 
 
 def through_gram(
-    problem: LinearProblem, start: Point, interrupted: Callable[[], bool]
-) -> Generator[Iterate, None, Point]:
+    problem: LinearProblem, start: Point, control: Control
+) -> Generator[LinearSolution, None, Point]:
     """Yield ever finer solutions; then return where to go on, should rounding have ended them."""
     design, gram, dual = problem.design, MatrixGram(_matrix(problem)), _dual(problem)
     if not math.isfinite(gram.diagonal().sum() * float(np.ptp(np.append(dual.bound, 0)))):
         return start
     found = None if start.multipliers is None else Solutions.guess(dual.subsets, start.multipliers)
-    control = Control(observer=lambda _: interrupted())
     for violation in _VIOLATIONS * (np.abs(dual.linear).max() or 1.0):
         posed = replace(dual, tolerance=Tolerance(kkt=violation))
         found = solve(posed, gram, Settings(tol=violation, control=control), found)

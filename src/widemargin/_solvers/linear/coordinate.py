@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from widemargin import _native
-from widemargin._solvers.linear.problem import Iterate, LinearProblem, Point, measure
+from widemargin._solvers.linear.problem import LinearProblem, LinearSolution, Point, measure
 from widemargin._solvers.linear.rounds import Rounds
 
 # The weight of a free intercept's constraint, against the rows' squared norm; best on text.
@@ -18,7 +18,7 @@ REDUCTION, ROUND_PASSES = 0.1, 4
 SLACK = 0.05
 
 
-def coordinate_descent(problem: LinearProblem, start: Point) -> Iterator[Iterate]:
+def coordinate_descent(problem: LinearProblem, start: Point) -> Iterator[LinearSolution]:
     """Yield the point after each round of passes over the rows that may move."""
     design, loss = problem.design, problem.loss()
     norms, rho = design.squared_norms, 0.0
@@ -48,8 +48,8 @@ def coordinate_descent(problem: LinearProblem, start: Point) -> Iterator[Iterate
 
 
 def until_stalled(
-    points: Iterator[Iterate], start: Point, rounds: Rounds, passes: float
-) -> Generator[Iterate, None, Point]:
+    points: Iterator[LinearSolution], start: Point, rounds: Rounds, passes: float
+) -> Generator[LinearSolution, None, Point]:
     """Yield points while they promise to finish within `passes`; then return where to go on."""
     gaps = []
     for point in points:

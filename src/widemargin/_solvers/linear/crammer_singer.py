@@ -1,4 +1,4 @@
-"""Crammer and Singer's joint multiclass machine, by Newton inside an augmented Lagrangian.
+"""Crammer and Singer's joint multiclass model, by Newton inside an augmented Lagrangian.
 
 The primal is norm(W)^2 / 2 + sum C_i max_k v_ik, where v_ik = [k is not y_i] + f_k(x_i) - f_y(x_i).
 Each row has shares u_i on the simplex, and multipliers beta_ik = C_i ([k is y_i] - u_ik). Arrays
@@ -24,7 +24,6 @@ from widemargin._solvers.linear.newton import (
     WARM_SLOPE,
 )
 from widemargin._solvers.linear.problem import (
-    Iterate,
     LinearProblem,
     LinearSolution,
     Point,
@@ -54,11 +53,9 @@ def solve_crammer_singer(
     if start.multipliers is not None:
         start = Point(start.weights, start.multipliers[:, kept])
     with blas.single_threaded(), np.errstate(all="ignore"):
-        rounds = Rounds(joint.design, goal, control, lambda point: point)
+        rounds = Rounds(joint.design, goal, control)
         reason = rounds.follow(joint.points(start, rounds))
-        solution = rounds.solution(
-            reason or "precision", lambda: joint.measure(start.weights, joint.own)
-        )
+        solution = rounds.solution(reason, lambda: joint.measure(start.weights, joint.own))
     multipliers = np.zeros((len(start.weights), len(problem.costs)))
     multipliers[:, kept] = solution.multipliers
     return replace(solution, multipliers=multipliers)
@@ -69,7 +66,7 @@ class _Joint:
         self.problem, self.design, self.costs = problem, problem.design, problem.costs
         self.own = (np.arange(n_classes)[:, None] == problem.targets).astype(float)
 
-    def points(self, start: Point, rounds: Rounds) -> Iterator[Iterate]:
+    def points(self, start: Point, rounds: Rounds) -> Iterator[LinearSolution]:
         """Try coordinate descent first when Newton's system is large and the intercept allows."""
         large = start.weights.size > _NEWTON_SIZE and not is_small(self.design)
         if large and not self.problem.free_intercept:
@@ -83,7 +80,7 @@ class _Joint:
             return np.asarray(self.own)
         return _on_simplex(np.asarray(self.own - start.multipliers / self.costs))
 
-    def _descend(self, shares: Floats) -> Iterator[Iterate]:
+    def _descend(self, shares: Floats) -> Iterator[LinearSolution]:
         design, loss = self.design, self.problem.loss()
         weights = _sums(design, self.costs * (self.own - shares)).T.copy()
         shares, goal = shares.T.copy(), REDUCTION
@@ -98,8 +95,8 @@ class _Joint:
             yield point
 
     def _newton(
-        self, weights: Floats, shares: Floats, gap: float, interrupted: Callable[[], bool]
-    ) -> Iterator[Iterate]:
+        self, weights: Floats, shares: Floats, gap: float, interrupted: Callable[[], object]
+    ) -> Iterator[LinearSolution]:
         slope = WARM_SLOPE if weights.any() else FIRST_SLOPE
         point = self.measure(weights, shares)
         while True:
@@ -127,7 +124,7 @@ class _Joint:
             point = self.measure(weights, shares)
             yield point
 
-    def measure(self, weights: Floats, shares: Floats) -> Iterate:
+    def measure(self, weights: Floats, shares: Floats) -> LinearSolution:
         if self.problem.free_intercept:
             shares = self._balanced(shares)
         others = shares * (1 - self.own)
@@ -138,7 +135,7 @@ class _Joint:
         primal = np.vdot(seen, seen) / 2 + self.costs @ worst
         gap = self._row_gap(violations, shares) + np.vdot(mismatch, mismatch) / 2
         violation = max((worst - violations)[shares > 1e-12].max(initial=0), np.abs(mismatch).max())
-        return Iterate(weights, multipliers, evidence(primal, gap, violation))
+        return LinearSolution(weights, multipliers, evidence(primal, gap, violation))
 
     def _relative(self, scores: Floats) -> Floats:
         return np.asarray(scores - (scores * self.own).sum(0))

@@ -16,12 +16,11 @@ from widemargin._solvers.linear.coordinate import coordinate_descent, until_stal
 from widemargin._solvers.linear.lasso import measure_l1, proximal_newton
 from widemargin._solvers.linear.newton import newton
 from widemargin._solvers.linear.problem import (
-    Iterate,
     LinearProblem,
     LinearSolution,
     Point,
-    evidence,
     recheck,
+    unmeasured,
 )
 from widemargin._solvers.linear.rounds import Rounds, is_small
 from widemargin._solvers.linear.systems import CG_PASSES, DIRECT_SIZE
@@ -30,15 +29,25 @@ from widemargin._types import Floats
 
 # Coordinate descent needs about this many passes at best, so it is tried when Newton costs more.
 _DESCENT_PASSES = 60
+# A working set starts near its solution and is solved roughly, which takes fewer.
+_WORKING_SET_PASSES = 8
 # A start from one row in so many, when that still leaves enough rows for each column.
 _SAMPLE_STEP, _SAMPLE_ROWS, _ROWS_PER_COLUMN = 8, 4000, 100
 _SAMPLE_GAP = 0.01
 
 
 def solve_linear(
-    problem: LinearProblem, goal: Tolerance, control: Control, start: Point | None = None
+    problem: LinearProblem,
+    goal: Tolerance,
+    control: Control,
+    start: Point | None = None,
+    *,
+    working_set: bool = False,
 ) -> LinearSolution:
-    """Solve one linear problem. Rows of zero cost take no part, and get a zero multiplier."""
+    """Solve one linear problem. Rows of zero cost take no part, and get a zero multiplier.
+
+    A `working_set` has about as many rows as support vectors, which suits coordinate descent.
+    """
     if not problem.costs.all():
         kept = np.flatnonzero(problem.costs)
         if start is not None and start.multipliers is not None:
@@ -47,30 +56,30 @@ def solve_linear(
         multipliers = np.zeros(len(problem.costs))
         multipliers[kept] = solution.multipliers
         return replace(solution, multipliers=multipliers)
-    with blas.single_threaded(), np.errstate(all="ignore"):
-        return _solve(problem, goal, control, _feasible(problem, start))
+    start = feasible(problem, start)
 
-
-def _solve(
-    problem: LinearProblem, goal: Tolerance, control: Control, start: Point
-) -> LinearSolution:
-    def check(point: Iterate) -> Iterate:
+    def check(point: LinearSolution) -> LinearSolution:
         return measure_l1(problem, point.weights) if problem.l1 else recheck(problem, point, goal)
 
-    rounds = Rounds(problem.design, goal, control, check)
-    points = proximal_newton(problem, start) if problem.l1 else _points(problem, start, rounds)
-    reason = rounds.follow(points) or "precision"
-    unmoved = partial(Iterate, start.weights, np.zeros(len(problem.costs)), evidence(0, 0, 0))
-    return rounds.solution(reason, unmoved)
+    with blas.single_threaded(), np.errstate(all="ignore"):
+        rounds = Rounds(problem.design, goal, control, check)
+        if problem.l1:
+            reason = rounds.follow(proximal_newton(problem, start))
+        else:
+            reason = rounds.follow(_points(problem, start, rounds, working_set))
+        return rounds.solution(reason, partial(unmeasured, problem, start))
 
 
-def _points(problem: LinearProblem, start: Point, rounds: Rounds) -> Iterator[Iterate]:
+def _points(
+    problem: LinearProblem, start: Point, rounds: Rounds, working_set: bool
+) -> Iterator[LinearSolution]:
     # Coordinate descent visits one row after another, which needs them all in this process.
     newton_only = is_small(problem.design) or not problem.design.rows.local
     budget = 0 if newton_only else _newton_passes(problem.design)
-    if budget and suits_gram(problem):
-        start = yield from through_gram(problem, start, rounds.interrupted)
-    elif budget > _DESCENT_PASSES:
+    if budget and suits_gram(problem) and not working_set:
+        start = yield from through_gram(problem, start, rounds.inner())
+    elif budget > (_WORKING_SET_PASSES if working_set else _DESCENT_PASSES):
+        budget = max(budget, _DESCENT_PASSES)
         start = yield from until_stalled(coordinate_descent(problem, start), start, rounds, budget)
     elif start.multipliers is None and not start.weights[:-1].any():
         start = _from_sample(problem, start, rounds.interrupted)
@@ -90,7 +99,7 @@ def _newton_passes(design: Design) -> float:
     return gram * size / design.width + factoring
 
 
-def _from_sample(problem: LinearProblem, start: Point, interrupted: Callable[[], bool]) -> Point:
+def _from_sample(problem: LinearProblem, start: Point, interrupted: Callable[[], object]) -> Point:
     """Start a tall problem from the rough solution of a sample of its rows."""
     size = len(problem.design) // _SAMPLE_STEP
     if size < max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * problem.design.width):
@@ -108,7 +117,7 @@ def _from_sample(problem: LinearProblem, start: Point, interrupted: Callable[[],
     return Point(point.weights) if math.isfinite(primal) else start
 
 
-def _feasible(problem: LinearProblem, start: Point | None) -> Point:
+def feasible(problem: LinearProblem, start: Point | None) -> Point:
     """Return the start with its multipliers inside their bounds, or else the cold start."""
     # A free intercept alone may fit every target, and no iteration would reach an objective of 0.
     low, high = problem.targets.min(), problem.targets.max()

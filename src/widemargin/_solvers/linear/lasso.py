@@ -11,7 +11,13 @@ from widemargin import _native
 from widemargin._data import DenseRows, NumericRows, SparseRows
 from widemargin._data.design import Design
 from widemargin._solvers.linear.newton import respond
-from widemargin._solvers.linear.problem import Iterate, LinearProblem, Point, balanced, evidence
+from widemargin._solvers.linear.problem import (
+    LinearProblem,
+    LinearSolution,
+    Point,
+    balanced,
+    evidence,
+)
 from widemargin._solvers.linear.systems import line_minimum, solve_definite
 from widemargin._types import Floats, Indices
 
@@ -23,7 +29,7 @@ _PASSES = 20
 _POLISH_WORK, _LEAST_POLISH_WORK = 2000, 1e8
 
 
-def measure_l1(problem: LinearProblem, weights: Floats) -> Iterate:
+def measure_l1(problem: LinearProblem, weights: Floats) -> LinearSolution:
     """Return the gap of some weights, against their own multipliers scaled to be feasible."""
     scores = problem.design.times(weights)
     multipliers, _ = respond(problem.loss(), problem.targets - scores)
@@ -35,10 +41,10 @@ def measure_l1(problem: LinearProblem, weights: Floats) -> Iterate:
     penalty = np.abs(seen).sum()
     violation = np.where(seen == 0, np.abs(pull) - 1, np.abs(pull - np.sign(seen))).max()
     found = evidence(penalty + loss, gap + penalty - seen @ pull / scale, violation)
-    return Iterate(weights, multipliers / scale, found)
+    return LinearSolution(weights, multipliers / scale, found)
 
 
-def proximal_newton(problem: LinearProblem, start: Point) -> Iterator[Iterate]:
+def proximal_newton(problem: LinearProblem, start: Point) -> Iterator[LinearSolution]:
     """Yield the point after each step."""
     design, weights = problem.design, start.weights
     penalties = problem.penalised(np.ones(design.width))

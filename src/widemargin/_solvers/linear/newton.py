@@ -12,7 +12,13 @@ import numpy as np
 
 from widemargin import _native
 from widemargin._runtime import threads
-from widemargin._solvers.linear.problem import Iterate, LinearProblem, NativeLoss, Point, measure
+from widemargin._solvers.linear.problem import (
+    LinearProblem,
+    LinearSolution,
+    NativeLoss,
+    Point,
+    measure,
+)
 from widemargin._solvers.linear.systems import NewtonSystem, line_minimum
 from widemargin._types import Floats, Indices, Mask
 
@@ -30,8 +36,8 @@ _WORTH_SHRINKING = 2000
 
 
 def newton(
-    problem: LinearProblem, start: Point, gap: float, interrupted: Callable[[], bool]
-) -> Iterator[Iterate]:
+    problem: LinearProblem, start: Point, gap: float, interrupted: Callable[[], object]
+) -> Iterator[LinearSolution]:
     """Yield the point after each round. `gap` is the relative gap that the caller is after."""
     state = _State(problem, start)
     point = state.measured()
@@ -68,7 +74,7 @@ class _State:
             self.multipliers = start.multipliers
         self.pull = problem.design.sum(self.multipliers)
 
-    def measured(self) -> Iterate:
+    def measured(self) -> LinearSolution:
         return measure(self.problem, self.weights, self.multipliers, self.scores, self.pull)
 
     def step_squared(self) -> None:
@@ -79,7 +85,7 @@ class _State:
         self.multipliers, self.curved = respond(problem.loss(), residuals)
         self.pull = problem.design.sum(self.multipliers)
 
-    def run_round(self, wanted: float, interrupted: Callable[[], bool]) -> None:
+    def run_round(self, wanted: float, interrupted: Callable[[], object]) -> None:
         """Minimise over the rows that may move, then take their multipliers."""
         problem = self.problem
         shifted = problem.targets - self.scores + self.multipliers / (self.slope * problem.costs)

@@ -14,7 +14,7 @@ from widemargin import _native
 from widemargin._data.design import Design
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.certificate import Certificate
-from widemargin._solvers.tolerance import Status, Tolerance, relative_gap
+from widemargin._solvers.tolerance import Tolerance, relative_gap
 from widemargin._types import Floats, Indices
 
 NativeLoss = tuple[Floats, Floats, float, float, float, bool]
@@ -25,7 +25,7 @@ _INTERCEPT_DAMPING = 1e-7
 
 @dataclass(frozen=True)
 class LinearProblem:
-    """One linear machine. `targets` and `costs` hold a value for each row of `design`.
+    """One linear function to fit. `targets` and `costs` hold a value for each row of `design`.
 
     The intercept is `design.bias` times the last weight, so a bias of 0 means none. A free
     intercept is left out of the penalty, and needs a bias of 1. `epsilon` is None for labels.
@@ -79,32 +79,29 @@ class Point:
     weights: Floats
     multipliers: Floats | None = None
 
-
-@dataclass(frozen=True)
-class Iterate:
-    """A point with feasible multipliers, and the evidence for it."""
-
-    weights: Floats
-    multipliers: Floats
-    certificate: Certificate
+    def take(self, index: int) -> "Point":
+        """Return one function of a point that has a row for each."""
+        known = self.multipliers
+        return Point(self.weights[index], None if known is None else known[index])
 
 
 @dataclass(frozen=True)
 class LinearSolution:
-    """Where a solver ended. The intercept is `design.bias * weights[..., -1]`."""
+    """A point with feasible multipliers, and the evidence for it.
+
+    The intercept is `design.bias * weights[..., -1]`. `iterations` is set once the solver ends.
+    """
 
     weights: Floats
     multipliers: Floats
     certificate: Certificate
-    iterations: int
+    iterations: int = 0
 
 
-def evidence(
-    primal: float, gap: float, violation: float, status: Status = "stopped"
-) -> Certificate:
+def evidence(primal: float, gap: float, violation: float) -> Certificate:
     gap = max(float(gap), 0.0)
     return Certificate(
-        status=status,
+        status="stopped",
         primal=float(primal),
         dual=float(primal - gap),
         relative_gap=relative_gap(gap, float(primal - gap)),
@@ -112,9 +109,14 @@ def evidence(
     )
 
 
+def unmeasured(problem: LinearProblem, start: Point) -> LinearSolution:
+    """Return a start as the answer of a solver that never moved, for `recheck` to measure."""
+    return LinearSolution(start.weights, np.zeros(len(problem.costs)), evidence(0, 0, 0))
+
+
 def measure(
     problem: LinearProblem, weights: Floats, multipliers: Floats, scores: Floats, pull: Floats
-) -> Iterate:
+) -> LinearSolution:
     """Return a point's gap, given its `scores` X w and its `pull` X' multipliers."""
     if problem.free_intercept:
         feasible = balanced(problem, multipliers)
@@ -123,10 +125,10 @@ def measure(
     seen, mismatch = problem.penalised(weights), problem.penalised(weights - pull)
     violation = max(rise + fall, rise, fall, np.abs(mismatch).max())
     found = evidence(float(seen @ seen) / 2 + loss, gap + float(mismatch @ mismatch) / 2, violation)
-    return Iterate(weights, multipliers, found)
+    return LinearSolution(weights, multipliers, found)
 
 
-def recheck(problem: LinearProblem, point: Iterate, goal: Tolerance) -> Iterate:
+def recheck(problem: LinearProblem, point: LinearSolution, goal: Tolerance) -> LinearSolution:
     """Measure a point from the data alone, free of the rounding that running sums gather.
 
     A bound on the violation also makes the weights exactly X' multipliers, as a kernel model's are.

@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin._data.design import Design
 from widemargin._solvers.control import Control
-from widemargin._solvers.linear.problem import Iterate, LinearSolution
+from widemargin._solvers.linear.problem import LinearSolution
 from widemargin._solvers.tolerance import Status, Tolerance, relative_gap
 
 # The gap of a problem that is finished exactly: a few hundred roundings.
@@ -35,13 +35,13 @@ class Rounds:
         design: Design,
         goal: Tolerance,
         control: Control,
-        recheck: Callable[[Iterate], Iterate],
+        recheck: Callable[[LinearSolution], LinearSolution] = lambda point: point,
     ) -> None:
         self._design = design
         self.goal, self._control, self._recheck = goal, control, recheck
         self.aim = replace(goal, gap=min(goal.gap, _EXACT_GAP)) if is_small(design) else goal
-        self.count = 0
-        self._best: Iterate | None = None
+        self.count = self._idle = 0
+        self._best: LinearSolution | None = None
         self._checked = False
         self._error = self._primal = math.inf
         self._dual = -math.inf
@@ -51,30 +51,35 @@ class Rounds:
         """The relative gap between the best primal and the best dual so far."""
         return float(relative_gap(self._primal - self._dual, self._dual))
 
-    def interrupted(self) -> bool:
-        return self._reason() is not None
+    def interrupted(self) -> Status | None:
+        """Report progress, and return the reason to stop now if there is one."""
+        gap = self._best.certificate.relative_gap if self._best else 1.0
+        return self._control.check(self.count, gap, self.goal.gap)
 
-    def follow(self, points: Iterator[Iterate]) -> Status | None:
-        """Take points until there is a reason to stop; None if they run out first."""
-        idle = 0
-        while (reason := self._reason()) is None:
-            if (point := next(points, None)) is None:
-                return None
+    def inner(self) -> Control:
+        """Return the control of a solver that runs within one round."""
+        return Control(observer=lambda _: bool(self.interrupted()))
+
+    def follow(self, points: Iterator[LinearSolution]) -> Status:
+        """Take points until there is a reason to stop."""
+        while (reason := self.interrupted()) is None:
             self.count += 1
-            if not math.isfinite(point.certificate.relative_gap):
-                return "precision"
-            if checked := _meets(point, self.aim):
-                point = self._recheck(point)
-            if checked and _meets(point, self.aim):
-                self._best, self._checked = point, True
-                return "optimal"
-            idle = 0 if self._improves(point) else idle + 1
-            # A fit that is far inside its goal is only being polished, and need not wait.
-            if idle >= (2 if self._error <= 1e-4 else _PATIENCE):
-                return "precision"
+            if verdict := self.judge(next(points)):
+                return verdict
         return reason
 
-    def solution(self, reason: Status, fallback: Callable[[], Iterate]) -> LinearSolution:
+    def judge(self, point: LinearSolution) -> Status | None:
+        """Keep a point if it is the best. Return "optimal" or "precision" if no more are needed."""
+        if not math.isfinite(point.certificate.relative_gap):
+            return "precision"
+        if _meets(point, self.aim) and _meets(point := self._recheck(point), self.aim):
+            self._best, self._checked = point, True
+            return "optimal"
+        self._idle = 0 if self._improves(point) else self._idle + 1
+        # A fit that is far inside its goal is only being polished, and need not wait.
+        return "precision" if self._idle >= (2 if self._error <= 1e-4 else _PATIENCE) else None
+
+    def solution(self, reason: Status, fallback: Callable[[], LinearSolution]) -> LinearSolution:
         """Return the best point so far, or `fallback()` if there is none."""
         point = self._best or fallback()
         point = point if self._checked else self._recheck(point)
@@ -88,11 +93,7 @@ class Rounds:
         found = replace(point.certificate, status=status)
         return LinearSolution(point.weights, point.multipliers, found, self.count)
 
-    def _reason(self) -> Status | None:
-        gap = self._best.certificate.relative_gap if self._best else 1.0
-        return self._control.check(self.count, gap, self.goal.gap)
-
-    def _improves(self, point: Iterate) -> bool:
+    def _improves(self, point: LinearSolution) -> bool:
         found = point.certificate
         error = max(found.relative_gap / self.goal.gap, found.kkt_violation / self.goal.kkt)
         rounding = 1e-14 * abs(found.primal)
@@ -112,5 +113,5 @@ class Rounds:
         return improves
 
 
-def _meets(point: Iterate, goal: Tolerance) -> bool:
+def _meets(point: LinearSolution, goal: Tolerance) -> bool:
     return bool(goal.allows(point.certificate.kkt_violation, point.certificate.relative_gap))

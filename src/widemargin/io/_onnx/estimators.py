@@ -61,8 +61,7 @@ def _nystrom(model: Any, graph: Graph, X: str) -> None:
 
 @add_outputs.register(LinearEstimator)
 def _linear(model: Any, graph: Graph, X: str) -> None:
-    coef, intercepts = model._functions()
-    scores = graph.affine(X, coef.T, intercepts)
+    scores = sums.scores(graph, model._functions(), X)
     if not is_classifier(model):
         _column(graph, "prediction", scores)
         return
