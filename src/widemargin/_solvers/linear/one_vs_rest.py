@@ -180,7 +180,7 @@ def _working_set(problem: LinearProblem, multipliers: Floats, scores: Floats) ->
     excess = np.where(multipliers != 0, np.inf, problem.excess(problem.targets - scores))
     excess[problem.costs == 0] = -np.inf
     wanted = max(_first_size(problem), _PER_SUPPORT * np.count_nonzero(multipliers))
-    size = max(_LEAST_ROWS, min(wanted, np.count_nonzero(excess > -_FAR_OUTSIDE)))
+    size = int(max(_LEAST_ROWS, min(wanted, np.count_nonzero(excess > -_FAR_OUTSIDE))))
     return np.sort(np.argpartition(excess, -size)[-size:])
 
 
