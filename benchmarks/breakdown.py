@@ -68,7 +68,7 @@ def profile(recorder, case, library):
     from widemargin._solvers.smo.refinement import Refiner
     from widemargin._solvers.smo.selection import Selector
     from widemargin._solvers.smo.state import State
-    from widemargin._solvers.smo.working_set import WorkingSet
+    from widemargin._solvers.smo.stepper import Stepper
 
     def area(_, first, second, *rest):
         return len(first) * len(second)
@@ -76,7 +76,7 @@ def profile(recorder, case, library):
     hooks = [
         ("Kernel", TiledGram, ("apply", "fill"), area),
         ("Kernel", StoringGram, ("apply", "fill"), None),
-        ("Working sets", WorkingSet, ("smo", "active_set"), None),
+        ("Working sets", Stepper, ("_run",), None),
         ("Working sets", solve, ("solve_small",), None),
         ("Selection", State, ("most_violating", "kkt_slack"), None),
         ("Selection", Selector, ("for_smo", "for_active_set"), None),

@@ -27,7 +27,7 @@ def test_coordinate_descent_alone_reaches_clarabels_optimum(free, squared, epsil
     *_, last = islice(coordinate_descent(problem, Point(np.zeros(61))), 60)
     model = LinearSVC() if epsilon is None else LinearSVR(epsilon=epsilon)
     model.set_params(loss="squared" if squared else "plain", penalize_intercept=not free)
-    bounds = last.certificate.primal, last.certificate.dual
+    bounds = last.measures.primal, last.measures.dual
     assert_allclose(bounds, optimum(model, X, y, costs), rtol=1e-7)
 
 
@@ -44,7 +44,7 @@ def test_a_row_subset_meets_libsvms_rule(shape):
     gain = y - X[rows] @ w
     can_rise = np.where(y > 0, alpha < costs, alpha > 0)
     can_fall = np.where(y > 0, alpha > 0, alpha < costs)
-    assert solution.certificate.status == "optimal"
+    assert solution.status == "optimal"
     assert gain[can_rise].max() - gain[can_fall].min() <= 1e-3
     assert 0 <= alpha.min() <= alpha.max() <= 0.1
     assert abs(solution.multipliers.sum()) < 1e-10

@@ -2,38 +2,17 @@
 
 from typing import Any
 
-import numpy as np
-
-from widemargin._data.dataset import Dataset
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_classifier import KernelClassifier
 from widemargin._formulations.formulation import Formulation
-from widemargin._formulations.hard_margin import HardMargin, NotSeparableError
+from widemargin._formulations.hard_margin import HardMargin
 from widemargin._lazy import public
-from widemargin._solvers.control import Control
-
-
-class SeparatingClassifier(KernelClassifier):
-    """A classifier that may find two classes inseparable, and then says which."""
-
-    def _train(
-        self,
-        data: Dataset,
-        control: Control,
-        *,
-        warm: bool = True,
-        rng: np.random.Generator | None = None,
-    ) -> None:
-        try:
-            super()._train(data, control, warm=warm, rng=rng)
-        except NotSeparableError as error:
-            raise error._named(self.classes_.tolist(), data.targets) from None
 
 
 @public("widemargin")
 @documented
-class HardMarginSVC(SeparatingClassifier):
+class HardMarginSVC(KernelClassifier):
     """The widest band between classes: min |w|^2 / 2 with y_i f(x_i) >= 1 on every row.
 
     The same model as ``SVC(C=inf)``. More than two classes are fitted in pairs. A row of weight

@@ -134,10 +134,9 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 
 def class_weights(
-    class_weight: Any, classes: Array, codes: Indices, weights: Floats, *, has_nu: bool = False
+    class_weight: Any, classes: Array, totals: Array, alone: str = "there is no margin"
 ) -> Floats:
-    """Return one factor per class. "balanced" counts a row of weight k as k rows."""
-    totals = np.bincount(codes, weights, len(classes))
+    """Return one factor per class, given the total weight of each."""
     factors = np.ones(len(classes))
     if class_weight == "balanced":
         present = totals > 0
@@ -145,10 +144,9 @@ def class_weights(
     elif class_weight:
         factors = _listed_factors(class_weight, classes.tolist())
     if np.count_nonzero(totals * factors) < 2:
-        result = "any specified nu is infeasible" if has_nu else "there is no margin"
         raise ValueError(
             "Invalid input - all samples with positive weights belong to the same class, so "
-            f"{result}. Give weight to at least two classes."
+            f"{alone}. Give weight to at least two classes."
         )
     return factors
 

@@ -22,7 +22,7 @@ RULES: Mapping[str, rules.Rule] = {
     | rules.Rule("a kernel from widemargin.kernels or a callable", callable),
 }
 
-_DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 0}
+_DEFAULTS: dict[str, Any] = {"gamma": "scale", "degree": 3, "coef0": 0.0}
 
 # Asymmetry up to this share of the largest value is taken for rounding, as from float32.
 _ROUNDING = 1e-5
@@ -30,27 +30,32 @@ _ROUNDING = 1e-5
 
 def chosen_kernel(estimator: Any) -> Kernel:
     """Return the kernel that an estimator's `kernel`, `gamma`, `degree` and `coef0` describe."""
-    kernel = estimator.kernel
+    return kernel_named(estimator.kernel, **{name: getattr(estimator, name) for name in _DEFAULTS})
+
+
+def kernel_named(kernel: Any, **given: Any) -> Kernel:
+    """Return the kernel of a `kernel` argument, beside any of those other three."""
+    gamma, degree, coef0 = (_DEFAULTS | given).values()
     if isinstance(kernel, type):
         raise rules.ArgumentError(f"kernel must be an instance: write {kernel.__name__}(...).")
     if isinstance(kernel, Kernel):
-        for name, default in _DEFAULTS.items():
-            if getattr(estimator, name) != default:
+        for name, value in given.items():
+            if value != _DEFAULTS[name]:
                 raise rules.ArgumentError(
-                    f"{name}={getattr(estimator, name)!r} would have no effect beside the kernel "
+                    f"{name}={value!r} would have no effect beside the kernel "
                     f"{kernel!r}. Set it on the kernel; in a search, use kernel__{name}."
                 )
         kernel._check()
         return kernel
     match kernel:
         case "rbf":
-            return RBF(estimator.gamma)
+            return RBF(gamma)
         case "linear":
             return Linear()
         case "poly":
-            return Polynomial(estimator.degree, estimator.gamma, estimator.coef0)
+            return Polynomial(degree, gamma, coef0)
         case "sigmoid":
-            return Sigmoid(estimator.gamma, estimator.coef0)
+            return Sigmoid(gamma, coef0)
         case "precomputed":
             return Precomputed()
     return Custom(kernel)

@@ -1,4 +1,4 @@
-"""What the kernel estimators share: from arguments to a machine, and from it to attributes."""
+"""What the kernel estimators share: from arguments to a model, and from it to attributes."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,14 +6,14 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.callback import CallbackSupportMixin
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
 from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, is_sparse
 from widemargin._data.dataset import Dataset
 from widemargin._estimators import kernel_choice
-from widemargin._estimators.base import COMMON_RULES, Estimator, public_sparse, warn
+from widemargin._estimators.base import COMMON_RULES, public_sparse, warn
+from widemargin._estimators.modelled import Certified
 from widemargin._estimators.monitor import warn_unless_converged
 from widemargin._fit.callables import train_on_callable
 from widemargin._fit.fit import fit
@@ -26,7 +26,7 @@ from widemargin._solvers.control import Control, Settings
 from widemargin.kernels import Embedded, Linear
 from widemargin.kernels._custom import Custom, Precomputed
 
-# Attributes that are read off the machine, and so are not stored beside it.
+# Attributes that are read off the model, and so are not stored beside it.
 _DERIVED = frozenset(
     [
         "support_",
@@ -46,8 +46,8 @@ _DERIVED = frozenset(
 )
 
 
-class KernelModel(CallbackSupportMixin, Estimator):
-    """The base of the estimators that are a `Model`."""
+class KernelModel(Certified):
+    """The base of the estimators that keep their support vectors."""
 
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         **COMMON_RULES,
@@ -61,7 +61,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
     }
 
     _model: Model
-    _fitted_c: float
+    _fitted_c = 1.0
 
     def _formulation(self) -> Formulation:
         raise NotImplementedError
@@ -69,17 +69,12 @@ class KernelModel(CallbackSupportMixin, Estimator):
     def _training_rows(self, X: Any) -> Rows:
         return kernel_choice.training_rows(self, X, kernel_choice.chosen_kernel(self))
 
-    def _train(
-        self,
-        data: Dataset,
-        control: Control,
-        *,
-        warm: bool = True,
-        rng: np.random.Generator | None = None,
-    ) -> None:
-        """Fit the machine and adopt it. `warm` is false if the last one had other classes."""
+    def _functions(self) -> Model:
+        return self._model
+
+    def _train(self, data: Dataset, control: Control) -> None:
         c, start = float(getattr(self, "C", 1)), None
-        if warm and self.warm_start and hasattr(self, "_model"):
+        if self.warm_start and hasattr(self, "_model"):
             start = warm_start(self._model, len(data.rows), self._fitted_c, c)
         settings = Settings(
             tol=float(self.tol),
@@ -88,6 +83,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
             shrinking=bool(self.shrinking),
         )
         kernel = kernel_choice.chosen_kernel(self)
+        rng = self._generator() if self._wants_probability() else None
         run = partial(fit, self._formulation(), settings=settings, start=start, rng=rng)
         if isinstance(kernel, Custom) and kernel is not self.kernel:
             model = train_on_callable(run, kernel, data, settings.budget)
@@ -95,7 +91,8 @@ class KernelModel(CallbackSupportMixin, Estimator):
             model = run(kernel, data)
         rows = data.rows
         self.shape_fit_ = (len(rows), rows.width) if isinstance(rows, NumericRows) else (len(rows),)
-        self._adopt(model, c)
+        self._fitted_c = c
+        self._adopt(model)
         self._warn_about(model, data)
 
     def _warn_about(self, model: Model, data: Dataset) -> None:
@@ -110,7 +107,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
             warn(f"This {type(self).__name__} can only predict a constant: {cause}")
 
     def _why_constant(self, model: Model, data: Dataset) -> str | None:
-        """Return the cause and the remedy if the machine ignores its input."""
+        """Return the cause and the remedy if the model ignores its input."""
         rounding = 1e-11 * (np.abs(model.intercepts) + self._score_unit(data))
         if model.score_ranges is None or (model.score_ranges > rounding).any():
             return None
@@ -122,9 +119,9 @@ class KernelModel(CallbackSupportMixin, Estimator):
     def _score_unit(self, data: Dataset) -> float:
         return 1.0
 
-    def _adopt(self, model: Model, fitted_c: float) -> None:
-        """Set the attributes, in scikit-learn's layout. They are copies: the machine predicts."""
-        self._model, self._fitted_c = model, fitted_c
+    def _adopt(self, model: Model) -> None:
+        """Set the attributes, in scikit-learn's layout. They are copies: the model predicts."""
+        self._model = model
         vectors, certificate = model.basis, model.certificate
         self.support_ = model.support.astype(np.int32)
         self.n_support_ = np.asarray(model.counts, np.int32)
@@ -137,7 +134,7 @@ class KernelModel(CallbackSupportMixin, Estimator):
         elif isinstance(vectors, NumericRows):
             self.support_vectors_ = vectors.values.astype(np.float64, copy=False)
         self.n_iter_: Any = int(model.iterations[0])
-        self.certificate_: Any = certificate
+        self.certificate_ = certificate
         self.fit_status_ = int(certificate is not None and not certificate.converged)
         self.kernel_ = "precomputed" if isinstance(model.kernel, Precomputed) else model.kernel
 
@@ -197,10 +194,14 @@ class KernelModel(CallbackSupportMixin, Estimator):
     def _fitted_state(self) -> dict[str, Any]:
         state = {k: v for k, v in super()._fitted_state().items() if k not in _DERIVED}
         if "_model" in state:
-            state["machine"], state["C"] = codec.encode(state.pop("_model")), state.pop("_fitted_c")
+            state["machine"], state["C"] = (
+                codec.encode(state.pop("_model")),
+                state.pop("_fitted_c", 1.0),
+            )
         return state
 
     def _restore(self, fitted: dict[str, Any]) -> None:
         super()._restore({k: v for k, v in fitted.items() if k not in ("machine", "C")})
         if "machine" in fitted:
-            self._adopt(codec.decode(fitted["machine"]), fitted["C"])
+            self._fitted_c = fitted["C"]
+            self._adopt(codec.decode(fitted["machine"]))

@@ -1,6 +1,5 @@
 """What the estimators that are sums over landmarks share."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin import _arguments as rules
 from widemargin._data import Rows, as_rows
 from widemargin._estimators import kernel_choice
-from widemargin._estimators.base import Estimator
+from widemargin._estimators.modelled import Modelled
 from widemargin._model.model import Model
-from widemargin._runtime import threads
 from widemargin._types import Floats, Indices
 from widemargin.kernels import Kernel
 
@@ -21,16 +19,11 @@ KERNEL_RULE = rules.one_of("linear", "poly", "rbf", "sigmoid") | rules.Rule(
 )
 
 
-class LandmarkModel(Estimator):
+class LandmarkModel(Modelled):
     """Functions of the form ``kernel_(x, landmarks_) @ landmark_coef_.T``."""
 
     kernel_: Kernel
     landmark_coef_: Floats
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
     def _keep(self, kernel: Kernel, landmarks: Rows, indices: Indices, coef: Floats) -> None:
         self.kernel_, self.landmarks_ = kernel, landmarks.data
@@ -47,9 +40,6 @@ class LandmarkModel(Estimator):
             intercepts=np.zeros(len(self.landmark_coef_)),
         )
 
-    def _map_scores(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
-        """Join what `function` makes of batches of scores (functions, rows), with rows first."""
+    def _rows_to_predict(self, X: Any) -> Rows:
         check_is_fitted(self)
-        rows = kernel_choice.rows_for(self, X, self.kernel_, reset=False)
-        with threads.limit(getattr(self, "n_threads", None)):
-            return np.ascontiguousarray(self._functions().map_scores(rows, function).T)
+        return kernel_choice.rows_for(self, X, self.kernel_, reset=False)

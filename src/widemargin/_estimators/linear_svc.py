@@ -2,30 +2,21 @@
 
 from typing import Any, ClassVar, Self
 
-import numpy as np
-from sklearn.base import ClassifierMixin
-from sklearn.callback import with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
-from widemargin._data.dataset import Dataset
-from widemargin._estimators import inputs
+from widemargin._data import dense
 from widemargin._estimators.base import public_sparse
+from widemargin._estimators.classifier import Classifier
 from widemargin._estimators.docs import documented
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
-from widemargin._estimators.monitor import monitored
-from widemargin._estimators.probability import ProbabilityMixin, require_sigmoids
-from widemargin._fit.linear import calibrate_linear
 from widemargin._formulations.linear import CrammerSinger, LinearLoss
 from widemargin._lazy import public
-from widemargin._model.probabilities import log_shares
-from widemargin._solvers.control import Settings
-from widemargin._types import Array, Floats
 
 
 @public("widemargin")
 @documented
-class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
+class LinearSVC(Classifier, LinearEstimator):
     """A linear support vector classifier, solved to a certified duality gap.
 
     Minimises ``norm(w)**2 / 2 + sum(C_i * loss(y_i * (w @ x_i + b)))``, where C_i is `C` times
@@ -79,6 +70,7 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
     array([1])
     """
 
+    _one_vs_rest: ClassVar = True
     _rules: ClassVar = {
         **LINEAR_RULES,
         "loss": rules.one_of("hinge", "squared_hinge"),
@@ -126,79 +118,6 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
         self.max_time = max_time
         self.n_threads = n_threads
 
-    @with_callbacks
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the coefficients.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        y : array of shape (n_samples,)
-            The labels.
-        sample_weight : array of shape (n_samples,), optional
-            A weight of k is the same as k copies of the row.
-
-        Returns
-        -------
-        self
-        """
-        with self._fitting(), monitored(self, X, y) as control:
-            self._check_pairing()
-            rows = inputs.numeric_rows(self, X, reset=True)
-            self.classes_, codes = inputs.class_labels(self, y, len(rows))
-            weights = inputs.row_weights(sample_weight, len(rows))
-            factors = inputs.class_weights(self.class_weight, self.classes_, codes, weights)
-            targets = codes.astype(float)
-            data = Dataset(rows=rows, targets=targets, weights=weights, class_factors=factors)
-            model = self._train(data, settings := Settings(tol=float(self.tol), control=control))
-            with np.errstate(divide="ignore"):
-                self.margin_ = 1 / np.linalg.norm(self.coef_, axis=1)
-            sigmoids = np.empty((0, 2))
-            if self.probability:
-                loss, rng = self._formulation(), self._generator()
-                sigmoids, folds = calibrate_linear(loss, data, settings, model, rng)
-                if self.certificate_.converged:
-                    self._warn_unless_converged(folds)
-            self.probA_, self.probB_ = -sigmoids.T
-        return self
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return the scores ``X @ coef_.T + intercept_``.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_samples,) or (n_samples, n_classes)
-            With two classes, positive for ``classes_[1]``. With more, one column per class.
-        """
-        return self._scores(X)
-
-    def predict(self, X: Any) -> Array:
-        """Return the class with the highest score for each row.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        scores = self._scores(X)
-        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
-
-    def _probabilities(self, X: Any) -> Floats:
-        return np.asarray(np.exp(self._log_probabilities(X)))
-
-    def _log_probabilities(self, X: Any) -> Floats:
-        require_sigmoids(self)
-        scores = self._scores(X)
-        sigmoids = -np.column_stack([self.probA_, self.probB_])
-        return np.ascontiguousarray(log_shares(np.atleast_2d(scores.T), sigmoids).T)
-
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, which saves memory under the L1 penalty.
 
@@ -218,20 +137,16 @@ class LinearSVC(ClassifierMixin, ProbabilityMixin, LinearEstimator):
         self
         """
         check_is_fitted(self)
-        self.coef_ = self._functions().weights
+        self.coef_ = dense(self.coef_)
         return self
 
     def _formulation(self) -> LinearLoss:
         if self.multi_class == "crammer_singer":
             return CrammerSinger(**self._terms())
-        return LinearLoss(squared=self.loss != "hinge", l1=self.penalty == "l1", **self._terms())
-
-    def _check_pairing(self) -> None:
-        if self.multi_class == "crammer_singer":
-            return
         if self.penalty == "l1" and self.loss == "hinge":
             self._refuse("l1", "the L1 penalty needs loss='squared_hinge'")
         if self.dual != "auto" and self.penalty == "l1" and self.dual:
             self._refuse("l1", "the L1 penalty needs dual='auto' or False")
         if self.loss == "hinge" and not self.dual:
             self._refuse("l2", "the hinge needs dual='auto' or True")
+        return LinearLoss(squared=self.loss != "hinge", l1=self.penalty == "l1", **self._terms())

@@ -1,25 +1,19 @@
 """The linear regressor."""
 
-from typing import Any, ClassVar, Self
-
-from sklearn.base import RegressorMixin
-from sklearn.callback import with_callbacks
+from typing import Any, ClassVar
 
 from widemargin import _arguments as rules
-from widemargin._data.dataset import Dataset
-from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.linear_base import LINEAR_RULES, LinearEstimator
-from widemargin._estimators.monitor import monitored
+from widemargin._estimators.modelled import Regressor
 from widemargin._formulations.linear import LinearLoss
 from widemargin._lazy import public
-from widemargin._solvers.control import Settings
-from widemargin._types import Floats
+from widemargin._model.model import Model
 
 
 @public("widemargin")
 @documented
-class LinearSVR(RegressorMixin, LinearEstimator):
+class LinearSVR(Regressor, LinearEstimator):
     """Linear support vector regression, solved to a certified duality gap.
 
     Minimises ``norm(w)**2 / 2 + sum(C_i * loss(y_i - w @ x_i - b))``, where C_i is `C` times the
@@ -98,44 +92,10 @@ class LinearSVR(RegressorMixin, LinearEstimator):
 
     def _formulation(self) -> LinearLoss:
         squared = self.loss.startswith("squared")
+        if not (squared or self.dual):
+            self._refuse("l2", "this loss needs dual='auto' or True")
         return LinearLoss(epsilon=float(self.epsilon), squared=squared, **self._terms())
 
-    @with_callbacks
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the coefficients.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        y : array of shape (n_samples,)
-            The targets.
-        sample_weight : array of shape (n_samples,), optional
-            A weight of k is the same as k copies of the row.
-
-        Returns
-        -------
-        self
-        """
-        with self._fitting(), monitored(self, X, y) as control:
-            if self.loss == "epsilon_insensitive" and not self.dual:
-                self._refuse("l2", "this loss needs dual='auto' or True")
-            rows = inputs.numeric_rows(self, X, reset=True)
-            targets = inputs.targets(self, y, len(rows))
-            weights = inputs.row_weights(sample_weight, len(rows))
-            data = Dataset(rows=rows, targets=targets, weights=weights)
-            self._train(data, Settings(tol=float(self.tol), control=control))
-            self.coef_ = self.coef_[0]
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        """Return ``X @ coef_ + intercept_``.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        return self._scores(X)
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self.coef_ = self.coef_[0]

@@ -8,20 +8,12 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from widemargin import _arguments as rules
 from widemargin._estimators.base import COMMON_RULES
 from widemargin._estimators.docs import documented
-from widemargin._estimators.kernel_choice import KernelArgument, chosen_kernel, rows_for
+from widemargin._estimators.kernel_choice import KernelArgument, kernel_named, rows_for
 from widemargin._estimators.landmark_model import KERNEL_RULE, LandmarkModel
 from widemargin._fit.mercer import eigenfunctions
 from widemargin._lazy import public
+from widemargin._model.model import Model
 from widemargin._types import Floats
-
-
-class _Named:
-    """A kernel argument beside the defaults that `SVC` gives to a kernel's name."""
-
-    gamma, degree, coef0 = "scale", 3, 0.0
-
-    def __init__(self, kernel: KernelArgument) -> None:
-        self.kernel = kernel
 
 
 @public("widemargin")
@@ -99,7 +91,7 @@ class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Landmark
         self
         """
         with self._fitting():
-            kernel = chosen_kernel(_Named(self.kernel))
+            kernel = kernel_named(self.kernel)
             rows = rows_for(self, X, kernel, reset=True)
             kernel = kernel._resolved(rows, np.ones(len(rows)))
             found = eigenfunctions(kernel, rows, self.n_components, self._generator())
@@ -119,7 +111,7 @@ class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Landmark
         -------
         ndarray of shape (n_samples, n_features_out)
         """
-        return self._map_scores(X, lambda features: features)
+        return self._output(X, Model.scores)
 
     @property
     def _n_features_out(self) -> int:

@@ -101,8 +101,8 @@ def progress_bar(title: str) -> Iterator[Any]:
         yield lambda share, text: bar.update(task, completed=share, description=text)
 
 
-def warn_unless_converged(estimator: Any, certificate: Certificate) -> None:
-    """Warn with the cause and the remedy."""
+def warn_unless_converged(estimator: Any, certificate: Certificate, **own: str) -> None:
+    """Warn with the cause and the remedy, or with the estimator's `own` words for a status."""
     if certificate.converged:
         return
     advice = {
@@ -114,4 +114,4 @@ def warn_unless_converged(estimator: Any, certificate: Certificate) -> None:
         "precision": f"Rounding hides the optimum at tol={estimator.tol:g}. {_SCALE_ADVICE} Or "
         "lower C, or raise tol.",
     }
-    warn(f"{advice[certificate.status]} {certificate}", ConvergenceWarning)
+    warn(f"{(advice | own)[certificate.status]} {certificate}", ConvergenceWarning)

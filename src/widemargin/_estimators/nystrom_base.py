@@ -5,15 +5,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.callback import CallbackSupportMixin
-from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import _arguments as rules
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
 from widemargin._estimators import kernel_choice
-from widemargin._estimators.base import COMMON_RULES, warn
+from widemargin._estimators.base import COMMON_RULES
 from widemargin._estimators.landmark_model import KERNEL_RULE, LandmarkModel
+from widemargin._estimators.modelled import Certified
 from widemargin._estimators.monitor import warn_unless_converged
 from widemargin._fit.nystrom import Plan, fit_nystrom
 from widemargin._formulations.linear import LinearLoss
@@ -26,10 +25,8 @@ from widemargin._solvers.tolerance import Tolerance
 _DEFAULT_BUDGET = 2**31
 
 
-class NystromModel(CallbackSupportMixin, LandmarkModel):
-    """A kernel machine whose functions are sums over a fixed number of landmarks."""
-
-    certificate_: Any
+class NystromModel(Certified, LandmarkModel):
+    """A kernel model whose functions are sums over a fixed number of landmarks."""
 
     _rules: ClassVar = {
         **COMMON_RULES,
@@ -50,14 +47,15 @@ class NystromModel(CallbackSupportMixin, LandmarkModel):
         return LinearLoss(C=float(self.C), epsilon=epsilon)
 
     def _functions(self) -> Model:
-        return replace(super()._functions(), intercepts=np.atleast_1d(self.intercept_))
+        intercepts = np.atleast_1d(self.intercept_)
+        return replace(super()._functions(), intercepts=intercepts, sigmoids=self._sigmoids())
 
     @property
     def _model(self) -> Model:
         known = {"multipliers": self.multipliers_, "certificate": self.certificate_}
         return replace(self._functions(), **known)
 
-    def _train(self, data: Dataset, control: Control, *, probability: bool = False) -> Model:
+    def _train(self, data: Dataset, control: Control) -> None:
         budget = memory.budget(self.cache_size)
         plan = Plan(
             rank=int(self.n_components),
@@ -66,18 +64,11 @@ class NystromModel(CallbackSupportMixin, LandmarkModel):
             budget=min(budget, _DEFAULT_BUDGET) if self.cache_size is None else budget,
             control=control,
             rng=self._generator(),
-            probability=probability,
+            probability=self._wants_probability(),
         )
         kernel = kernel_choice.chosen_kernel(self)._resolved(data.rows, data.weights)
         model, cramped = fit_nystrom(kernel, data, plan)
-        self._keep(model.kernel, model.basis, model.support, model.coefficients)
-        self.intercept_, self.multipliers_ = model.intercepts, model.multipliers
-        self.certificate_, self.n_iter_ = model.certificate, int(model.iterations.max())
-        self._warn_unless_converged(cramped)
-        return model
-
-    def _warn_unless_converged(self, cramped: bool) -> None:
-        certificate = self.certificate_
+        self._adopt(model)
         advice = {
             "max_iter": f"The fit ended at max_iter={self.max_iter}. Raise it.",
             "max_time": f"The fit ended at max_time={self.max_time}. Raise it, or lower "
@@ -89,7 +80,9 @@ class NystromModel(CallbackSupportMixin, LandmarkModel):
                 "The fit stalled, perhaps because more rows lie on the margin than cache_size "
                 "holds. Raise cache_size or tol."
             )
-        if certificate.status in advice:
-            warn(f"{advice[certificate.status]} {certificate}", ConvergenceWarning)
-        else:
-            warn_unless_converged(self, certificate)
+        warn_unless_converged(self, self.certificate_, **advice)
+
+    def _adopt(self, model: Model) -> None:
+        self._keep(model.kernel, model.basis, model.support, model.coefficients)
+        self.intercept_, self.multipliers_ = model.intercepts, model.multipliers
+        self.certificate_, self.n_iter_ = model.certificate, int(model.iterations.max())

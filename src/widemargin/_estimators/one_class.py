@@ -1,22 +1,19 @@
-"""The one-class machine."""
+"""The one-class estimator."""
 
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
-from sklearn.callback import with_callbacks
 
+from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
-from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_model import KernelModel
-from widemargin._estimators.monitor import monitored
 from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.one_class import OneClass
 from widemargin._lazy import public
 from widemargin._model.model import Model
-from widemargin._runtime import threads
 from widemargin._types import Array, Floats
 from widemargin.kernels import RBF
 
@@ -76,7 +73,6 @@ class OneClassSVM(OutlierMixin, KernelModel):
     def _formulation(self) -> Formulation:
         return OneClass(float(self.nu))
 
-    @with_callbacks
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the boundary around the rows.
 
@@ -93,14 +89,14 @@ class OneClassSVM(OutlierMixin, KernelModel):
         -------
         self
         """
-        with self._fitting(), monitored(self, X, y) as control:
-            rows = self._training_rows(X)
-            weights = inputs.row_weights(sample_weight, len(rows))
-            self._train(Dataset(rows=rows, targets=np.ones(len(rows)), weights=weights), control)
+        super().fit(X, y, sample_weight)
         return self
 
-    def _adopt(self, model: Model, fitted_c: float) -> None:
-        super()._adopt(model, fitted_c)
+    def _dataset(self, rows: Rows, y: Any, sample_weight: Any) -> Dataset:
+        return super()._dataset(rows, np.ones(len(rows)), sample_weight)
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
         self.offset_ = -self.intercept_
 
     def _why_constant(self, model: Model, data: Dataset) -> str | None:
@@ -121,9 +117,7 @@ class OneClassSVM(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        rows = self._rows_to_predict(X)
-        with threads.limit(self.n_threads):
-            return self._model.scores(rows)[0]  # type: ignore[no-any-return]
+        return self._output(X, Model.decisions)
 
     def score_samples(self, X: Any) -> Floats:
         """Return the scores before `offset_` is taken from them.
@@ -151,6 +145,4 @@ class OneClassSVM(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        rows = self._rows_to_predict(X)
-        with threads.limit(self.n_threads):
-            return 2 * self._model.winners(rows) - 1
+        return np.where(self._output(X, Model.winners), 1, -1)

@@ -2,44 +2,28 @@
 
 from typing import Any
 
-import numpy as np
-from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from widemargin._types import Floats
 
 
-def wants_probability(estimator: Any) -> bool:
-    """Read the argument, whose default in scikit-learn is the text "deprecated"."""
-    return not isinstance(estimator.probability, str) and bool(estimator.probability)
-
-
 def _has_probability(estimator: Any) -> bool:
-    if not wants_probability(estimator):
+    if not estimator._wants_probability():
         raise AttributeError("predict_proba is not available when probability=False")
     return True
-
-
-def require_sigmoids(estimator: Any) -> None:
-    """Refuse a model that is unfitted, or whose `probability` was switched on after its fit."""
-    check_is_fitted(estimator)
-    if len(estimator.probA_) == 0:
-        raise NotFittedError(
-            "predict_proba is not available when fitted with probability=False. "
-            "Fit again with probability=True."
-        )
 
 
 class ProbabilityMixin:
     """The two methods that exist only under ``probability=True``."""
 
-    def _probabilities(self, X: Any) -> Floats:
-        raise NotImplementedError
+    probability: bool | str
 
-    def _log_probabilities(self, X: Any) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(self._probabilities(X)))
+    def _wants_probability(self) -> bool:
+        """Read the argument, whose default in scikit-learn is the text "deprecated"."""
+        return not isinstance(self.probability, str) and bool(self.probability)
+
+    def _probabilities(self, X: Any, *, log: bool) -> Floats:
+        raise NotImplementedError
 
     @available_if(_has_probability)
     def predict_proba(self, X: Any) -> Floats:
@@ -57,7 +41,7 @@ class ProbabilityMixin:
         ndarray of shape (n_samples, n_classes)
             In the order of `classes_`.
         """
-        return self._probabilities(X)
+        return self._probabilities(X, log=False)
 
     @available_if(_has_probability)
     def predict_log_proba(self, X: Any) -> Floats:
@@ -71,4 +55,4 @@ class ProbabilityMixin:
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        return self._log_probabilities(X)
+        return self._probabilities(X, log=True)

@@ -1,10 +1,9 @@
 """The soft-margin kernel classifiers."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from widemargin._estimators.docs import documented
-from widemargin._estimators.hard_margin import SeparatingClassifier
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_classifier import KernelClassifier
 from widemargin._formulations.c_svc import CSvc
@@ -16,7 +15,7 @@ from widemargin._lazy import public
 
 @public("widemargin")
 @documented
-class SVC(SeparatingClassifier):
+class SVC(KernelClassifier):
     """Support vector classifier: min |w|^2 / 2 + sum_i C_i max(0, 1 - y_i f(x_i)).
 
     C_i is C times the row's weight and its class's. More than two classes are fitted in pairs.
@@ -105,6 +104,8 @@ class NuSVC(KernelClassifier):
     {class_attributes}
     {attributes}
     """
+
+    _with_one_class: ClassVar = "any specified nu is infeasible"
 
     def __init__(
         self,

@@ -1,83 +1,28 @@
 """The kernel regressors."""
 
-from typing import Any, Self
-
 import numpy as np
-from sklearn.base import RegressorMixin
-from sklearn.callback import with_callbacks
 
 from widemargin._data.dataset import Dataset
-from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_model import KernelModel
-from widemargin._estimators.monitor import monitored
+from widemargin._estimators.modelled import Regressor
 from widemargin._formulations.epsilon_svr import EpsilonSvr
 from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.hard_tube import HardTube
 from widemargin._formulations.nu_svr import NuSvr
 from widemargin._lazy import public
 from widemargin._model.model import Model
-from widemargin._runtime import threads
-from widemargin._types import Floats
 
 
-class KernelRegressor(RegressorMixin, KernelModel):
-    """One machine, whose score is the prediction."""
-
-    @with_callbacks
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the function and its tube.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Or any batch that the kernel takes; of shape (n_samples, n_samples) if precomputed.
-        y : array of shape (n_samples,)
-            The targets.
-        sample_weight : array of shape (n_samples,), optional
-            A weight of k is the same as k copies of the row.
-
-        Returns
-        -------
-        self
-        """
-        with self._fitting(), monitored(self, X, y) as control:
-            rows = self._training_rows(X)
-            targets = inputs.targets(self, y, len(rows))
-            weights = inputs.row_weights(sample_weight, len(rows))
-            self._train(Dataset(rows=rows, targets=targets, weights=weights), control)
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        """Return f(x) for each row.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Like that of `fit`. For a precomputed kernel, one column per training row.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        rows = self._rows_to_predict(X)
-        with threads.limit(self.n_threads):
-            return self._model.scores(rows)[0]  # type: ignore[no-any-return]
+class KernelRegressor(Regressor, KernelModel):
+    """A kernel regressor, whose scores are in the units of its targets."""
 
     def _score_unit(self, data: Dataset) -> float:
         return float(np.ptp(data.targets[data.weights > 0]))
 
     def _why_constant(self, model: Model, data: Dataset) -> str | None:
-        span = self._score_unit(data)
-        if span == 0:
-            return None
-        if len(self.support_) == 0 and hasattr(self, "epsilon"):
-            return (
-                f"all targets (their range is {span:.3g}) fit inside the tube of "
-                f"epsilon={self.epsilon:g}. Lower epsilon, or scale the targets."
-            )
-        return super()._why_constant(model, data)
+        return super()._why_constant(model, data) if self._score_unit(data) else None
 
 
 @public("widemargin")
@@ -142,6 +87,14 @@ class SVR(KernelRegressor):
     def _formulation(self) -> Formulation:
         kind = HardTube if np.isinf(self.C) else EpsilonSvr
         return kind(float(self.C), float(self.epsilon), bool(self.fit_intercept))
+
+    def _why_constant(self, model: Model, data: Dataset) -> str | None:
+        if len(self.support_) or not (span := self._score_unit(data)):
+            return super()._why_constant(model, data)
+        return (
+            f"all targets (their range is {span:.3g}) fit inside the tube of "
+            f"epsilon={self.epsilon:g}. Lower epsilon, or scale the targets."
+        )
 
 
 @public("widemargin")

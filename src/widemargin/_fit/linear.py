@@ -10,12 +10,13 @@ from widemargin._data.design import centred, compressed, design_of
 from widemargin._fit.calibration import sigmoids_by_refitting
 from widemargin._formulations.linear import CrammerSinger, LinearLoss
 from widemargin._model.model import Model
-from widemargin._solvers.certificate import Certificate, combine
+from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control, Settings
 from widemargin._solvers.linear import LinearProblem, LinearSolution, Point, solve_linear
 from widemargin._solvers.linear.crammer_singer import solve_crammer_singer
 from widemargin._solvers.linear.one_vs_rest import OneVsRest, solve_one_vs_rest
-from widemargin._solvers.tolerance import Tolerance
+from widemargin._solvers.linear.problem import certify
+from widemargin._solvers.tolerance import STATUSES, Tolerance
 from widemargin._types import Floats, Indices
 
 
@@ -51,17 +52,18 @@ def fit_linear(
         loss.bias * weights[:, -1] - weights[:, :-1] @ centre,
         data.n_classes,
         support=support,
+        squared_norms=(weights[:, :-1] ** 2).sum(axis=1),
         coefficients=np.array([row[support] for row in multipliers]),
         iterations=np.full(len(weights), max(solution.iterations for solution in found)),
-        certificate=combine([solution.certificate for solution in found]),
+        certificate=certify(found),
     )
 
 
 def calibrate_linear(
     loss: LinearLoss, data: Dataset, settings: Settings, model: Model, rng: np.random.Generator
-) -> tuple[Floats, Certificate]:
-    """Return the sigmoids of a fitted classifier, and the certificate of the folds behind them."""
-    used, certificates = np.flatnonzero(data.weights), []
+) -> tuple[Model, Certificate]:
+    """Return a fitted classifier with sigmoids, and the worst certificate of it and its folds."""
+    used, certificates = np.flatnonzero(data.weights), [model.certificate]
 
     def refit(held: Indices) -> Floats:
         weights = data.weights.copy()
@@ -73,7 +75,8 @@ def calibrate_linear(
         return fold.scores(data.rows)[:, used[held]]
 
     sigmoids = sigmoids_by_refitting(refit, data.codes[used], data.weights[used], rng)
-    return sigmoids, combine([found for found in certificates if found is not None])
+    worst = max(filter(None, certificates), key=lambda found: STATUSES.index(found.status))
+    return replace(model, sigmoids=sigmoids), worst
 
 
 def _solve_jointly(

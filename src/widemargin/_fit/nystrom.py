@@ -19,10 +19,11 @@ from widemargin._gram.expression import Definiteness
 from widemargin._model.model import Model
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime import blas
-from widemargin._solvers.certificate import ASSUMPTION, combine
+from widemargin._solvers.certificate import ASSUMPTION
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear import LinearSolution, banded
 from widemargin._solvers.linear.banded import TallProblem, solve_banded
+from widemargin._solvers.linear.problem import certify
 from widemargin._solvers.linear.samples import Samples
 from widemargin._types import Floats, Indices
 from widemargin.kernels import Kernel
@@ -79,7 +80,6 @@ def fit_nystrom(kernel: Kernel, data: Dataset, plan: Plan) -> tuple[Model, bool]
         coefficients = weights[:, :-1] @ landmarks.whitener
     values = np.concatenate([solution.multipliers for solution in solutions])
     starts = np.cumsum([0, *map(len, supports)])
-    certificates = [solution.certificate for solution in solutions]
     model = Model(
         kernel=landmarks.kernel,
         basis=landmarks.rows,
@@ -90,7 +90,7 @@ def fit_nystrom(kernel: Kernel, data: Dataset, plan: Plan) -> tuple[Model, bool]
         squared_norms=(weights[:, :-1] ** 2).sum(axis=1),
         multipliers=SparseRows(values, np.concatenate(supports), starts, len(data.rows)).data,
         iterations=np.array([solution.iterations for solution in solutions]),
-        certificate=combine(certificates, caveat(kernel, len(landmarks.rows))),
+        certificate=certify(solutions, caveat(kernel, len(landmarks.rows))),
         sigmoids=np.vstack(sigmoids) if sigmoids else None,
     )
     return model, store.capacity < len(data.rows)

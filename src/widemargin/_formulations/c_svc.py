@@ -24,10 +24,6 @@ class CSvc(Formulation):
     C: float
     fit_intercept: bool = True
 
-    @property
-    def moves_with_the_origin(self) -> bool:
-        return self.fit_intercept
-
     def dual(self, tasks: Tasks, tolerance: Tolerance) -> Problems:
         return Problems(
             subsets=tasks.subsets,

@@ -41,10 +41,6 @@ class EpsilonSvr(Regression):
     epsilon: float
     fit_intercept: bool = True
 
-    @property
-    def moves_with_the_origin(self) -> bool:
-        return self.fit_intercept
-
     def dual(self, tasks: Tasks, tolerance: Tolerance) -> Problems:
         costs = costs_of(self.C, tasks)
         return Problems(

@@ -32,6 +32,8 @@ class Formulation:
     One that is not a single dual overrides `solve`.
     """
 
+    fit_intercept: bool = True
+
     # Whether a linear model is judged by its own w, rather than by the w of its multipliers.
     solved_for_w: ClassVar[bool] = False
 
@@ -44,7 +46,7 @@ class Formulation:
     @property
     def moves_with_the_origin(self) -> bool:
         """Whether translating the features changes only the intercept."""
-        return True
+        return self.fit_intercept
 
     def validate(self, data: Dataset) -> None:
         """Refuse, before any work, data on which there is no solution."""

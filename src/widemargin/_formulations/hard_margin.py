@@ -18,7 +18,7 @@ from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._lazy import public
 from widemargin._solvers.control import Settings
-from widemargin._solvers.hulls import Band, Hulls, Overlap, convex
+from widemargin._solvers.hulls import Hulls, Overlap, convex
 from widemargin._solvers.linear.separation import separate
 from widemargin._solvers.problems import Solutions
 from widemargin._solvers.tolerance import Measures
@@ -77,10 +77,6 @@ class HardMargin(Formulation):
 
     # The multipliers of a thin band cancel too much to give w.
     solved_for_w = True
-
-    @property
-    def moves_with_the_origin(self) -> bool:
-        return self.fit_intercept
 
     def validate(self, data: Dataset) -> None:
         if (equal := _contradiction(data)) is not None:
@@ -147,20 +143,11 @@ class HardMargin(Formulation):
             raise _refusal(
                 self._explain(rows, task, found), task.rows[held], weights[held], members
             )
-        return Solutions.certified(
-            task.subsets,
-            found.coefficients,
-            found.certificate,
-            sums=found.scores - found.intercept,
-            intercepts=found.intercept,
-            squared_norms=found.squared_norm,
-            steps=found.iterations,
-            weights=None if found.weights is None else found.weights[None],
-        )
+        return found
 
     def _by_weights(
         self, rows: NumericRows, task: Tasks, settings: Settings, guess: Floats | None
-    ) -> Band | Overlap:
+    ) -> Solutions | Overlap:
         design, used = Design(rows, float(self.fit_intercept), task.rows), task.weights > 0
         first = np.flatnonzero([] if guess is None else guess[used])
         own = design.take(np.flatnonzero(used))
@@ -171,8 +158,8 @@ class HardMargin(Formulation):
             return replace(found, weights=spread)
         assert found.weights is not None
         spread[used] = found.coefficients
-        scores = design.times(np.append(found.weights, found.intercept))
-        return replace(found, coefficients=spread, scores=scores)
+        sums = design.times(np.append(found.weights, 0.0))
+        return replace(found, subsets=task.subsets, coefficients=spread, sums=sums)
 
     def _explain(self, rows: NumericRows | None, task: Tasks, overlap: Overlap) -> str:
         if math.isnan(overlap.bound):

@@ -15,7 +15,7 @@ from widemargin._runtime.properties import cached_property
 from widemargin._solvers.control import Settings
 from widemargin._solvers.linear import LinearProblem, LinearSolution, Point, solve_linear
 from widemargin._solvers.problems import Solutions
-from widemargin._solvers.tolerance import OPTIMAL, PRECISION, Tolerance
+from widemargin._solvers.tolerance import OPTIMAL, PRECISION, STATUSES, Tolerance
 from widemargin.kernels import Kernel, Linear
 
 # The gap of a fit that nobody keeps, as a share of its `tol`: about what that violation leaves.
@@ -74,7 +74,7 @@ class _ByWeights:
         if settings.purpose == "rough":
             goal = Tolerance(gap=_ROUGH_GAP * settings.tol)
         found = solve_linear(problem, goal, settings.control, _start(problem, level, start))
-        if found.certificate.status != "precision" or settings.purpose == "rough":
+        if found.status != "precision" or settings.purpose == "rough":
             return _solution(task, problem, level, found)
         if _rounding(problem, found) < goal.kkt:
             guess = Solutions.guess(task.subsets, found.multipliers)
@@ -127,10 +127,11 @@ def _solution(
     task: Tasks, problem: LinearProblem, level: float, found: LinearSolution
 ) -> Solutions:
     weights = found.weights[:-1]
-    return Solutions.certified(
+    return Solutions.guess(
         task.subsets,
         found.multipliers + 0.0,
-        found.certificate,
+        **vars(found.measures),
+        status=STATUSES.index(found.status),
         sums=problem.design.times(np.append(weights, 0.0)),
         intercepts=level + problem.design.bias * found.weights[-1],
         squared_norms=weights @ weights,

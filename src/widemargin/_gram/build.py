@@ -2,9 +2,11 @@
 
 from functools import singledispatch
 
+import numpy as np
+
 from widemargin._data import DenseRows, NumericRows, Rows
 from widemargin._gram import expression as ex
-from widemargin._gram.combined import ConstantGram, PowerGram, ProductGram, SumGram
+from widemargin._gram.combined import PowerGram, ProductGram, SumGram
 from widemargin._gram.distance import distance_gram
 from widemargin._gram.given import FunctionGram, MatrixGram
 from widemargin._gram.gram import Gram
@@ -26,7 +28,7 @@ def gram_of(rows: Rows, expression: ex.Expression) -> Gram:
         case ex.Tile() if isinstance(rows, NumericRows):
             return distance_gram(expression, rows)
         case ex.Fixed(value):
-            return ConstantGram(value, len(rows))
+            return SumGram(MappedGram(LinearGram(_ones(rows)), _ones), factor=value)
         case ex.Add(left, right):
             return SumGram(gram_of(rows, left), gram_of(rows, right))
         case ex.Multiply(ex.Fixed(factor), other) | ex.Multiply(other, ex.Fixed(factor)):
@@ -47,6 +49,10 @@ def gram_of(rows: Rows, expression: ex.Expression) -> Gram:
         case ex.Given() if isinstance(rows, DenseRows):
             return MatrixGram(rows.values)
     raise ValueError("This kernel needs a 2-D table of numbers.")
+
+
+def _ones(rows: Rows) -> DenseRows:
+    return DenseRows(np.ones((len(rows), 1)))
 
 
 def _power_gram(rows: Rows, base: ex.Expression, exponent: int) -> Gram:

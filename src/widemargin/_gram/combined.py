@@ -1,4 +1,4 @@
-"""Grams made of others: constants, sums, multiples, products and powers.
+"""Grams made of others: sums, multiples, products and powers.
 
 Each keeps the two bounds that the next one up relies on: abs(k(s, t)) <= u[s] m[t], and an error
 within epsilon u[s] v[t], for u, m and v from `source_rounding`, `target_magnitude` and
@@ -38,8 +38,7 @@ class Combined(Gram):
 
     def __init__(self, *parts: Gram) -> None:
         self.parts = parts
-        if parts:
-            self.n_sources, self.n_targets = parts[0].n_sources, parts[0].n_targets
+        self.n_sources, self.n_targets = parts[0].n_sources, parts[0].n_targets
         self.cost = sum(part.cost + _PASS_COST for part in parts)
         largest = self._largest_value()
         in_range = largest == 0 or 1 / SINGLE_RANGE < largest < SINGLE_RANGE
@@ -97,47 +96,6 @@ class Combined(Gram):
                 "or lower the kernel's constants and exponents."
             )
         return float(largest)
-
-
-class ConstantGram(Combined):
-    sums_by_parts = True
-
-    def __init__(self, value: float, n_rows: int) -> None:
-        self._value = value
-        self.n_sources = self.n_targets = n_rows
-        super().__init__()
-
-    def fill(
-        self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
-    ) -> None:
-        out[slice(len(sources)) if places is None else places, : len(targets)] = self._value
-
-    def apply(
-        self,
-        targets: Indices,
-        sources: Indices,
-        coefficients: Floats,
-        dtype: Precision = np.float64,
-    ) -> Floats:
-        return np.full(len(targets), self._value * coefficients.sum())
-
-    def apply_many(
-        self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
-    ) -> Floats:
-        totals = np.bincount(coefficients.columns, coefficients.values, coefficients.width)
-        return np.outer(totals, np.full(len(targets), self._value))
-
-    def _combine(self, *values: Array) -> Array:
-        return np.full(self.n_sources, self._value)
-
-    def source_rounding(self) -> Floats:
-        return np.full(self.n_sources, math.sqrt(abs(self._value)))
-
-    def target_magnitude(self) -> Floats:
-        return np.full(self.n_targets, math.sqrt(abs(self._value)))
-
-    def target_rounding(self) -> Floats:
-        return 8 * self.target_magnitude()
 
 
 class SumGram(Combined):

@@ -8,22 +8,21 @@ from sklearn import svm
 from sklearn.base import is_classifier
 
 from widemargin._data import NumericRows, as_rows, dense, is_sparse
-from widemargin._formulations.c_svc import CSvc
-from widemargin._formulations.epsilon_svr import EpsilonSvr
+from widemargin._estimators.kernel_choice import chosen_kernel
+from widemargin._estimators.modelled import Certified
+from widemargin._estimators.one_class import OneClassSVM
+from widemargin._estimators.svc import SVC, NuSVC
+from widemargin._estimators.svr import SVR, NuSVR
 from widemargin._formulations.formulation import Formulation
-from widemargin._formulations.hard_margin import HardMargin
-from widemargin._formulations.hard_tube import HardTube
 from widemargin._formulations.linear import CrammerSinger, LinearLoss
-from widemargin._formulations.nu_svc import NuSvc
-from widemargin._formulations.nu_svr import NuSvr
-from widemargin._formulations.one_class import OneClass
 from widemargin._model.model import Model
 from widemargin._types import Floats, Indices
-from widemargin.kernels import RBF, Custom, Kernel, Linear, Polynomial, Sigmoid
-from widemargin.kernels._custom import Precomputed
+from widemargin.kernels import Custom, Linear
 
 _THEIR_LINEAR = svm.LinearSVC, svm.LinearSVR
-_THEIR_KERNEL = svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR, svm.OneClassSVM
+_OURS: dict[type, Any] = {svm.SVC: SVC, svm.NuSVC: NuSVC, svm.SVR: SVR, svm.NuSVR: NuSVR}
+_OURS[svm.OneClassSVM] = OneClassSVM
+_THEIR_KERNEL: Any = tuple(_OURS)
 
 
 class NotTrainingData(ValueError):
@@ -32,12 +31,12 @@ class NotTrainingData(ValueError):
 
 def is_svm(estimator: Any) -> bool:
     """Tell whether an estimator is a support vector machine, ours or scikit-learn's."""
-    return _is_ours(estimator) or isinstance(estimator, _THEIR_LINEAR + _THEIR_KERNEL)
+    return isinstance(estimator, (Certified, *_THEIR_LINEAR, *_THEIR_KERNEL))
 
 
 def has_multipliers(estimator: Any) -> bool:
     """Tell whether it is one that keeps its multipliers, as scikit-learn's linear ones do not."""
-    return _is_ours(estimator) or isinstance(estimator, _THEIR_KERNEL)
+    return isinstance(estimator, (Certified, *_THEIR_KERNEL))
 
 
 def model_of(estimator: Any) -> Model:
@@ -47,7 +46,7 @@ def model_of(estimator: Any) -> Model:
             f"{type(estimator).__name__} is not a support vector machine, so it has no margin. "
             "Pass one, or a pipeline or search that ends in one."
         )
-    model: Model = estimator._model if _is_ours(estimator) else _their_model(estimator)
+    model: Model = estimator._model if isinstance(estimator, Certified) else _their_model(estimator)
     if model.counts is None:
         return model
     # A kernel estimator's attributes are copies, which a user may have changed.
@@ -64,21 +63,11 @@ def model_of(estimator: Any) -> Model:
 def formulation_of(estimator: Any) -> Formulation:
     """Return the objective of a support vector machine. A linear one of theirs has only roles."""
     match estimator:
-        case svm.SVC(C=C):
-            return HardMargin() if np.isinf(C) else CSvc(C)
-        case svm.NuSVC():
-            return NuSvc(estimator.nu)
-        case svm.SVR(C=C):
-            return (HardTube if np.isinf(C) else EpsilonSvr)(C, estimator.epsilon)
-        case svm.NuSVR(C=C):
-            return HardTube(C, 0.0) if np.isinf(C) else NuSvr(C, estimator.nu)
-        case svm.OneClassSVM():
-            return OneClass(estimator.nu)
         case svm.LinearSVC(C=C):
             return (LinearLoss if estimator.multi_class == "ovr" else CrammerSinger)(C=C)
         case svm.LinearSVR(C=C):
             return LinearLoss(C=C, epsilon=estimator.epsilon)
-    return estimator._formulation()  # type: ignore[no-any-return]
+    return _as_ours(estimator)._formulation()  # type: ignore[no-any-return]
 
 
 def class_factors(estimator: Any, model: Model, totals: Floats) -> Floats:
@@ -105,7 +94,7 @@ def training_rows(estimator: Any, model: Model, weights: Floats) -> tuple[int, I
     if model.counts is None:
         return len(weights), model.support
     used, support = np.flatnonzero(weights), model.support
-    if not _is_ours(estimator) and support.max(initial=0) < len(used):
+    if not isinstance(estimator, Certified) and support.max(initial=0) < len(used):
         support = used[support]  # scikit-learn counts only rows that have weight.
     return estimator.shape_fit_[0], support
 
@@ -122,8 +111,13 @@ def has_converged(estimator: Any, model: Model) -> bool:
     return model.certificate.converged
 
 
-def _is_ours(estimator: Any) -> bool:
-    return hasattr(estimator, "_formulation")
+def _as_ours(estimator: Any) -> Any:
+    """Return our estimator with the arguments of a kernel estimator of scikit-learn's."""
+    if isinstance(estimator, Certified):
+        return estimator
+    kind = next(ours for theirs, ours in _OURS.items() if isinstance(estimator, theirs))
+    names = set(kind._get_param_names())
+    return kind(**{name: value for name, value in vars(estimator).items() if name in names})
 
 
 def _sign(n_classes: int) -> float:
@@ -137,7 +131,8 @@ def _their_model(estimator: Any) -> Model:
     if isinstance(estimator, _THEIR_LINEAR):
         weights = np.atleast_2d(dense(estimator.coef_))
         return Model.linear(weights, np.zeros(len(weights)) + estimator.intercept_, n_classes)
-    kernel = _their_kernel(estimator)
+    # Only a private attribute says what gamma="scale" came to.
+    kernel = chosen_kernel(_as_ours(estimator).set_params(gamma=float(estimator._gamma)))
     has_weights = isinstance(kernel, Linear) and not is_sparse(estimator.coef_)
     return Model(
         kernel=kernel,
@@ -150,13 +145,3 @@ def _their_model(estimator: Any) -> Model:
         weights=_sign(n_classes) * estimator.coef_ if has_weights else None,
         context=as_rows(estimator._BaseLibSVM__Xfit) if isinstance(kernel, Custom) else None,
     )
-
-
-def _their_kernel(estimator: Any) -> Kernel:
-    """Only a private attribute says what gamma="scale" came to."""
-    if callable(estimator.kernel):
-        return Custom(estimator.kernel)
-    gamma, coef0 = float(estimator._gamma), estimator.coef0
-    named = {"rbf": RBF(gamma), "sigmoid": Sigmoid(gamma, coef0), "precomputed": Precomputed()}
-    named |= {"linear": Linear(), "poly": Polynomial(estimator.degree, gamma, coef0)}
-    return named[estimator.kernel]

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from widemargin._data import DenseRows, NumericRows, Rows, SparseRows
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, dense, is_sparse
 from widemargin._data.design import design_of
 from widemargin._gram.given import ColumnGram, ContextGram
 from widemargin._gram.gram import Gram, slices
 from widemargin._model import pairs
-from widemargin._model.probabilities import probabilities
+from widemargin._model.probabilities import log_shares, probabilities
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.certificate import Certificate
 from widemargin._types import EPSILON, Array, Floats, Indices
@@ -53,7 +53,8 @@ class Model:
         The signed multipliers, where they are not the coefficients: over landmarks.
     intercepts : (p,) float
     weights : (p, columns) float, optional
-        Under the linear kernel, w itself, which is more exact than its sum over the vectors.
+        Under the linear kernel, w itself, which is more exact than its sum over the vectors. In a
+        model that is made only to predict, it may be sparse.
     sigmoids : (p, 2) float, optional
         The later class has probability 1 / (1 + exp(-(slope x score + offset))) within its pair.
     context : Rows, optional
@@ -86,7 +87,7 @@ class Model:
     @classmethod
     def linear(cls, weights: Floats, intercepts: Floats, n_classes: int, **known: Any) -> "Model":
         """Return the model that keeps only its weights, and any other fields that are `known`."""
-        blank = {"support": np.empty(0, np.intp), "coefficients": np.empty((len(weights), 0))}
+        blank = {"support": np.empty(0, np.intp), "coefficients": np.empty((len(intercepts), 0))}
         basis = DenseRows(np.empty((0, weights.shape[1])))
         fields = {"weights": weights, "intercepts": intercepts, **blank, **known}
         return cls(kernel=Linear(), rule="ovr", basis=basis, n_classes=n_classes, **fields)
@@ -127,11 +128,24 @@ class Model:
         gram = self._gram_for(rows)
         return _join([self._winners(gram, rows, some) for some in self._batches(rows)])
 
-    def probabilities(self, rows: Rows) -> Floats:
-        """Return the probabilities, of shape (k, rows)."""
+    def decisions(self, rows: Rows) -> Floats:
+        """Return a single score, of shape (rows,), or else a figure that ranks each class."""
+        if len(self.intercepts) == 1:
+            return self.map_scores(rows, lambda scores: scores[0])
+        if self.rule == "ovr":
+            return self.scores(rows)
+        return self.map_scores(rows, lambda scores: pairs.ranked_votes(scores, self.n_classes))
+
+    def probabilities(self, rows: Rows, *, log: bool = False) -> Floats:
+        """Return the probabilities or their logarithms, of shape (k, rows)."""
         sigmoids = self.sigmoids
         assert sigmoids is not None
-        return self.map_scores(rows, lambda scores: probabilities(scores, sigmoids, self.n_classes))
+        if self.rule == "ovr":
+            logs = self.map_scores(rows, lambda scores: log_shares(scores, sigmoids))
+            return logs if log else np.exp(logs)
+        found = self.map_scores(rows, lambda s: probabilities(s, sigmoids, self.n_classes))
+        with np.errstate(divide="ignore"):
+            return np.log(found) if log else found
 
     def _winners(self, gram: Gram | None, rows: Rows, batch: Indices) -> Indices:
         winners, unsure = np.empty(len(batch), np.intp), np.arange(len(batch))
@@ -153,6 +167,8 @@ class Model:
     def _scores(self, gram: Gram | None, rows: Rows, batch: Indices) -> Floats:
         if gram is not None:
             sums = self._sums(gram, batch, np.float64)
+        elif is_sparse(self.weights):
+            sums = dense(self.weights @ rows.take(batch).data.T)
         elif self.weights is not None:
             assert isinstance(rows, NumericRows)
             some = None if len(batch) == len(rows) else batch

@@ -7,7 +7,7 @@ import numpy as np
 
 from widemargin._data.ragged import Ragged
 from widemargin._gram.gram import slices
-from widemargin._types import Floats, Indices, Mask
+from widemargin._types import Array, Floats, Indices, Mask
 
 # Kernel values held at a time.
 _BLOCK_VALUES = 1 << 20
@@ -52,13 +52,15 @@ def own_sums(
     return sums
 
 
-def tally(for_earlier: Floats | Mask, for_later: Floats | Mask, n_classes: int) -> Floats:
+def tally(for_earlier: Array, for_later: Array, n_classes: int) -> Array:
     """Add up what each pair gives to its two classes: (pairs, rows) to (classes, rows)."""
-    totals = np.zeros((n_classes, for_later.shape[1]))
-    first = 0
+    if for_later.dtype == bool:  # Small integers: a search counts hundreds of millions of votes.
+        for_earlier, for_later = for_earlier.view(np.uint8), for_later.view(np.uint8)
+    kind = np.promote_types(for_later.dtype, np.min_scalar_type(n_classes))
+    totals, first = np.zeros((n_classes, for_later.shape[1]), kind), 0
     for earlier in range(n_classes - 1):
         own = slice(first, first := first + n_classes - 1 - earlier)
-        totals[earlier] += for_earlier[own].sum(axis=0)
+        totals[earlier] += for_earlier[own].sum(axis=0, dtype=kind)
         totals[earlier + 1 :] += for_later[own]
     return totals
 
@@ -83,5 +85,5 @@ def sure_winners(scores: Floats, bound: Floats, n_classes: int) -> tuple[Indices
     later, earlier = scores > bound, scores < -bound
     least, most = tally(earlier, later, n_classes), tally(~later, ~earlier, n_classes)
     winners, columns = least.argmax(axis=0), np.arange(scores.shape[1])
-    most[winners, columns] = -1
+    most[winners, columns] = 0
     return winners, least[winners, columns] > most.max(axis=0)

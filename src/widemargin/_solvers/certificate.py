@@ -1,7 +1,6 @@
 """The record of how close a fit came to the optimum."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -136,20 +135,3 @@ def certificate_of(found: Measures, status: Array, caveat: str = "") -> Certific
     del vars(whole)["parts"]
     vars(whole)["_table"] = table
     return whole
-
-
-def measures_of(parts: Sequence[Certificate]) -> tuple[Measures, Array]:
-    """Return the measures and status of single problems, as arrays."""
-    rows = [(p.primal, p.dual, p.relative_gap, p.kkt_violation) for p in parts]
-    primal, dual, shares, violation = np.array(rows).T
-    scale = np.maximum(np.abs(primal), np.abs(dual))
-    gap = shares * np.where((scale > 0) & (scale < np.inf), scale, 1.0)
-    found = Measures(
-        primal=primal, dual=dual, gap=gap, violation=violation, indefinite=np.isnan(shares)
-    )
-    return found, np.array([STATUSES.index(part.status) for part in parts])
-
-
-def combine(parts: Sequence[Certificate], caveat: str = "") -> Certificate:
-    """Return the certificate of a model made of one or more binary problems."""
-    return certificate_of(*measures_of(parts), caveat)

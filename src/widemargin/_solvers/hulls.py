@@ -13,35 +13,14 @@ import numpy as np
 from widemargin._data import Rows
 from widemargin._data.ragged import Ragged
 from widemargin._gram.gram import Gram
-from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
 from widemargin._solvers.solve import solve
-from widemargin._solvers.tolerance import (
-    INDEFINITE,
-    PRECISION,
-    STATUSES,
-    Status,
-    Tolerance,
-    relative_gap,
-)
+from widemargin._solvers.tolerance import INDEFINITE, OPTIMAL, PRECISION, Measures, Tolerance
 from widemargin._types import Array, Floats, Indices, Mask, Precision
 
 # The distance that sets the tolerance is known only at the end, so each stage asks this much more.
 _STAGE_GAIN = 0.02
-
-
-@dataclass(frozen=True)
-class Band:
-    """f = K coefficients + intercept, which is `scores` on the rows; `weights` is w, if known."""
-
-    coefficients: Floats
-    intercept: float
-    scores: Floats
-    squared_norm: float
-    certificate: Certificate
-    iterations: int
-    weights: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -61,22 +40,16 @@ def convex(sizes: Floats, labels: Floats, fit_intercept: bool) -> Floats:
     return np.asarray(sizes / np.bincount(hull, sizes)[hull])
 
 
-def band_certificate(
+def measure_band(
     labels: Floats, coefficients: Floats, scores: Floats, squared_norm: float, dual: float
-) -> Certificate:
-    """Measure a band, as "stopped". Dividing f by its least margin makes it feasible."""
+) -> Measures:
+    """Measure a band. Dividing f by its least margin makes it feasible."""
     least = float((labels * scores).min())
     primal = squared_norm / 2 / least**2 if least > 0 else math.inf
     residuals, held = scores - labels, coefficients != 0
     high = residuals[held | (labels < 0)].max(initial=0)
     low = residuals[held | (labels > 0)].min(initial=0)
-    return Certificate(
-        status="stopped",
-        primal=primal,
-        dual=dual,
-        relative_gap=relative_gap(max(primal - dual, 0.0), dual),
-        kkt_violation=float(high - low),
-    )
+    return Measures(primal=primal, dual=dual, gap=max(primal - dual, 0.0), violation=high - low)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +61,7 @@ class Hulls:
     used: Mask
     fit_intercept: bool
 
-    def separate(self, gram: Gram, settings: Settings, guess: Floats | None) -> Band | Overlap:
+    def separate(self, gram: Gram, settings: Settings, guess: Floats | None) -> Solutions | Overlap:
         """Return the widest band, or the evidence that none can be found."""
         problem, found = self._problem(gram, guess)
         if not self.fit_intercept:
@@ -102,7 +75,7 @@ class Hulls:
             if norm <= 4 * rounding:
                 return self._overlap(found)
             band = self._band(found, steps)
-            if band.certificate.kkt_violation <= settings.tol / 2 or status > INDEFINITE:
+            if band.violation[0] <= settings.tol / 2 or status > INDEFINITE:
                 break
             reached = min(problem.tolerance.kkt, found.violation[0])
             tol = min(reached / 2, max(_STAGE_GAIN * reached, settings.tol * norm / 8))
@@ -113,7 +86,10 @@ class Hulls:
         error = rounding * float(np.abs(band.coefficients).sum()) / (1 + self.fit_intercept)
         if status == PRECISION and (self.labels * band.scores)[self.used].min() <= error:
             return self._overlap(found)
-        return replace(band, certificate=_verdict(band.certificate, found, error, settings.tol))
+        sound = status <= INDEFINITE or error <= settings.tol
+        met = sound & Tolerance.of(settings.tol).met_by(band)
+        band.status = np.where(met, OPTIMAL + found.indefinite, max(status, PRECISION))
+        return band
 
     def _problem(self, gram: Gram, guess: Floats | None) -> tuple[Problems, Solutions]:
         """Return the problem of the nearest points, and a start."""
@@ -134,7 +110,7 @@ class Hulls:
         start = signs * convex(sizes, self.labels, self.fit_intercept)
         return problem, Solutions.guess(problem.subsets, start)
 
-    def _band(self, found: Solutions, steps: int) -> Band:
+    def _band(self, found: Solutions, steps: int) -> Solutions:
         """Scale the difference of the two points, so that they have margins of 1."""
         x, sums, middle = found.coefficients, found.sums, 0.0
         if self.fit_intercept:
@@ -144,10 +120,10 @@ class Hulls:
         scale = (1 + self.fit_intercept) / float(found.squared_norms[0])
         coefficients, scores = scale * x + 0.0, scale * (sums - middle)
         norm, used = scale * (1 + self.fit_intercept), self.used
-        certificate = band_certificate(
-            self.labels[used], coefficients[used], scores[used], norm, norm / 2
-        )
-        return Band(coefficients, 0.0 - scale * middle, scores, norm, certificate, steps)
+        measures = measure_band(self.labels[used], coefficients[used], scores[used], norm, norm / 2)
+        known = vars(measures) | {"indefinite": found.indefinite, "squared_norms": norm}
+        known |= {"sums": scale * sums, "intercepts": 0.0 - scale * middle, "steps": steps}
+        return Solutions.guess(found.subsets, coefficients, **known)
 
     def _overlap(self, found: Solutions) -> Overlap:
         weights = convex(np.abs(found.coefficients), self.labels, self.fit_intercept)
@@ -155,15 +131,6 @@ class Hulls:
         if found.indefinite[0] and norm < -doubt:
             return Overlap(weights, math.nan)
         return Overlap(weights, math.sqrt(max(norm, 0) + doubt) / (1 + self.fit_intercept))
-
-
-def _verdict(band: Certificate, search: Solutions, error: float, tol: float) -> Certificate:
-    indefinite, converged = bool(search.indefinite[0]), search.status[0] <= INDEFINITE
-    status: Status = "precision" if converged else STATUSES[search.status[0]]
-    met = Tolerance.of(tol).allows(band.kkt_violation, band.relative_gap, indefinite)
-    if met and (converged or error <= tol):
-        status = "indefinite" if indefinite else "optimal"
-    return replace(band, status=status, relative_gap=math.nan if indefinite else band.relative_gap)
 
 
 class _Reflected(Gram):

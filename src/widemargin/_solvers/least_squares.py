@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widemargin._types import Floats
-
-_EPSILON = float(np.finfo(np.float64).eps)
+from widemargin._types import EPSILON, Floats
 
 # A column that varies by no more than this many roundings of its own size is a constant.
 _CONSTANT_ROUNDINGS = 4
@@ -33,7 +31,7 @@ def least_squares(
     if design.shape[1] == 0:
         return LeastSquaresFit(centre, level, 0)
     centred = design - centre
-    centred[:, _sizes(centred) <= _CONSTANT_ROUNDINGS * _EPSILON * np.abs(centre)] = 0
+    centred[:, _sizes(centred) <= _CONSTANT_ROUNDINGS * EPSILON[np.float64] * np.abs(centre)] = 0
     roots = np.sqrt(weights)
     matrix, target = centred * roots[:, None], (y - level) * roots
     if penalty is None:

@@ -1,4 +1,4 @@
-"""The one problem that every kernel machine poses, in batches, and its solutions."""
+"""The one problem that every kernel model poses, in batches, and its solutions."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 
 from widemargin._data.ragged import Ragged
-from widemargin._solvers.certificate import Certificate, measures_of
 from widemargin._solvers.tolerance import STOPPED, Measures, Tolerance
 from widemargin._types import Array, Floats, Indices
 
@@ -87,14 +86,6 @@ class Solutions(Measures):
         arrays = {n: np.full(len(subsets), known.pop(n, blank)) for n, blank in blanks.items()}
         known.setdefault("sums", np.zeros(len(coefficients)))
         return cls(subsets=subsets, coefficients=coefficients, **arrays, **known)
-
-    @classmethod
-    def certified(
-        cls, subsets: Ragged, coefficients: Floats, certificate: Certificate, **known: Any
-    ) -> Self:
-        """Return the solution of one problem that a solver of another kind has found."""
-        found, status = measures_of([certificate])
-        return cls.guess(subsets, coefficients, status=status, **vars(found), **known)
 
     @property
     def scores(self) -> Floats:

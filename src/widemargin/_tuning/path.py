@@ -34,11 +34,11 @@ def svm_path(estimator: Any, X: Any, y: Any, Cs: Any, *, sample_weight: Any = No
             f"{estimator!r}. For a pipeline, transform X first and pass its last step."
         )
     values_rule(rules.POSITIVE).check("svm_path", "Cs", Cs)
-    values, walker = np.asarray(Cs, np.float64), clone(estimator)
+    values, model = np.asarray(Cs, np.float64), clone(estimator)
     given = {k: v for k, v in estimator.get_params().items() if k == "warm_start"}
-    walker.set_params(**dict.fromkeys(given, True))
+    model.set_params(**dict.fromkeys(given, True))
     models = {}
     for place in np.argsort(values, kind="stable").tolist():
-        walker.set_params(C=float(values[place])).fit(X, y, sample_weight=sample_weight)
-        models[place] = copy.deepcopy(walker).set_params(**given)
+        model.set_params(C=float(values[place])).fit(X, y, sample_weight=sample_weight)
+        models[place] = copy.deepcopy(model).set_params(**given)
     return [models[place] for place in range(len(values))]

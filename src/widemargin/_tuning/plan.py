@@ -78,7 +78,8 @@ class Plan:
             if self.classes is None:
                 return weights
             codes = self.targets.astype(np.intp)
-            factors = inputs.class_weights(self.model.class_weight, self.classes, codes, weights)
+            totals = np.bincount(codes, weights, len(self.classes))
+            factors = inputs.class_weights(self.model.class_weight, self.classes, totals)
         except ValueError as error:
             if fold is None:
                 raise

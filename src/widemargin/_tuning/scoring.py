@@ -1,4 +1,4 @@
-"""From the held-out scores of a fold's machine to the number that a search maximises."""
+"""From the held-out scores of a fold's model to the number that a search maximises."""
 
 import inspect
 from typing import Any
@@ -43,23 +43,12 @@ def predictions(plan: Plan, present: Indices, scores: Floats) -> Array:
         return scores[0]  # type: ignore[no-any-return]
     if len(present) == 2:
         return np.asarray(np.where(scores[0] >= 0, present[1], present[0]))
-    count = pairs.ranked_votes if plan.model.break_ties else _votes
+    count = pairs.ranked_votes if plan.model.break_ties else pairs.votes
     return present[count(scores, len(present)).argmax(axis=0)]  # type: ignore[no-any-return]
 
 
-def _votes(scores: Floats, n_classes: int) -> Array:
-    """Like `pairs.votes`, in small integers: a search counts hundreds of millions of them."""
-    wins, kind = (scores >= 0).view(np.uint8), np.min_scalar_type(n_classes)
-    totals, first = np.zeros((n_classes, scores.shape[1]), kind), 0
-    for earlier, others in enumerate(range(n_classes - 1, 0, -1)):
-        own = wins[first : (first := first + others)]
-        totals[earlier] += others - own.sum(axis=0, dtype=kind)
-        totals[earlier + 1 :] += own
-    return totals
-
-
 def score_fold(plan: Plan, test: Indices, present: Indices, scores: Floats) -> float:
-    """Score one machine by its scores on the rows `test`."""
+    """Score one model by its scores on the rows `test`."""
     truth, weights = plan.targets[test], plan.given_weights(test)
     if weights is None or weights.any():
         if plan.classes is not None and plan.scoring in (None, "accuracy"):

@@ -122,5 +122,6 @@ class SVCCV(ClassifierMixin, ProbabilityMixin, Search):
         """
         return self._best().decision_function(X)  # type: ignore[no-any-return]
 
-    def _probabilities(self, X: Any) -> Floats:
-        return self._best().predict_proba(X)  # type: ignore[no-any-return]
+    def _probabilities(self, X: Any, *, log: bool) -> Floats:
+        best = self._best()
+        return np.asarray(best.predict_log_proba(X) if log else best.predict_proba(X))

@@ -17,7 +17,6 @@ from widemargin import _native
 from widemargin._data.design import Design
 from widemargin._data.implicit import FeatureStore
 from widemargin._runtime import blas
-from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear.driver import solve_linear
 from widemargin._solvers.linear.newton import WARM_SLOPE, newton
@@ -31,7 +30,7 @@ from widemargin._solvers.linear.problem import (
 )
 from widemargin._solvers.linear.rounds import Rounds
 from widemargin._solvers.linear.samples import Samples
-from widemargin._solvers.tolerance import Status, Tolerance
+from widemargin._solvers.tolerance import Measures, Status, Tolerance
 from widemargin._types import Array, Floats, Indices
 
 # The store's spare rows: a mean for the multipliers at each of the two bounds.
@@ -139,21 +138,19 @@ class _Search:
         self.latest: Floats | None = None
 
     def run(self, gap: float, most_rounds: float) -> LinearSolution:
-        found, rounds, idle = self._certificate(), 0, 0
+        found, rounds, idle = self._measure(), 0, 0
         reason: Status | None = None
         while not (reason := self.control.check(rounds, found.relative_gap, gap)):
             whole = self._round(gap)
-            before, found, rounds = found, self._certificate(), rounds + 1
-            idle = (
-                0 if found.primal - found.dual < 0.99 * (before.primal - before.dual) else idle + 1
-            )
+            before, found, rounds = found, self._measure(), rounds + 1
+            idle = 0 if found.gap < 0.99 * before.gap else idle + 1
             if found.relative_gap <= gap or rounds >= most_rounds:
                 break
             if idle >= (1 if whole else _PATIENCE):
                 reason = self.control.check(rounds, found.relative_gap, gap)
                 break
         status = "optimal" if found.relative_gap <= gap else reason or "precision"
-        return LinearSolution(self.weights, self.multipliers, replace(found, status=status), rounds)
+        return LinearSolution(self.weights, self.multipliers, found, rounds, status)
 
     def _round(self, gap: float) -> bool:
         """Solve one band and move towards its solution. Tell whether it held every row."""
@@ -267,7 +264,7 @@ class _Search:
             low, high = (step, high) if first + step * (d @ d) < gains @ turned else (low, step)
         return high
 
-    def _certificate(self) -> Certificate:
+    def _measure(self) -> Measures:
         problem, w = self.problem, self.weights[:-1]
         empty = Design(problem.store.table)
         loss = LinearProblem(empty, problem.targets, problem.costs, problem.epsilon).loss()

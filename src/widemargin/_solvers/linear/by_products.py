@@ -45,7 +45,7 @@ def through_gram(
         yield point
         if found.status[0] != OPTIMAL:
             break
-    return Point(weights, multipliers) if point.certificate.relative_gap < 0.5 else start
+    return Point(weights, multipliers) if point.measures.relative_gap < 0.5 else start
 
 
 def _matrix(problem: LinearProblem) -> Floats:

@@ -91,7 +91,7 @@ class _Joint:
                 design.native, loss, norms, shares, weights, active, visits, goal, SLACK, seed
             )
             point = self.measure(weights.T.copy(), shares.T.copy())
-            goal = REDUCTION * point.certificate.kkt_violation
+            goal = REDUCTION * point.measures.violation
             yield point
 
     def _newton(
@@ -100,7 +100,7 @@ class _Joint:
         slope = WARM_SLOPE if weights.any() else FIRST_SLOPE
         point = self.measure(weights, shares)
         while True:
-            wanted = gap * point.certificate.primal
+            wanted = gap * point.measures.primal
             z = shares + slope * self._violations(weights)
             for steps in range(ROUND_STEPS):
                 new = _on_simplex(z)

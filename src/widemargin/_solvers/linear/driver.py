@@ -110,7 +110,7 @@ def _from_sample(problem: LinearProblem, start: Point, interrupted: Callable[[],
     points = newton(sample, _from_sample(sample, start, interrupted), _SAMPLE_GAP, interrupted)
     best = math.inf
     for point in points:
-        primal = point.certificate.primal
+        primal = point.measures.primal
         if not primal < (1 - _SAMPLE_GAP) * best or interrupted():
             break
         best = primal

@@ -45,7 +45,7 @@ def newton(
         if problem.squared:
             state.step_squared()
         else:
-            state.run_round(gap * point.certificate.primal, interrupted)
+            state.run_round(gap * point.measures.primal, interrupted)
         point = state.measured()
         yield point
 

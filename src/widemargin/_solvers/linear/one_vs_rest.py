@@ -146,7 +146,7 @@ class _Class:
         if verdict == "precision" or len(rows) > self.problems.largest_set:
             self._solve_on_all_rows(problem)
             return
-        goal = Tolerance(gap=max(rounds.goal.gap / 2, _REDUCTION * point.certificate.relative_gap))
+        goal = Tolerance(gap=max(rounds.goal.gap / 2, _REDUCTION * point.measures.relative_gap))
         start = Point(point.weights, point.multipliers[rows])
         found = solve_linear(problem.take(rows), goal, rounds.inner(), start, working_set=True)
         self.weights, self.multipliers = found.weights, np.zeros(len(scores))
@@ -159,7 +159,7 @@ class _Class:
         rounds = self.rounds
         found = solve_linear(problem, rounds.goal, self.control.after(rounds.count), self.start)
         rounds.count += found.iterations
-        if found.certificate.status in ("max_time", "stopped"):
+        if found.status in ("max_time", "stopped"):
             rounds.judge(found)
         else:
             self._end(replace(found, iterations=rounds.count))
@@ -179,8 +179,8 @@ def _working_set(problem: LinearProblem, multipliers: Floats, scores: Floats) ->
     """Return the support vectors, and the other rows with the least margins."""
     excess = np.where(multipliers != 0, np.inf, problem.excess(problem.targets - scores))
     excess[problem.costs == 0] = -np.inf
-    wanted = max(_first_size(problem), _PER_SUPPORT * np.count_nonzero(multipliers))
-    size = int(max(_LEAST_ROWS, min(wanted, np.count_nonzero(excess > -_FAR_OUTSIDE))))
+    wanted = max(_first_size(problem), _PER_SUPPORT * int(np.count_nonzero(multipliers)))
+    size = max(_LEAST_ROWS, min(wanted, int(np.count_nonzero(excess > -_FAR_OUTSIDE))))
     return np.sort(np.argpartition(excess, -size)[-size:])
 
 

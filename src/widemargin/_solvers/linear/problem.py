@@ -6,6 +6,7 @@ The dual has one signed multiplier beta per row, and w = X' beta at the optimum.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,8 +14,8 @@ import numpy as np
 from widemargin import _native
 from widemargin._data.design import Design
 from widemargin._runtime.properties import cached_property
-from widemargin._solvers.certificate import Certificate
-from widemargin._solvers.tolerance import Tolerance, relative_gap
+from widemargin._solvers.certificate import Certificate, certificate_of
+from widemargin._solvers.tolerance import STATUSES, Measures, Status, Tolerance
 from widemargin._types import Floats, Indices
 
 NativeLoss = tuple[Floats, Floats, float, float, float, bool]
@@ -89,24 +90,26 @@ class Point:
 class LinearSolution:
     """A point with feasible multipliers, and the evidence for it.
 
-    The intercept is `design.bias * weights[..., -1]`. `iterations` is set once the solver ends.
+    The intercept is `design.bias * weights[..., -1]`. The last two fields are set at the end.
     """
 
     weights: Floats
     multipliers: Floats
-    certificate: Certificate
+    measures: Measures
     iterations: int = 0
+    status: Status = "stopped"
 
 
-def evidence(primal: float, gap: float, violation: float) -> Certificate:
-    gap = max(float(gap), 0.0)
-    return Certificate(
-        status="stopped",
-        primal=float(primal),
-        dual=float(primal - gap),
-        relative_gap=relative_gap(gap, float(primal - gap)),
-        kkt_violation=max(float(violation), 0.0),
-    )
+def evidence(primal: float, gap: float, violation: float) -> Measures:
+    primal, gap, violation = float(primal), max(float(gap), 0.0), max(float(violation), 0.0)
+    return Measures(primal=primal, dual=primal - gap, gap=gap, violation=violation)
+
+
+def certify(solutions: Sequence[LinearSolution], caveat: str = "") -> Certificate:
+    """Return the certificate of a model that is made of some solutions."""
+    each = [vars(solution.measures) for solution in solutions]
+    found = Measures(**{name: np.array([one[name] for one in each]) for name in each[0]})
+    return certificate_of(found, np.array([STATUSES.index(s.status) for s in solutions]), caveat)
 
 
 def unmeasured(problem: LinearProblem, start: Point) -> LinearSolution:

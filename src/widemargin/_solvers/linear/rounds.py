@@ -53,7 +53,7 @@ class Rounds:
 
     def interrupted(self) -> Status | None:
         """Report progress, and return the reason to stop now if there is one."""
-        gap = self._best.certificate.relative_gap if self._best else 1.0
+        gap = self._best.measures.relative_gap if self._best else 1.0
         return self._control.check(self.count, gap, self.goal.gap)
 
     def inner(self) -> Control:
@@ -70,9 +70,11 @@ class Rounds:
 
     def judge(self, point: LinearSolution) -> Status | None:
         """Keep a point if it is the best. Return "optimal" or "precision" if no more are needed."""
-        if not math.isfinite(point.certificate.relative_gap):
+        if not math.isfinite(point.measures.relative_gap):
             return "precision"
-        if _meets(point, self.aim) and _meets(point := self._recheck(point), self.aim):
+        if self.aim.met_by(point.measures) and self.aim.met_by(
+            (point := self._recheck(point)).measures
+        ):
             self._best, self._checked = point, True
             return "optimal"
         self._idle = 0 if self._improves(point) else self._idle + 1
@@ -83,19 +85,18 @@ class Rounds:
         """Return the best point so far, or `fallback()` if there is none."""
         point = self._best or fallback()
         point = point if self._checked else self._recheck(point)
-        status = "optimal" if _meets(point, self.goal) else reason
+        status = "optimal" if self.goal.met_by(point.measures) else reason
         largest = self._design.squared_norms.max() if status == "precision" else 0.0
-        if not np.isfinite([largest, point.certificate.primal, point.weights.sum()]).all():
+        if not np.isfinite([largest, point.measures.primal, point.weights.sum()]).all():
             raise ValueError(
                 "The objective is not finite: the data or C is too large for float64. "
                 "Scale X and y, or lower C."
             )
-        found = replace(point.certificate, status=status)
-        return LinearSolution(point.weights, point.multipliers, found, self.count)
+        return replace(point, iterations=self.count, status=status)
 
     def _improves(self, point: LinearSolution) -> bool:
-        found = point.certificate
-        error = max(found.relative_gap / self.goal.gap, found.kkt_violation / self.goal.kkt)
+        found = point.measures
+        error = max(found.relative_gap / self.goal.gap, found.violation / self.goal.kkt)
         rounding = 1e-14 * abs(found.primal)
         improves = (
             error < 0.9 * self._error
@@ -103,15 +104,9 @@ class Rounds:
             or found.dual > self._dual + rounding
         )
         # While no point is near the goal, the one with the lowest objective is the best model.
-        near = (
-            min(found.relative_gap, self._best.certificate.relative_gap if self._best else 1) < 0.1
-        )
+        near = min(found.relative_gap, self._best.measures.relative_gap if self._best else 1) < 0.1
         if self._best is None or (error < self._error if near else found.primal < self._primal):
             self._best = point
         self._error, self._primal = min(self._error, error), min(self._primal, found.primal)
         self._dual = max(self._dual, found.dual)
-        return improves
-
-
-def _meets(point: LinearSolution, goal: Tolerance) -> bool:
-    return bool(goal.allows(point.certificate.kkt_violation, point.certificate.relative_gap))
+        return bool(improves)

@@ -12,11 +12,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widemargin._data.design import Design
+from widemargin._data.ragged import Ragged
 from widemargin._runtime import blas
 from widemargin._solvers.control import Control
-from widemargin._solvers.hulls import Band, Overlap, band_certificate, convex
-from widemargin._solvers.tolerance import Status, Tolerance
-from widemargin._types import Floats, Indices
+from widemargin._solvers.hulls import Overlap, convex, measure_band
+from widemargin._solvers.problems import Solutions
+from widemargin._solvers.tolerance import STATUSES, Status, Tolerance
+from widemargin._types import EPSILON, Floats, Indices
 
 # Hulls closer than this share of the longest row cannot be told apart: some hundred roundings.
 _RESOLUTION = 1e-13
@@ -26,12 +28,11 @@ _EXACT = 1e-10
 _POOL = 256
 # Passes that may fail to raise the dual before rounding is blamed.
 _STRIKES = 3
-_EPSILON = float(np.finfo(np.float64).eps)
 
 
 def separate(
     design: Design, labels: Floats, tol: float, control: Control, first: Indices
-) -> Band | Overlap:
+) -> Solutions | Overlap:
     """Return the widest band, or the evidence that there is none. The rows `first` are tried first.
 
     The design's bias is 1 for a free intercept and 0 for none.
@@ -113,7 +114,7 @@ class _Search:
         self.steps = 0
         self.halt: Status | None = None
 
-    def run(self, pool: Indices) -> Band | Overlap:
+    def run(self, pool: Indices) -> Solutions | Overlap:
         if self.design.bias:
             anchor = pool[:1] if len(pool) else np.zeros(1, np.intp)
             self.basis.add(int(anchor[0]), self.basis.move(self._table(anchor)[0]))
@@ -189,7 +190,9 @@ class _Search:
             self.weights = self.weights + self.basis.solve(missing)[0]
 
     def _goal(self) -> float:
-        return max(min(self.tol / 4, _EXACT), 4 * _EPSILON * float(np.linalg.norm(self.weights)))
+        return max(
+            min(self.tol / 4, _EXACT), 4 * EPSILON[np.float64] * float(np.linalg.norm(self.weights))
+        )
 
     def _table(self, rows: Indices) -> Floats:
         design = self.design.take(rows)
@@ -208,16 +211,19 @@ class _Search:
     def _overlap(self, rows: list[int], sizes: Floats) -> Overlap:
         weights = convex(self._spread(rows, sizes), self.labels, bool(self.design.bias))
         distance = np.linalg.norm(self.design.sum(weights * self.labels)[:-1])
-        return Overlap(weights, (distance + 8 * _EPSILON * self.unit) / (1 + self.design.bias))
+        return Overlap(
+            weights, (distance + 8 * EPSILON[np.float64] * self.unit) / (1 + self.design.bias)
+        )
 
-    def _band(self) -> Band:
+    def _band(self) -> Solutions:
         sizes = self._spread(self.basis.rows, self.multipliers) / self.unit**2
         if self.design.bias and sizes.any():
             sizes = convex(sizes, self.labels, True) * (sizes.sum() / 2)
         coefficients, weights = sizes * self.labels + 0.0, self._unscaled()
         scores, pull = self.design.times(weights), self.design.sum(coefficients)[:-1]
         norm, dual = float(weights[:-1] @ weights[:-1]), float(sizes.sum() - pull @ pull / 2)
-        found = band_certificate(self.labels, coefficients, scores, norm, dual)
-        met = Tolerance.of(self.tol).allows(found.kkt_violation, found.relative_gap)
-        found = replace(found, status="optimal" if met else self.halt or "precision")
-        return Band(coefficients, weights[-1], scores, norm, found, self.steps, weights[:-1])
+        found = measure_band(self.labels, coefficients, scores, norm, dual)
+        status = "optimal" if Tolerance.of(self.tol).met_by(found) else self.halt or "precision"
+        known = vars(found) | {"status": STATUSES.index(status), "squared_norms": norm}
+        known |= {"intercepts": weights[-1], "weights": weights[None, :-1], "steps": self.steps}
+        return Solutions.guess(Ragged.of(np.arange(len(sizes))), coefficients, **known)

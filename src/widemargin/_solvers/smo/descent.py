@@ -63,7 +63,7 @@ PATIENCE = 60
 NEW_LOW = 0.999
 
 # A round is too rough when its rounding bound is this many violations. The error to be expected
-# is about a twentieth of the rounding_error.
+# is about a twentieth of the bound.
 TOO_ROUGH = 2.0
 
 
@@ -71,12 +71,8 @@ class Descent:
     """Lowers a state's violation."""
 
     def __init__(self, stepper: Stepper, settings: Settings, tol: float) -> None:
-        self._stepper, self._control, self._shrinking = (
-            stepper,
-            settings.control,
-            settings.shrinking,
-        )
-        self._tol = tol
+        self._stepper, self._control, self._tol = stepper, settings.control, tol
+        self._shrinking = settings.shrinking
         self._selector = Selector(stepper.gram)
 
     def run(self, state: State, goal: float) -> Halt | None:

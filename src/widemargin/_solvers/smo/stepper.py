@@ -1,11 +1,13 @@
 """One round of the search: solve a working set, and update the gradient from what moved."""
 
+from typing import Any
+
 import numpy as np
 
 from widemargin._gram.gram import Gram
 from widemargin._solvers.smo.refinement import length
 from widemargin._solvers.smo.state import State
-from widemargin._solvers.smo.working_set import Outcome, WorkingSet
+from widemargin._solvers.smo.working_set import WorkingSet
 from widemargin._types import EPSILON, Floats, Indices, Precision
 
 # SMO iterations per variable of a working set after which the active-set method is the faster way.
@@ -50,8 +52,9 @@ class Stepper:
         if self.on_active_set:
             return self.step_active_set(state, chosen, goal)
         working = WorkingSet(state, chosen, self.gram, self.dtype)
-        outcome = self._count(working.smo(goal, self._allowance(PILE_UP * working.size + 1000)))
-        self.on_active_set = not outcome.reached
+        self.on_active_set = not self._run(working.native.smo, goal, PILE_UP * working.size + 1000)[
+            1
+        ]
         moved = self._adopt(state, chosen, working)
         return (self.on_active_set and self.step_active_set(state, chosen, goal)) or moved
 
@@ -60,11 +63,11 @@ class Stepper:
         working = WorkingSet(state, chosen, self.gram, np.float64)
         free = int(np.count_nonzero(state.free[chosen]))
         steps = min(10 * working.size + 100, int(CALL_WORK / (working.size * (3 * free + 100))))
-        outcome = self._count(working.active_set(goal, self._allowance(steps)))
+        taken = self._run(working.native.active_set, goal, steps)[0]
         moved = self._adopt(state, chosen, working)
-        self.steps += moved and not outcome.steps  # Or max_iter could not end such rounds.
+        self.steps += moved and not taken  # Or max_iter could not end such rounds.
         # SMO gets another chance when its whole allowance would have cost less than this.
-        work = outcome.steps * free * (working.size + 3 * free) + free**3 / 3
+        work = taken * free * (working.size + 3 * free) + free**3 / 3
         self.on_active_set = moved and work < ACTIVE_SET_THRIFT * PILE_UP * working.size**2
         return moved
 
@@ -72,7 +75,7 @@ class Stepper:
         """Run SMO on all variables at once, for as long as a well-conditioned problem needs."""
         working = WorkingSet(state, everything := np.arange(len(state)), self.gram, self.dtype)
         steps = min(STEPS_ON_ALL * working.size, int(CALL_WORK / working.size))
-        self._count(working.smo(goal, self._allowance(steps)))
+        self._run(working.native.smo, goal, steps)
         self._adopt(state, everything, working)
 
     def account(self, state: State, moved: Indices, moves: Floats) -> None:
@@ -93,13 +96,12 @@ class Stepper:
         self.step_length += float(sizes.sum())
         self.rounding_error = EPSILON[self.dtype] * length(sizes * self._target_rounding[rows])
 
-    def _allowance(self, steps: int) -> int:
-        return min(steps, self._max_steps - self.steps)
-
-    def _count(self, outcome: Outcome) -> Outcome:
-        self.steps += outcome.steps
-        self.negative_curvature |= outcome.negative_curvature and self.dtype is np.float64
-        return outcome
+    def _run(self, method: Any, goal: float, steps: int) -> tuple[int, bool]:
+        """Return the steps that a method took, and whether it reached the goal."""
+        taken, reached, negative = method(goal, min(steps, self._max_steps - self.steps))
+        self.steps += taken
+        self.negative_curvature |= negative and self.dtype is np.float64
+        return taken, reached
 
     def _adopt(self, state: State, chosen: Indices, working: WorkingSet) -> bool:
         moves = working.x - state.x[chosen]

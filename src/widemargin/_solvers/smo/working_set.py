@@ -1,7 +1,5 @@
 """A working set with its own kernel matrix, solved while all other variables are held fixed."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from widemargin import _native
@@ -15,18 +13,14 @@ from widemargin._types import Array, Floats, Indices, Precision
 _MIRRORED_FROM = 1400
 
 
-@dataclass(frozen=True)
-class Outcome:
-    steps: int
-    reached: bool
-    negative_curvature: bool
-
-
 class WorkingSet:
     """The variables `chosen` of a state. Solving changes the working set's own copy of them.
 
     Without an equality constraint it gains an unbounded slack variable with a zero kernel
     row. It takes up every change of the sum, so the same solvers serve.
+
+    `native.smo` moves two variables at a time: cheap steps, but many when K is ill-conditioned.
+    `native.active_set` solves for the free ones at once, in float64, changing that set one by one.
     """
 
     def __init__(self, state: State, chosen: Indices, gram: Gram, dtype: Precision) -> None:
@@ -46,15 +40,7 @@ class WorkingSet:
             ]
         self.x: Floats = arrays[0][: self.size]
         variables = _native.Variables(arrays[0], arrays[1], arrays[2], arrays[3], group)
-        self._native = _native.WorkingSet(self.matrix, variables)
-
-    def smo(self, goal: float, max_steps: int) -> Outcome:
-        """Move two variables at a time: cheap steps, but many when K is ill-conditioned."""
-        return Outcome(*self._native.smo(goal, max_steps))
-
-    def active_set(self, goal: float, max_steps: int) -> Outcome:
-        """Solve for the free variables at once, changing that set one by one. float64 only."""
-        return Outcome(*self._native.active_set(goal, max_steps))
+        self.native = _native.WorkingSet(self.matrix, variables)
 
     def response(self, moved: Indices, moves: Floats) -> Floats:
         """Return the change of the working set's own gradient, summed in float64."""

@@ -54,8 +54,7 @@ def _nystrom(model: Any, graph: Graph, X: str) -> None:
         return
     k = len(model.classes_)
     _best_outputs(graph, scores if k == 2 else sums.ranked_votes(graph, scores, k), model.classes_)
-    if len(model.probA_):
-        sigmoids = np.column_stack([-model.probA_, model.probB_])
+    if (sigmoids := model._sigmoids()) is not None:
         _table(graph, "probabilities", sums.probabilities(graph, scores, sigmoids, k), k)
 
 
@@ -67,8 +66,7 @@ def _linear(model: Any, graph: Graph, X: str) -> None:
         return
     k = len(model.classes_)
     _best_outputs(graph, scores, model.classes_)
-    if len(model.probA_):
-        sigmoids = -np.column_stack([model.probA_, model.probB_])
+    if (sigmoids := model._sigmoids()) is not None:
         logs = sums.log_sigmoids(graph, scores, sigmoids, both_sides=k == 2)
         _table(graph, "probabilities", graph("Softmax", logs, axis=1), k)
 

@@ -1,7 +1,8 @@
-"""A kernel machine's scores, votes and probabilities. Every table has one row per input row."""
+"""A model's scores, votes and probabilities. Every table has one row per input row."""
 
 import numpy as np
 
+from widemargin._data import dense
 from widemargin._model import pairs
 from widemargin._model.model import Model
 from widemargin._model.probabilities import CLIP
@@ -14,7 +15,7 @@ from widemargin.kernels._custom import Precomputed
 def scores(graph: Graph, model: Model, X: str) -> str:
     """Return one column per pair of classes, positive for the later class."""
     if model.weights is not None:
-        return graph.affine(X, model.weights.T, model.intercepts)
+        return graph.affine(X, dense(model.weights).T, model.intercepts)
     if len(model.support) == 0:
         return graph.filled(X, model.intercepts)
     if isinstance(model.kernel, Precomputed):
