@@ -40,7 +40,7 @@ def test_held_out_scores_are_those_of_separate_fits(monkeypatch):
     whole = CSvc(2.0).solve(task, gram, settings, None)
     model = wm.SVC(C=2, gamma=0.5, tol=1e-6)
     expected = cross_val_predict(model, X, y, cv=PredefinedSplit(folds), method="decision_function")
-    scores = held_out_scores(CSvc(2.0).solve, task, gram, settings, folds, whole)
+    scores = held_out_scores(CSvc(2.0), task, gram, settings, folds, whole)
     assert_allclose(scores, expected, atol=1e-3)
 
 

@@ -26,9 +26,66 @@ _FUNCTIONS = rules.Rule(
 )
 
 
+class LeastSquares(RegressorMixin, Estimator):
+    """A regressor that is linear in its coefficients."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the coefficients.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Or any batch that a basis takes.
+        y : array of shape (n_samples,)
+            The targets.
+        sample_weight : array of shape (n_samples,), optional
+            A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting():
+            table = self._checked(X, reset=True)
+            y, weights = (
+                inputs.targets(self, y, n := len(table)),
+                inputs.row_weights(sample_weight, n),
+            )
+            rank, terms, remedy = self._solve(
+                *(values[weights > 0] for values in (table, y, weights))
+            )
+            if rank < terms:
+                warn(
+                    f"The {terms} terms have rank {rank} on these rows, so other coefficients fit "
+                    f"equally well. {remedy}, add rows, or set alpha above 0."
+                )
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return f(x) for each row.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Or any batch that a basis takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        check_is_fitted(self)
+        return np.asarray(self._values(self._checked(X, reset=False)))
+
+    def _checked(self, X: Any, *, reset: bool) -> Floats:
+        """Return the table on which `_solve` and `_values` work."""
+        if is_sparse(X):
+            raise TypeError(f"{type(self).__name__} takes no sparse input. Pass X.toarray().")
+        return np.asarray(self._table(X, reset=reset), np.float64)
+
+
 @public("widemargin")
 @documented
-class BasisRegressor(RegressorMixin, Estimator):
+class BasisRegressor(LeastSquares):
     """Least squares on any list of functions.
 
     With ``f(x) = sum_j c_j f_j(x) + b``, minimises
@@ -65,50 +122,15 @@ class BasisRegressor(RegressorMixin, Estimator):
         self.alpha = alpha
         self.fit_intercept = fit_intercept
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the coefficients.
+    def _solve(self, design: Floats, y: Floats, weights: Floats) -> tuple[int, int, str]:
+        """Fit, and return the rank, the number of terms, and the remedy if they differ."""
+        penalty = np.sqrt(self.alpha) * np.eye(design.shape[1]) if self.alpha else None
+        fit = least_squares(design, y, weights, penalty, fit_intercept=self.fit_intercept)
+        self.coef_, self.intercept_ = fit.coefficients, fit.intercept
+        remedy = "Drop the functions that the others or the intercept reproduce"
+        return fit.rank + self.fit_intercept, design.shape[1] + self.fit_intercept, remedy
 
-        Parameters
-        ----------
-        X : array or data frame of shape (n_samples, n_features)
-            Or any batch that the basis takes.
-        y : array of shape (n_samples,)
-            The targets.
-        sample_weight : array of shape (n_samples,), optional
-            A weight of k is the same as k copies of the row.
-
-        Returns
-        -------
-        self
-        """
-        with self._fitting():
-            design = self._design(X, reset=True)
-            y = inputs.targets(self, y, len(design))
-            weights = inputs.row_weights(sample_weight, len(design))
-            kept, terms = weights > 0, design.shape[1]
-            penalty = np.sqrt(self.alpha) * np.eye(terms) if self.alpha else None
-            fit = least_squares(
-                design[kept], y[kept], weights[kept], penalty, fit_intercept=self.fit_intercept
-            )
-            remedy = "Drop the functions that the others or the intercept reproduce"
-            warn_if_deficient(fit.rank + self.fit_intercept, terms + self.fit_intercept, remedy)
-            self.coef_, self.intercept_ = fit.coefficients, fit.intercept
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        """Return f(x) for each row.
-
-        Parameters
-        ----------
-        X : array or data frame of shape (n_samples, n_features)
-            Or any batch that the basis takes.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        check_is_fitted(self)
-        design = self._design(X, reset=False)
+    def _values(self, design: Floats) -> Floats:
         if design.shape[1] != len(self.coef_):
             raise ValueError(
                 f"The basis gave {design.shape[1]} columns, but {len(self.coef_)} during fit. "
@@ -116,27 +138,13 @@ class BasisRegressor(RegressorMixin, Estimator):
             )
         return design @ self.coef_ + self.intercept_
 
-    def _design(self, X: Any, *, reset: bool) -> Floats:
-        refuse_sparse(self, X)
+    def _table(self, X: Any, *, reset: bool) -> Floats:
         read = inputs.numeric_rows if _holds_numbers(X) else inputs.any_rows
         rows = read(self, X, reset=reset)
         batch = _protected(rows)
         functions = [self.basis] if callable(self.basis) else self.basis
         columns = [_columns(f(batch), len(rows), f"basis[{j}]") for j, f in enumerate(functions)]
         return np.hstack(columns)
-
-
-def refuse_sparse(estimator: Any, X: Any) -> None:
-    if is_sparse(X):
-        raise TypeError(f"{type(estimator).__name__} takes no sparse input. Pass X.toarray().")
-
-
-def warn_if_deficient(rank: int, terms: int, remedy: str) -> None:
-    if rank < terms:
-        warn(
-            f"The {terms} terms have rank {rank} on these rows, so other coefficients fit equally "
-            f"well. {remedy}, add rows, or set alpha above 0."
-        )
 
 
 def _holds_numbers(X: Any) -> bool:

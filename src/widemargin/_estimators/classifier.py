@@ -54,15 +54,15 @@ class Classifier(ClassifierMixin, ProbabilityMixin, Certified):
         -------
         ndarray of shape (n_samples,)
         """
-        winners = self._output(X, self._winners)
+        winners = self._winners(X)
         return self.classes_.take(winners)
 
     def _decisions(self, model: Model, rows: Rows) -> Floats:
         return model.decisions(rows)
 
-    def _winners(self, model: Model, rows: Rows) -> Indices:
-        scores = model.decisions(rows)
-        return np.asarray(scores > 0 if scores.ndim == 1 else scores.argmax(axis=0))
+    def _winners(self, X: Any) -> Indices:
+        scores = self._output(X, Model.decisions)
+        return np.asarray(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
     def _probabilities(self, X: Any, *, log: bool) -> Floats:
         check_is_fitted(self)

@@ -1,10 +1,11 @@
 """Checks on the data that a user passes, with errors that give the place and the remedy."""
 
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import column_or_1d
+from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
@@ -30,15 +31,13 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
         elif _is_float_table(X) and X.shape[1] != getattr(estimator, "n_features_in_", X.shape[1]):
             require_finite(DenseRows(X))  # scikit-learn reports bad values before a bad width
         refuse_masked(X, "X")
+        convert = partial(validate_data, estimator, reset=reset)
+        if hasattr(X, "columns"):  # A fault in the names is no cell's.
+            convert(X, skip_check_array=True)
+            convert = partial(check_array, estimator=estimator, input_name="X")
         with naming_the_cell(X):
-            X = validate_data(
-                estimator,
-                X,
-                reset=reset,
-                accept_sparse="csr",
-                dtype=[np.float64, np.float32],
-                ensure_all_finite=False,
-            )
+            kinds = [np.float64, np.float32]
+            X = convert(X, accept_sparse="csr", dtype=kinds, ensure_all_finite=False)
     elif reset:
         estimator.n_features_in_ = X.shape[1]
     names = getattr(estimator, "feature_names_in_", None)
@@ -66,7 +65,7 @@ def any_rows(estimator: Any, X: Any, *, reset: bool) -> Rows:
 
 def class_labels(estimator: Any, y: Any, n_rows: int) -> tuple[Array, Indices]:
     """Return the sorted classes, and each row's index among them."""
-    labels = _one_per_row(estimator, y, n_rows)
+    labels = one_per_row(estimator, y, n_rows)
     if labels.dtype.kind == "U" and isinstance(y, list | tuple) and "nan" in labels:
         labels = np.array(y, object).ravel()  # Among text, NumPy has turned any NaN into "nan".
     if labels.dtype.kind == "O":
@@ -91,7 +90,7 @@ def class_labels(estimator: Any, y: Any, n_rows: int) -> tuple[Array, Indices]:
 
 def targets(estimator: Any, y: Any, n_rows: int) -> Floats:
     """Return regression targets as float64."""
-    column = _one_per_row(estimator, y, n_rows)
+    column = one_per_row(estimator, y, n_rows)
     try:
         values = column.astype(np.float64)
     except (TypeError, ValueError) as error:
@@ -136,14 +135,14 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats:
 def class_weights(
     class_weight: Any, classes: Array, totals: Array, alone: str = "there is no margin"
 ) -> Floats:
-    """Return one factor per class, given the total weight of each."""
+    """Return one factor per class, given their total weights. `alone` says why one won't do."""
     factors = np.ones(len(classes))
     if class_weight == "balanced":
         present = totals > 0
         factors[present] = totals.sum() / (present.sum() * totals[present])
     elif class_weight:
         factors = _listed_factors(class_weight, classes.tolist())
-    if np.count_nonzero(totals * factors) < 2:
+    if alone and np.count_nonzero(totals * factors) < 2:
         raise ValueError(
             "Invalid input - all samples with positive weights belong to the same class, so "
             f"{alone}. Give weight to at least two classes."
@@ -179,7 +178,7 @@ def _is_ready(estimator: Any, X: Any, reset: bool) -> bool:
     )
 
 
-def _one_per_row(estimator: Any, y: Any, n_rows: int) -> Array:
+def one_per_row(estimator: Any, y: Any, n_rows: int) -> Array:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")

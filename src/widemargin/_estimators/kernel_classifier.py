@@ -37,8 +37,8 @@ class KernelClassifier(Classifier, KernelModel):
         by_pair = model.n_classes > 2 and self.decision_function_shape == "ovo"
         return np.negative(model.scores(rows), order="F") if by_pair else model.decisions(rows)
 
-    def _winners(self, model: Model, rows: Rows) -> Indices:
+    def _winners(self, X: Any) -> Indices:
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        ranked = self.break_ties and model.n_classes > 2
-        return super()._winners(model, rows) if ranked else model.winners(rows)
+        ranked = self.break_ties and len(getattr(self, "classes_", ())) > 2
+        return super()._winners(X) if ranked else self._output(X, Model.winners)

@@ -61,7 +61,7 @@ class KernelModel(Certified):
     }
 
     _model: Model
-    _fitted_c = 1.0
+    _fitted_c: float
 
     def _formulation(self) -> Formulation:
         raise NotImplementedError
@@ -194,10 +194,7 @@ class KernelModel(Certified):
     def _fitted_state(self) -> dict[str, Any]:
         state = {k: v for k, v in super()._fitted_state().items() if k not in _DERIVED}
         if "_model" in state:
-            state["machine"], state["C"] = (
-                codec.encode(state.pop("_model")),
-                state.pop("_fitted_c", 1.0),
-            )
+            state["machine"], state["C"] = codec.encode(state.pop("_model")), state.pop("_fitted_c")
         return state
 
     def _restore(self, fitted: dict[str, Any]) -> None:

@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
 from widemargin._data.finite import place
 from widemargin._types import Array
@@ -27,23 +26,13 @@ def naming_the_cell(X: Any) -> Iterator[None]:
     try:
         yield
     except (TypeError, ValueError) as error:
-        # Its other errors, about the shape or the columns' names, are clear already.
-        if (found := _first_non_number(X)) is None or not _is_from_converting(error, X):
+        if np.iscomplexobj(X) or (found := _first_non_number(X)) is None:
             raise
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(
             f"X must hold numbers, but has {found}. Correct it, or turn text and dates into "
             f"numbers with widemargin.io.TableEncoder. ({str(error).split('. ')[0]})"
         ) from None
-
-
-def _is_from_converting(error: Exception, X: Any) -> bool:
-    """Tell whether converting X, and nothing else, raises this same error."""
-    try:
-        check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
-    except (TypeError, ValueError) as again:
-        return type(again) is type(error) and again.args == error.args and not np.iscomplexobj(X)
-    return False
 
 
 def _first_non_number(X: Any) -> str | None:

@@ -1,19 +1,16 @@
 """Polynomial regression, reported in plain powers but computed in Chebyshev polynomials."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
-from sklearn.base import RegressorMixin
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils import gen_batches
-from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
 from widemargin._estimators import inputs
-from widemargin._estimators.base import Estimator
-from widemargin._estimators.basis import refuse_sparse, warn_if_deficient
+from widemargin._estimators.basis import LeastSquares
 from widemargin._estimators.docs import documented
 from widemargin._lazy import public
 from widemargin._runtime.machine import usable_memory
@@ -29,7 +26,7 @@ _BATCH_VALUES = 1 << 20
 
 @public("widemargin")
 @documented
-class PolynomialRegressor(RegressorMixin, Estimator):
+class PolynomialRegressor(LeastSquares):
     """The least-squares polynomial in one or several variables.
 
     Minimises ``sum_i weight_i (y_i - p(x_i))^2 + alpha norm(coef_)^2``. The fit and `predict` work
@@ -58,51 +55,20 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         self.degree = degree
         self.alpha = alpha
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the polynomial.
+    def _solve(self, X: Floats, y: Floats, weights: Floats) -> tuple[int, int, str]:
+        self._choose_basis(X)
+        to_powers = self._to_powers()
+        penalty = np.sqrt(self.alpha) * to_powers[1:] if self.alpha else None
+        fit = least_squares(self._design(X), y, weights, penalty, fit_intercept=True)
+        self._series_, self._level_ = fit.coefficients, fit.intercept
+        if fit.penalised is None:
+            self.coef_ = to_powers[1:] @ fit.coefficients
+        else:
+            self.coef_ = fit.penalised / np.sqrt(self.alpha)
+        self.intercept_ = float(fit.intercept + to_powers[0] @ fit.coefficients)
+        return fit.rank + 1, len(to_powers), "Lower the degree"
 
-        Parameters
-        ----------
-        X : array or data frame of shape (n_samples, n_features)
-        y : array of shape (n_samples,)
-            The targets.
-        sample_weight : array of shape (n_samples,), optional
-            A weight of k is the same as k copies of the row.
-
-        Returns
-        -------
-        self
-        """
-        with self._fitting():
-            X = self._table(X, reset=True)
-            y, weights = inputs.targets(self, y, len(X)), inputs.row_weights(sample_weight, len(X))
-            X, y, weights = (values[weights > 0] for values in (X, y, weights))
-            self._choose_basis(X)
-            to_powers = self._to_powers()
-            penalty = np.sqrt(self.alpha) * to_powers[1:] if self.alpha else None
-            fit = least_squares(self._design(X), y, weights, penalty, fit_intercept=True)
-            warn_if_deficient(fit.rank + 1, len(to_powers), "Lower the degree")
-            self._series_, self._level_ = fit.coefficients, fit.intercept
-            if fit.penalised is None:
-                self.coef_ = to_powers[1:] @ fit.coefficients
-            else:
-                self.coef_ = fit.penalised / np.sqrt(self.alpha)
-            self.intercept_ = float(fit.intercept + to_powers[0] @ fit.coefficients)
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        """Return p(x) for each row.
-
-        Parameters
-        ----------
-        X : array or data frame of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        check_is_fitted(self)
-        X = self._table(X, reset=False)
+    def _values(self, X: Floats) -> Floats:
         batches = gen_batches(len(X), 1 + _BATCH_VALUES // (1 + len(self._series_)))
         with np.errstate(over="ignore", invalid="ignore"):
             values = np.concatenate([self._design(X[batch]) @ self._series_ for batch in batches])
@@ -113,8 +79,7 @@ class PolynomialRegressor(RegressorMixin, Estimator):
         return values + self._level_
 
     def _table(self, X: Any, *, reset: bool) -> Floats:
-        refuse_sparse(self, X)
-        return np.asarray(inputs.numeric_rows(self, X, reset=reset).dense(), np.float64)
+        return inputs.numeric_rows(self, X, reset=reset).dense()
 
     def _choose_basis(self, X: Floats) -> None:
         rows, width = X.shape

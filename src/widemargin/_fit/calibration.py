@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin._data.ragged import Ragged
-from widemargin._fit.folds import stratified_folds
-from widemargin._formulations.formulation import Solver
+from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.cached import with_cache
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Solutions
-from widemargin._types import Floats, Indices
+from widemargin._types import Array, Floats, Indices
 
 N_FOLDS = 5
 
@@ -30,8 +29,22 @@ _NEWTON_STEPS = 200
 _ENOUGH_HELD_OUT = 5000
 
 
+def stratified_folds(strata: Array, n_folds: int, rng: np.random.Generator) -> Indices:
+    """Return each row's fold. Every stratum is dealt out as evenly as its size allows."""
+    shuffled = rng.permutation(len(strata))
+    dealt = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    folds = np.empty(len(strata), np.intp)
+    folds[dealt] = np.arange(len(strata)) % n_folds
+    return folds
+
+
 def held_out_scores(
-    solver: Solver, tasks: Tasks, gram: Gram, settings: Settings, folds: Indices, whole: Solutions
+    formulation: Formulation,
+    tasks: Tasks,
+    gram: Gram,
+    settings: Settings,
+    folds: Indices,
+    whole: Solutions,
 ) -> Floats:
     """Score each entry by the fit without its fold, which starts from that on the `whole` task.
 
@@ -50,7 +63,7 @@ def held_out_scores(
         rest = Tasks(subsets, tasks.targets[entries], tasks.weights[entries] * ~out)
         rough = replace(settings, tol=max(settings.tol, _FOLD_TOL), purpose="rough")
         gram = with_cache(gram, tasks.rows, settings.budget, N_FOLDS)
-        scores[entries[out]] = solver(rest, gram, rough, whole.take(which)).scores[out]
+        scores[entries[out]] = formulation.solve(rest, gram, rough, whole.take(which)).scores[out]
     return scores
 
 

@@ -8,8 +8,7 @@ from widemargin._data import DenseRows, NumericRows, Rows
 from widemargin._data.dataset import Dataset
 from widemargin._data.design import centred, design_of
 from widemargin._data.ragged import Ragged
-from widemargin._fit.calibration import N_FOLDS
-from widemargin._fit.folds import stratified_folds
+from widemargin._fit.calibration import N_FOLDS, stratified_folds
 from widemargin._fit.pairwise import Pairwise
 from widemargin._fit.rough import fill_unfinished
 from widemargin._fit.warm import Start
@@ -47,10 +46,10 @@ def fit(
     gram = kernel._gram(rows)
     settings = replace(settings, definiteness=kernel._definiteness)
     folds = None if rng is None else stratified_folds(data.targets, N_FOLDS, rng)
-    found = Pairwise(formulation.solver(kernel, rows), data, folds)
+    found = Pairwise(formulation, data, folds)
     settings.control.expect(data.n_pairs)
     found.solve(gram, settings, start)
-    fill_unfinished(found, formulation, gram, settings)
+    fill_unfinished(found, gram, settings)
     model = _assemble(kernel, data, found)
     if origin is None:
         return model

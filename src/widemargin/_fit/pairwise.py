@@ -9,7 +9,7 @@ from widemargin._data.ragged import Ragged
 from widemargin._fit.batches import Batch, for_each_batch
 from widemargin._fit.calibration import fit_sigmoids, held_out_scores
 from widemargin._fit.warm import Start
-from widemargin._formulations.formulation import Solver
+from widemargin._formulations.formulation import Formulation
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Solutions
@@ -27,8 +27,8 @@ class Pairwise:
         Without entries. A pair that has not been solved has an infinite `primal`.
     """
 
-    def __init__(self, solver: Solver, data: Dataset, folds: Indices | None) -> None:
-        self.solver, self.data, self.folds = solver, data, folds
+    def __init__(self, formulation: Formulation, data: Dataset, folds: Indices | None) -> None:
+        self.formulation, self.data, self.folds = formulation, data, folds
         self.table = np.zeros((max(1, data.n_classes - 1), len(data.rows)))
         empty = Ragged(np.empty(0, np.intp), np.zeros(data.n_pairs + 1, np.intp))
         self.figures = Solutions.guess(empty, np.empty(0), primal=np.inf)
@@ -42,7 +42,9 @@ class Pairwise:
         """Solve the pairs. Of several, those that have nothing to start from may miss the time."""
 
         def work(batch: Batch) -> None:
-            found = self.solver(batch.tasks, batch.gram, batch.settings, start and start(batch))
+            found = self.formulation.solve(
+                batch.tasks, batch.gram, batch.settings, start and start(batch)
+            )
             self._add(batch, found)
 
         skip = settings.control.ended if start is None and self.data.n_pairs > 1 else bool
@@ -56,7 +58,9 @@ class Pairwise:
             self.figures.put_figures(batch.pairs, found)
         if self.sigmoids is not None and self.folds is not None:
             folds = self.folds[tasks.rows]
-            scores = held_out_scores(self.solver, tasks, batch.gram, batch.settings, folds, found)
+            scores = held_out_scores(
+                self.formulation, tasks, batch.gram, batch.settings, folds, found
+            )
             # Class weights would bias the probabilities.
             plain = tasks.weighted(self.data.weights[tasks.rows])
             self.sigmoids[batch.pairs] = fit_sigmoids(plain, scores)

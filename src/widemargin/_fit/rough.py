@@ -10,7 +10,6 @@ import numpy as np
 
 from widemargin._data.dataset import Dataset
 from widemargin._fit.pairwise import Pairwise
-from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram, slices
 from widemargin._model.pairs import class_pairs, own_sums
@@ -25,15 +24,13 @@ _SAMPLE_STEP, _FEWEST_ROWS = 8, 3
 _ENTRIES = 1 << 20
 
 
-def fill_unfinished(
-    found: Pairwise, formulation: Formulation, gram: Gram, settings: Settings
-) -> None:
+def fill_unfinished(found: Pairwise, gram: Gram, settings: Settings) -> None:
     """Give each unfinished pair its function on a sample, unless what it has is better."""
     data, unfinished = found.data, found.figures.status >= MAX_TIME
     if data.n_pairs == 1 or not unfinished.any():
         return
     status = STATUSES.index(settings.control.ended() or "stopped")
-    rough = Pairwise(found.solver, _sample(data), found.folds)
+    rough = Pairwise(found.formulation, _sample(data), found.folds)
     unlimited = Control(settings.control.max_iter)
     rough.solve(gram, replace(settings, control=unlimited, purpose="rough"), None, unfinished)
     sums, pairs = own_sums(gram.block, rough.table, data.members), np.flatnonzero(unfinished)
@@ -43,7 +40,7 @@ def fill_unfinished(
         tasks, figures = Tasks.of(data, earlier, later), rough.figures.take(some)
         place = tasks.rivals(earlier, later), tasks.rows
         answers = Answers(rough.table[place], sums[place], figures.intercepts)
-        measured = formulation.check(tasks, answers)
+        measured = found.formulation.check(tasks, answers)
         measured.indefinite = figures.indefinite
         figures = figures.measured_as(measured)
         figures.status[:] = status

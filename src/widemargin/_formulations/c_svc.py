@@ -4,17 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._data import Rows
 from widemargin._formulations.conditions import Conditions, hinge
-from widemargin._formulations.formulation import Formulation, Solver, costs_of
-from widemargin._formulations.linear_route import by_weights
+from widemargin._formulations.formulation import Formulation, costs_of
+from widemargin._formulations.linear_route import LinearRoute
 from widemargin._formulations.roles import Roles
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
 from widemargin._solvers.tolerance import OPTIMAL, PRECISION, Measures, Tolerance
-from widemargin.kernels import Kernel
 
 
 @dataclass(frozen=True)
@@ -36,14 +34,16 @@ class CSvc(Formulation):
     def solve(
         self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
     ) -> Solutions:
+        return LinearRoute(self, self._by_dual, gram, settings, self.C, None).solve(tasks, start)
+
+    def _by_dual(
+        self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
+    ) -> Solutions:
         found = super().solve(tasks, gram, settings, start)
         for number in np.flatnonzero((found.status == PRECISION) & ~found.indefinite).tolist():
             one = self._without_slack(tasks.take([number]), found.take([number]), settings.tol)
             found.put(number, one)
         return found
-
-    def solver(self, kernel: Kernel, rows: Rows) -> Solver:
-        return by_weights(self, kernel, rows, self.C, None)
 
     def roles(self, tasks: Tasks, answers: Answers) -> Roles:
         return Roles.of_band(tasks, answers, self.C * tasks.weights)

@@ -4,17 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._data import Rows
 from widemargin._formulations.conditions import Conditions
-from widemargin._formulations.formulation import Formulation, Solver, costs_of, interleaved
-from widemargin._formulations.linear_route import by_weights
+from widemargin._formulations.formulation import Formulation, costs_of, interleaved
+from widemargin._formulations.linear_route import LinearRoute
 from widemargin._formulations.roles import Roles
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
 from widemargin._solvers.tolerance import Measures, Tolerance
-from widemargin.kernels import Kernel
 
 
 class Regression(Formulation):
@@ -51,8 +49,11 @@ class EpsilonSvr(Regression):
             tolerance=tolerance,
         )
 
-    def solver(self, kernel: Kernel, rows: Rows) -> Solver:
-        return by_weights(self, kernel, rows, self.C, self.epsilon)
+    def solve(
+        self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
+    ) -> Solutions:
+        route = LinearRoute(self, super().solve, gram, settings, self.C, self.epsilon)
+        return route.solve(tasks, start)
 
     def roles(self, tasks: Tasks, answers: Answers) -> Roles:
         costs = np.where(tasks.weights > 0, self.C, 0) * tasks.weights

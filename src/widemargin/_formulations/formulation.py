@@ -4,11 +4,10 @@ The dual variables are signed, x_i = y_i alpha_i, so that f = Kx + b whatever th
 """
 
 from collections.abc import Callable
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
-from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
 from widemargin._formulations.roles import Roles
 from widemargin._formulations.tasks import Answers, Tasks
@@ -18,9 +17,6 @@ from widemargin._solvers.problems import Problems, Solutions
 from widemargin._solvers.solve import solve
 from widemargin._solvers.tolerance import PRECISION, Measures, Tolerance
 from widemargin._types import Floats, Mask
-from widemargin.kernels import Kernel
-
-Solver: TypeAlias = Callable[[Tasks, Gram, Settings, Solutions | None], Solutions]
 
 # A solution counts as zero when its margin is within this many rounding bounds of it.
 _VANISHING = 64
@@ -67,10 +63,6 @@ class Formulation:
     ) -> Solutions:
         """Solve each task, from near the coefficients of `start`."""
         return solve(self.dual(tasks, self.tolerance(tasks, settings.tol)), gram, settings, start)
-
-    def solver(self, kernel: Kernel, rows: Rows) -> Solver:
-        """Return `solve`, or whatever does better by knowing the rows behind the Gram."""
-        return self.solve
 
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         """Measure a model by the definition of the objective, in plain NumPy.

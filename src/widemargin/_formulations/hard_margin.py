@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._data import NumericRows, Rows
+from widemargin._data import NumericRows
 from widemargin._data.dataset import Dataset
 from widemargin._data.design import Design
 from widemargin._formulations.conditions import Conditions, hinge
-from widemargin._formulations.formulation import Formulation, Solver, one_by_one
+from widemargin._formulations.formulation import Formulation, one_by_one
 from widemargin._formulations.roles import Roles
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
@@ -23,7 +23,6 @@ from widemargin._solvers.linear.separation import separate
 from widemargin._solvers.problems import Solutions
 from widemargin._solvers.tolerance import Measures
 from widemargin._types import Floats, Indices
-from widemargin.kernels import Kernel, Linear
 
 # The most entries in a factorisation of support vectors: 32 MB, and milliseconds to update.
 _BASIS_ENTRIES = 2048**2
@@ -89,21 +88,10 @@ class HardMargin(Formulation):
                 equal[np.argsort(data.codes[equal])],
             )
 
-    def solver(self, kernel: Kernel, rows: Rows) -> Solver:
-        if isinstance(kernel, Linear) and isinstance(rows, NumericRows) and rows.local:
-            return partial(self.solve, rows=rows)
-        return self.solve
-
     def solve(
-        self,
-        tasks: Tasks,
-        gram: Gram,
-        settings: Settings,
-        start: Solutions | None,
-        rows: NumericRows | None = None,
+        self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
     ) -> Solutions:
-        """`rows` are given if psi is the identity."""
-        return one_by_one(tasks, start, partial(self._solve_one, rows, gram, settings))
+        return one_by_one(tasks, start, partial(self._solve_one, gram, settings))
 
     def roles(self, tasks: Tasks, answers: Answers) -> Roles:
         return Roles.of_band(tasks, answers, np.where(tasks.weights > 0, np.inf, 0))
@@ -121,14 +109,10 @@ class HardMargin(Formulation):
         return found.measures(primal=primal, dual=dual, price=2 * mass)
 
     def _solve_one(
-        self,
-        rows: NumericRows | None,
-        gram: Gram,
-        settings: Settings,
-        task: Tasks,
-        start: Solutions | None,
+        self, gram: Gram, settings: Settings, task: Tasks, start: Solutions | None
     ) -> Solutions:
         guess = None if start is None else start.coefficients
+        rows = gram.features if gram.features and gram.features.local else None
         if rows is not None and rows.width * min(rows.width, len(task.rows)) <= _BASIS_ENTRIES:
             found = self._by_weights(rows, task, settings, guess)
         else:

@@ -5,15 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from widemargin._data import Rows
-from widemargin._formulations.epsilon_svr import EpsilonSvr
-from widemargin._formulations.formulation import Solver, one_by_one
+from widemargin._formulations.epsilon_svr import EpsilonSvr, Regression
+from widemargin._formulations.formulation import one_by_one
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Solutions
 from widemargin._solvers.tolerance import PRECISION, Measures
-from widemargin.kernels import Kernel
 
 # The factors on the natural size of a coefficient that are tried as bounds. Past the last one,
 # float64 could not tell a solution from rounding.
@@ -29,9 +27,6 @@ class HardTube(EpsilonSvr):
     ) -> Solutions:
         return one_by_one(tasks, start, partial(self._solve_one, gram, settings))
 
-    def solver(self, kernel: Kernel, rows: Rows) -> Solver:
-        return self.solve
-
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         """Any bound that no multiplier reaches poses the same problem."""
         largest = tasks.subsets.max(np.abs(answers.coefficients))
@@ -46,7 +41,7 @@ class HardTube(EpsilonSvr):
         size = task.target_spread()[0] / (float(np.abs(gram.diagonal()[task.rows]).mean()) or 1.0)
         for bound in (size * _BOUNDS).tolist():
             tube = EpsilonSvr(bound, self.epsilon, self.fit_intercept)
-            found = tube.solve(task, gram, settings, found)
+            found = Regression.solve(tube, task, gram, settings, found)
             if found.status[0] > PRECISION or np.abs(found.coefficients).max() < bound:
                 return found
         assert found is not None

@@ -1,76 +1,60 @@
 """Under the linear kernel, solving for w itself where that is faster than the kernel solver."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from widemargin._data import DenseRows, NumericRows, Rows
-from widemargin._data.design import compressed, design_of
-from widemargin._formulations.formulation import Formulation, Solver, one_by_one
+from widemargin._data import DenseRows, NumericRows
+from widemargin._data.design import design_of
+from widemargin._formulations.formulation import Formulation, one_by_one
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
 from widemargin._gram.squares import Squares
-from widemargin._runtime.properties import cached_property
 from widemargin._solvers.control import Settings
 from widemargin._solvers.linear import LinearProblem, LinearSolution, Point, solve_linear
 from widemargin._solvers.problems import Solutions
 from widemargin._solvers.tolerance import OPTIMAL, PRECISION, STATUSES, Tolerance
-from widemargin.kernels import Kernel, Linear
 
 # The gap of a fit that nobody keeps, as a share of its `tol`: about what that violation leaves.
 _ROUGH_GAP = 0.05
 
 
-def by_weights(
-    formulation: Formulation, kernel: Kernel, rows: Rows, C: float, epsilon: float | None
-) -> Solver:
-    """Return the solver of a hinge loss, or of a tube of width `epsilon`, under some kernel."""
-    if isinstance(kernel, Linear) and isinstance(rows, NumericRows):
-        return _ByWeights(formulation, rows, C, epsilon).solve
-    return formulation.solve
-
-
 @dataclass(frozen=True)
-class _ByWeights:
-    """A formulation on the linear solvers, held to the kernel solver's tolerance."""
+class LinearRoute:
+    """A hinge loss, or a tube of width `epsilon`, by whichever solver suits the Gram.
 
-    inner: Formulation
-    given: NumericRows
+    `by_dual` is the kernel solver's way. The linear solvers are held to the same tolerance.
+    """
+
+    formulation: Formulation
+    by_dual: Callable[[Tasks, Gram, Settings, Solutions | None], Solutions]
+    gram: Gram
+    settings: Settings
     C: float
     epsilon: float | None
 
-    @cached_property
-    def rows(self) -> NumericRows:
-        return compressed(self.given)
-
-    def solve(
-        self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
-    ) -> Solutions:
-        totals = tasks.subsets.sum(tasks.weights)
-        if not 1e-100 < self.C * float(totals.min()) <= self.C * float(totals.max()) < 1e100:
-            return self.inner.solve(tasks, gram, settings, start)
-        if self._pays(tasks, gram):
-            return one_by_one(tasks, start, partial(self._solve_one, gram, settings))
-        found = self.inner.solve(tasks, gram, settings, start)
-        if settings.purpose == "model":
-            for number in np.flatnonzero(found.status == PRECISION).tolist():
-                other = self._weights_alone(tasks.take([number]), settings)
-                if other.relative_gap[0] <= settings.tol:
+    def solve(self, tasks: Tasks, start: Solutions | None) -> Solutions:
+        # Few rows, or fewer than the dense columns, make the kernel matrix the smaller problem.
+        rows = None if isinstance(self.gram, Squares) else self._rows(tasks)
+        if rows and not (isinstance(rows, DenseRows) and tasks.subsets.sizes[0] <= rows.width):
+            return one_by_one(tasks, start, self._solve_one)
+        found = self.by_dual(tasks, self.gram, self.settings, start)
+        for number in np.flatnonzero(found.status == PRECISION).tolist():
+            if self.settings.purpose == "model" and self._rows(task := tasks.take([number])):
+                other = self._weights_alone(task)
+                if other.relative_gap[0] <= self.settings.tol:
                     found.put(number, other)
         return found
 
-    def _pays(self, tasks: Tasks, gram: Gram) -> bool:
-        """Few rows, or fewer than the dense columns, make the kernel matrix the smaller problem."""
-        if isinstance(gram, Squares):
-            return False
-        return not isinstance(self.rows, DenseRows) or tasks.subsets.sizes[0] > self.rows.width
+    def _rows(self, tasks: Tasks) -> NumericRows | None:
+        """Return the features, if there are any and the costs are within the solvers' range."""
+        in_range = 1e-100 < self.C * float(tasks.weights.sum()) < 1e100
+        return self.gram.features if in_range else None
 
-    def _solve_one(
-        self, gram: Gram, settings: Settings, task: Tasks, start: Solutions | None
-    ) -> Solutions:
-        problem, level = self._pose(task)
-        goal = self.inner.tolerance(task, settings.tol).take(0)
+    def _solve_one(self, task: Tasks, start: Solutions | None) -> Solutions:
+        (problem, level), settings = self._pose(task), self.settings
+        goal = self.formulation.tolerance(task, settings.tol).take(0)
         if settings.purpose == "rough":
             goal = Tolerance(gap=_ROUGH_GAP * settings.tol)
         found = solve_linear(problem, goal, settings.control, _start(problem, level, start))
@@ -78,14 +62,14 @@ class _ByWeights:
             return _solution(task, problem, level, found)
         if _rounding(problem, found) < goal.kkt:
             guess = Solutions.guess(task.subsets, found.multipliers)
-            other = self.inner.solve(task, gram, settings, guess)
+            other = self.by_dual(task, self.gram, settings, guess)
         else:
-            other = self._weights_alone(task, settings)
+            other = self._weights_alone(task)
         return replace(other, steps=other.steps + found.iterations)
 
-    def _weights_alone(self, task: Tasks, settings: Settings) -> Solutions:
+    def _weights_alone(self, task: Tasks) -> Solutions:
         """Where no multipliers can give the scores to within tol, w itself is still to be had."""
-        problem, level = self._pose(task)
+        (problem, level), settings = self._pose(task), self.settings
         found = solve_linear(problem, Tolerance.of_gap(settings.tol / 100), settings.control)
         solution = _solution(task, problem, level, found)
         solution.status[solution.status == OPTIMAL] = PRECISION
@@ -93,10 +77,11 @@ class _ByWeights:
 
     def _pose(self, task: Tasks) -> tuple[LinearProblem, float]:
         """Return the problem, and the level that was taken off its targets."""
-        free = self.inner.moves_with_the_origin
+        free, rows = self.formulation.fit_intercept, self.gram.features
+        assert rows is not None
         level = float(np.median(task.targets)) if free and self.epsilon is not None else 0.0
-        whole = np.array_equal(task.rows, np.arange(len(self.rows)))
-        design = design_of(self.rows, float(free), None if whole else task.rows)
+        whole = np.array_equal(task.rows, np.arange(len(rows)))
+        design = design_of(rows, float(free), None if whole else task.rows)
         costs = self.C * task.weights
         return LinearProblem(design, task.targets - level, costs, self.epsilon, False, free), level
 

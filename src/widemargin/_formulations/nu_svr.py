@@ -55,7 +55,7 @@ class NuSvr(Regression):
             converged = first.status[0] <= INDEFINITE
             guess = Solutions.guess(task.subsets, first.coefficients) if converged else None
             rest = replace(settings, control=settings.control.after(int(first.steps[0])))
-            second = EpsilonSvr(self.C, 0.0).solve(task, gram, rest, guess)
+            second = Regression.solve(EpsilonSvr(self.C, 0.0), task, gram, rest, guess)
             feasible = np.abs(second.coefficients).sum() <= mass[number]
             if feasible and (second.status[0] <= INDEFINITE or not converged):
                 found.put(number, second)

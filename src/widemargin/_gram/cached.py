@@ -5,10 +5,10 @@ from abc import abstractmethod
 import numpy as np
 
 from widemargin import _native
-from widemargin._data import Rows
+from widemargin._data import NumericRows
 from widemargin._gram.combined import Combined
 from widemargin._gram.given import combine_rows
-from widemargin._gram.gram import Gram, slices
+from widemargin._gram.gram import Gram, Wrapper, slices
 from widemargin._gram.symmetric import fill_symmetric
 from widemargin._runtime import threads
 from widemargin._runtime.memory import aligned_rows, bordered_square
@@ -58,7 +58,7 @@ def _capacity(gram: Gram, rows: Indices, budget: int) -> int:
     return min(len(rows), budget // (len(rows) * np.dtype(gram.fastest).itemsize + 128))
 
 
-class StoringGram(Gram):
+class StoringGram(Wrapper):
     """Keeps values against some rows in one precision, which becomes its fastest.
 
     Requests in another precision go to the inner gram, so a float64 certificate never rests on
@@ -66,23 +66,14 @@ class StoringGram(Gram):
     """
 
     def __init__(self, inner: Gram, rows: Indices, dtype: Precision) -> None:
-        self._inner, self._rows = inner, rows
-        self.n_sources, self.n_targets = inner.n_sources, inner.n_targets
-        self.cost, self.fastest = inner.cost, dtype
+        super().__init__(inner)
+        self._rows, self.fastest = rows, dtype
         self._column = np.empty(inner.n_targets, np.intp)
         self._column[rows] = np.arange(len(rows))
 
-    def diagonal(self) -> Floats:
-        return self._inner.diagonal()
-
-    def source_rounding(self) -> Floats:
-        return self._inner.source_rounding()
-
-    def target_rounding(self) -> Floats:
-        return self._inner.target_rounding()
-
-    def against(self, rows: Rows) -> Gram:
-        return self._inner.against(rows)
+    @property
+    def features(self) -> NumericRows | None:
+        return self._inner.features
 
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None

@@ -49,9 +49,6 @@ class MatrixGram(Gram):
     def diagonal(self) -> Floats:
         return self._matrix.diagonal().astype(np.float64)
 
-    def against(self, rows: Rows) -> Gram:
-        raise TypeError("A matrix of kernel values says nothing about other rows.")
-
 
 class ColumnGram(Gram):
     """Precomputed values at prediction: a target is a row of them, and a source names a column."""

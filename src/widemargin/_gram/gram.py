@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from widemargin import _native
-from widemargin._data import Rows, SparseRows
+from widemargin._data import NumericRows, Rows, SparseRows
 from widemargin._runtime import threads
 from widemargin._types import Array, Floats, Indices, Precision
 
@@ -18,7 +18,7 @@ class Gram(ABC):
     """The values k(source, target), which are never all in memory unless they were given so.
 
     A Gram starts square, with its rows as both sources and targets; `against` swaps in other
-    targets. A new one needs only `fill`, `diagonal` and `against`.
+    targets. A new one needs only `fill` and `diagonal`, and `against` to predict.
 
     Attributes
     ----------
@@ -50,9 +50,14 @@ class Gram(ABC):
     def diagonal(self) -> Floats:
         """Return k(x, x) for each source."""
 
-    @abstractmethod
     def against(self, rows: Rows) -> "Gram":
         """Return the Gram from the same sources to other rows."""
+        raise TypeError(f"A {type(self).__name__} says nothing about other rows.")
+
+    @property
+    def features(self) -> NumericRows | None:
+        """Under the linear kernel, the sources in the form that is fastest to solve for w on."""
+        return None
 
     def from_sources(self, rows: Rows) -> "Gram | None":
         """Return the Gram from other rows to the same targets, if their rounding holds."""
@@ -120,6 +125,23 @@ class Gram(ABC):
         for part in slices(targets, width):
             for some in slices(sources, BLOCK_VALUES // width):
                 yield some, part
+
+
+class Wrapper(Gram):
+    """A Gram whose values have the sizes and the rounding of another's."""
+
+    def __init__(self, inner: Gram) -> None:
+        self._inner, self.cost, self.fastest = inner, inner.cost, inner.fastest
+        self.n_sources, self.n_targets = inner.n_sources, inner.n_targets
+
+    def diagonal(self) -> Floats:
+        return self._inner.diagonal()
+
+    def source_rounding(self) -> Floats:
+        return self._inner.source_rounding()
+
+    def target_rounding(self) -> Floats:
+        return self._inner.target_rounding()
 
 
 def slices(count: int, size: int) -> list[slice]:

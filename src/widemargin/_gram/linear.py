@@ -1,15 +1,14 @@
 """The Gram of the linear kernel, whose sums collapse into one weight vector."""
 
-from typing import Self
-
 import numpy as np
 
-from widemargin._data import NumericRows, Rows, SparseRows, dense
-from widemargin._data.design import Design
+from widemargin._data import NumericRows, SparseRows, dense
+from widemargin._data.design import Design, compressed
 from widemargin._gram.expression import Tile
 from widemargin._gram.layout import Layout
 from widemargin._gram.tiled import TiledGram
 from widemargin._native import Link, Measure
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices, Precision
 
 # With fewer sources than this, tiles are faster than going through a weight vector.
@@ -19,20 +18,11 @@ _FEW_SOURCES = 48
 class LinearGram(TiledGram):
     def __init__(self, rows: NumericRows) -> None:
         super().__init__(Tile(Measure.dot, Link.power, 1.0), rows, Layout.fastest(rows))
-        self._source_rows = self._target_rows = rows
         self.fastest = np.float64
 
-    def against(self, rows: Rows) -> Self:
-        other = super().against(rows)
-        assert isinstance(rows, NumericRows)
-        other._target_rows = rows
-        return other
-
-    def from_sources(self, rows: Rows) -> Self:
-        other = super().from_sources(rows)
-        assert isinstance(rows, NumericRows)
-        other._source_rows = rows
-        return other
+    @cached_property
+    def features(self) -> NumericRows:
+        return compressed(self._source_rows)
 
     def apply(
         self,

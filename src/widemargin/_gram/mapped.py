@@ -7,16 +7,14 @@ from typing import Self
 import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows, SparseRows
-from widemargin._gram.combined import Combined
+from widemargin._gram.combined import SumGram
 from widemargin._gram.gram import Gram
 from widemargin._gram.layout import sample_of
-from widemargin._types import Array, Floats, Indices, Precision
+from widemargin._types import Array, Floats, Indices
 
 
-class MappedGram(Combined):
+class MappedGram(SumGram):
     """`inner` is over the mapped sources, and `mapping` takes other rows to the same space."""
-
-    sums_by_parts = True
 
     def __init__(self, inner: Gram, mapping: Callable[[Rows], Rows], single: bool = False) -> None:
         super().__init__(inner)
@@ -34,32 +32,6 @@ class MappedGram(Combined):
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
     ) -> None:
         self.parts[0].fill(sources, targets, out, places)
-
-    def apply(
-        self,
-        targets: Indices,
-        sources: Indices,
-        coefficients: Floats,
-        dtype: Precision = np.float64,
-    ) -> Floats:
-        return self.parts[0].apply(targets, sources, coefficients, dtype)
-
-    def apply_many(
-        self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
-    ) -> Floats:
-        return self.parts[0].apply_many(targets, coefficients, dtype)
-
-    def _combine(self, *values: Array) -> Array:
-        return values[0]
-
-    def source_rounding(self) -> Floats:
-        return self.parts[0].source_rounding()
-
-    def target_magnitude(self) -> Floats:
-        return self.parts[0].target_magnitude()
-
-    def target_rounding(self) -> Floats:
-        return self.parts[0].target_rounding()
 
 
 def scaling(sources: NumericRows, factors: Floats) -> Callable[[Rows], NumericRows]:

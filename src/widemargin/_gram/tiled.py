@@ -42,7 +42,7 @@ class TiledGram(Gram):
         self, formula: Tile, rows: NumericRows, layout: Layout, shift: Floats | None = None
     ) -> None:
         self.formula, self._layout, self._shift = formula, layout, shift
-        self._sources = layout.arrange(rows)
+        self._source_rows, self._sources = rows, layout.arrange(rows)
         self.source_norms = self._sources.squared_norms(shift)
         self.n_sources = len(rows)
         self.cost = layout.cost + _LINK_COST
@@ -61,14 +61,15 @@ class TiledGram(Gram):
     def _aim(self, rows: NumericRows, *, own: bool) -> None:
         self._targets = self._sources if own else self._layout.arrange(rows)
         self._norms = self.source_norms if own else self._targets.squared_norms(self._shift)
-        self.n_targets = len(rows)
+        self._target_rows, self.n_targets = rows, len(rows)
         self._refuse_overflow()
         self._bind()
 
     def from_sources(self, rows: Rows) -> Self:
         assert isinstance(rows, NumericRows)
         other = copy.copy(self)
-        other._sources, other.n_sources = self._layout.arrange(rows), len(rows)
+        other._source_rows, other.n_sources = rows, len(rows)
+        other._sources = self._layout.arrange(rows)
         other.source_norms = other._sources.squared_norms(self._shift)
         other._bind()
         return other

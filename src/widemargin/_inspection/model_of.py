@@ -8,6 +8,7 @@ from sklearn import svm
 from sklearn.base import is_classifier
 
 from widemargin._data import NumericRows, as_rows, dense, is_sparse
+from widemargin._estimators.inputs import class_weights
 from widemargin._estimators.kernel_choice import chosen_kernel
 from widemargin._estimators.modelled import Certified
 from widemargin._estimators.one_class import OneClassSVM
@@ -76,11 +77,7 @@ def class_factors(estimator: Any, model: Model, totals: Floats) -> Floats:
         return np.ones(len(totals))
     if model.rule == "ovo":
         return np.asarray(estimator.class_weight_)
-    if estimator.class_weight == "balanced":
-        mean = totals[totals > 0].mean()
-        return np.asarray(mean / np.where(totals > 0, totals, mean))
-    listed = estimator.class_weight or {}
-    return np.array([listed.get(label, 1.0) for label in estimator.classes_.tolist()], float)
+    return class_weights(estimator.class_weight, estimator.classes_, totals, alone="")
 
 
 def training_rows(estimator: Any, model: Model, weights: Floats) -> tuple[int, Indices]:

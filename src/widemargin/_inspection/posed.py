@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import is_classifier, is_regressor
-from sklearn.utils import column_or_1d
 
 from widemargin._data import NumericRows
 from widemargin._data.dataset import Dataset
@@ -18,6 +17,8 @@ from widemargin._inspection import model_of as reading
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices, Mask
+
+_MOVED = "the rows that it was trained on are missing or have moved"
 
 
 class Posed:
@@ -89,8 +90,9 @@ class Posed:
         n, support = reading.training_rows(self.estimator, self.model, self.weights)
         if not (n == len(self.rows) > support.max(initial=0) and self._holds_basis(support)):
             raise reading.NotTrainingData(
-                f"X ({len(self.rows)} rows) is not the model's training data: the rows that it was "
-                "trained on are missing or have moved. Pass the training rows, in order."
+                f"X ({len(self.rows)} rows) is not the model's training data: "
+                + (f"it was fitted to {n} rows" if n != len(self.rows) else _MOVED)
+                + ". Pass the training rows, in order."
             )
         if not self.against_the_rest and len(set(self.codes) - {-1}) < self.model.n_classes:
             raise reading.NotTrainingData(
@@ -116,9 +118,7 @@ def class_codes(estimator: Any, y: Any, weights: Floats) -> Indices:
     """Return each row's place in `classes_`, or -1 if its class was left out of the fit."""
     if y is None:
         raise ValueError(f"{type(estimator).__name__} is a classifier, so y is needed. Pass it.")
-    labels = column_or_1d(y)
-    if len(labels) != len(weights):
-        raise ValueError(f"X has {len(weights)} rows and y {len(labels)}. Give one label per row.")
+    labels = inputs.one_per_row(estimator, y, len(weights))
     codes = np.full(len(labels), -1)
     for code, label in enumerate(estimator.classes_):
         codes[labels == label] = code

@@ -7,8 +7,8 @@ import numpy as np
 
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
+from widemargin._fit.calibration import stratified_folds
 from widemargin._fit.fit import fit
-from widemargin._fit.folds import stratified_folds
 from widemargin._formats.libsvm_model import CLASSIFIERS
 from widemargin._formulations.c_svc import CSvc
 from widemargin._formulations.epsilon_svr import EpsilonSvr

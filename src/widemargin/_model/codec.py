@@ -5,9 +5,19 @@ from typing import Any
 import numpy as np
 
 from widemargin._data import ObjectRows, as_rows
-from widemargin._model.damage import DamagedModelError
 from widemargin._model.model import Model
 from widemargin.kernels._custom import Precomputed
+
+
+class DamagedModelError(ValueError):
+    """`fault` is a clause, so that a caller that knows the file can say it in its own sentence."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(fault)
+        self.fault = fault
+
+    def __str__(self) -> str:
+        return f"The stored model is damaged: {self.fault}."
 
 
 def encode(model: Model) -> dict[str, Any]:

@@ -10,9 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin._data import Rows
 from widemargin._data.ragged import Ragged
-from widemargin._gram.gram import Gram
+from widemargin._gram.gram import Gram, Wrapper
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
 from widemargin._solvers.solve import solve
@@ -133,14 +132,13 @@ class Hulls:
         return Overlap(weights, math.sqrt(max(norm, 0) + doubt) / (1 + self.fit_intercept))
 
 
-class _Reflected(Gram):
+class _Reflected(Wrapper):
     """The kernel between the points y_i psi(x_i)."""
 
     def __init__(self, inner: Gram, rows: Indices, labels: Floats) -> None:
-        self._inner, self._signs = inner, np.ones(inner.n_sources)
+        super().__init__(inner)
+        self._signs = np.ones(inner.n_sources)
         self._signs[rows] = labels
-        self.n_sources, self.n_targets = inner.n_sources, inner.n_targets
-        self.cost, self.fastest = inner.cost, inner.fastest
 
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
@@ -158,15 +156,3 @@ class _Reflected(Gram):
     ) -> Floats:
         sums = self._inner.apply(targets, sources, coefficients * self._signs[sources], dtype)
         return sums * self._signs[targets]
-
-    def diagonal(self) -> Floats:
-        return self._inner.diagonal()
-
-    def source_rounding(self) -> Floats:
-        return self._inner.source_rounding()
-
-    def target_rounding(self) -> Floats:
-        return self._inner.target_rounding()
-
-    def against(self, rows: Rows) -> Gram:
-        raise TypeError("Other rows have no labels to be reflected by.")

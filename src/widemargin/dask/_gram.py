@@ -9,9 +9,9 @@ import threading
 
 import numpy as np
 
-from widemargin._data import NumericRows, Rows
+from widemargin._data import NumericRows
 from widemargin._gram.build import gram_of
-from widemargin._gram.expression import Expression
+from widemargin._gram.expression import Dot, Expression
 from widemargin._gram.gram import Gram, put_rows, slices
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.smo.state import distinct
@@ -70,8 +70,9 @@ class ShardedGram(Gram):
     def target_rounding(self) -> Floats:
         return self._v
 
-    def against(self, rows: Rows) -> Gram:
-        raise TypeError("The targets of a sharded kernel are the rows of its shards.")
+    @property
+    def features(self) -> NumericRows | None:
+        return self._rows if isinstance(self._expression, Dot) else None
 
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None

@@ -66,6 +66,7 @@ def read_libsvm_model(
     estimator.n_features_in_ = vectors.width
     rows = vectors.width if kernel == "precomputed" else len(vectors)
     estimator.shape_fit_ = (rows, vectors.width)
+    estimator._fitted_c = 1.0
     estimator._adopt(machine)
     return estimator
 

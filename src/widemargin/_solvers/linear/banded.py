@@ -9,7 +9,6 @@ every row, and moves the band. The first band comes from the solution on a sampl
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -19,16 +18,8 @@ from widemargin._data.implicit import FeatureStore
 from widemargin._runtime import blas
 from widemargin._solvers.control import Control
 from widemargin._solvers.linear.driver import solve_linear
-from widemargin._solvers.linear.newton import WARM_SLOPE, newton
-from widemargin._solvers.linear.problem import (
-    LinearProblem,
-    LinearSolution,
-    Point,
-    evidence,
-    recheck,
-    unmeasured,
-)
-from widemargin._solvers.linear.rounds import Rounds
+from widemargin._solvers.linear.newton import WARM_SLOPE
+from widemargin._solvers.linear.problem import LinearProblem, LinearSolution, Point, evidence
 from widemargin._solvers.linear.samples import Samples
 from widemargin._solvers.tolerance import Measures, Status, Tolerance
 from widemargin._types import Array, Floats, Indices
@@ -159,11 +150,9 @@ class _Search:
         sides[band] = 0
         self._merge(sides)
         reduced, groups = self._reduced(band)
-        if self.cold:
-            solution = solve_linear(reduced, Tolerance(gap=_BAND_SHARE * gap), self.control)
-        else:
-            start = Point(self.weights, self._start(reduced, band, groups))
-            solution = _resume(reduced, Tolerance(gap=_BAND_SHARE * gap), self.control, start)
+        start = None if self.cold else Point(self.weights, self._start(reduced, band, groups))
+        goal, hint = Tolerance(gap=_BAND_SHARE * gap), "" if self.cold else "weights"
+        solution = solve_linear(reduced, goal, self.control, start, hint)
         self._offer(band, groups, reduced, solution.multipliers)
         self._advance(solution.weights, whole=len(band) == len(sides))
         self.size, self.cold = min(_WIDENING * self.size, len(sides)), False
@@ -272,13 +261,3 @@ class _Search:
         mismatch = w - self.pull
         violation = max(rise + fall, np.abs(mismatch).max())
         return evidence(float(w @ w) / 2 + total, gap + float(mismatch @ mismatch) / 2, violation)
-
-
-def _resume(
-    problem: LinearProblem, goal: Tolerance, control: Control, start: Point
-) -> LinearSolution:
-    """Go on by Newton's method, which unlike coordinate descent can use good weights alone."""
-    rounds = Rounds(problem.design, goal, control, partial(recheck, problem, goal=goal))
-    with np.errstate(all="ignore"):
-        reason = rounds.follow(newton(problem, start, rounds.aim.gap, rounds.interrupted))
-        return rounds.solution(reason, partial(unmeasured, problem, start))

@@ -41,12 +41,12 @@ def solve_linear(
     goal: Tolerance,
     control: Control,
     start: Point | None = None,
-    *,
-    working_set: bool = False,
+    hint: str = "",
 ) -> LinearSolution:
     """Solve one linear problem. Rows of zero cost take no part, and get a zero multiplier.
 
-    A `working_set` has about as many rows as support vectors, which suits coordinate descent.
+    A `hint` of "working set" says that about all the rows are support vectors, which suits
+    coordinate descent. "weights" says that only those of the start are good, which suits Newton.
     """
     if not problem.costs.all():
         kept = np.flatnonzero(problem.costs)
@@ -66,19 +66,19 @@ def solve_linear(
         if problem.l1:
             reason = rounds.follow(proximal_newton(problem, start))
         else:
-            reason = rounds.follow(_points(problem, start, rounds, working_set))
+            reason = rounds.follow(_points(problem, start, rounds, hint))
         return rounds.solution(reason, partial(unmeasured, problem, start))
 
 
 def _points(
-    problem: LinearProblem, start: Point, rounds: Rounds, working_set: bool
+    problem: LinearProblem, start: Point, rounds: Rounds, hint: str
 ) -> Iterator[LinearSolution]:
     # Coordinate descent visits one row after another, which needs them all in this process.
-    newton_only = is_small(problem.design) or not problem.design.rows.local
+    newton_only = hint == "weights" or is_small(problem.design) or not problem.design.rows.local
     budget = 0 if newton_only else _newton_passes(problem.design)
-    if budget and suits_gram(problem) and not working_set:
+    if budget and suits_gram(problem) and not hint:
         start = yield from through_gram(problem, start, rounds.inner())
-    elif budget > (_WORKING_SET_PASSES if working_set else _DESCENT_PASSES):
+    elif budget > (_WORKING_SET_PASSES if hint else _DESCENT_PASSES):
         budget = max(budget, _DESCENT_PASSES)
         start = yield from until_stalled(coordinate_descent(problem, start), start, rounds, budget)
     elif start.multipliers is None and not start.weights[:-1].any():

@@ -148,7 +148,7 @@ class _Class:
             return
         goal = Tolerance(gap=max(rounds.goal.gap / 2, _REDUCTION * point.measures.relative_gap))
         start = Point(point.weights, point.multipliers[rows])
-        found = solve_linear(problem.take(rows), goal, rounds.inner(), start, working_set=True)
+        found = solve_linear(problem.take(rows), goal, rounds.inner(), start, "working set")
         self.weights, self.multipliers = found.weights, np.zeros(len(scores))
         self.multipliers[rows] = found.multipliers
         self.start = Point(self.weights, self.multipliers)
