@@ -167,7 +167,7 @@ class SmallSolver {
   bool descend(double goal, double* anchor) {
     const Variables& v = problem_.variables;
     bool single = many_.single && v.size > kWhole && fits_single(), slow = false;
-    double lowest = kInfinity, gained = 0;
+    double lowest = kInfinity;
     for (int idle = 0; idle < kPatience;) {
       const Extremes ends = extremes_of(v, problem_.constraints == 0);
       const double violation = violation_of(ends);
@@ -188,13 +188,18 @@ class SmallSolver {
                    TUNE(10) * std::pow(count_free(), 3) / (kFactoringSpeed * size);
       }
       const double gain = update_gradient(anchor, many_.recompute && !slow && aim <= goal);
-      const bool progress = violation < 0.9 * lowest || gain > 1e-12 * gained;
+      const bool progress = violation < 0.9 * lowest || gain > objective_noise();
       single = single && gain > 0 && progress;
       idle = progress ? 0 : idle + 1;
       slow = slow || idle > 2;
-      lowest = std::min(lowest, violation), gained += std::max(gain, 0.0);
+      lowest = std::min(lowest, violation);
     }
     return true;
+  }
+
+  double objective_noise() const {
+    const Figures figures = problem_.measure();
+    return figures.noise * figures.mass;
   }
 
   double count_free() const {
