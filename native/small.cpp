@@ -54,43 +54,42 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // float32 is used only while gradients, bounds and kernel values stay this far inside its range.
 constexpr double kSingleRange = 1e10;
 
+// The bound on the gradient's float32 rounding may reach this share of the violation aimed at.
+constexpr double kDriftShare = 0.25;
+
 // Rounds in a row without a new lowest violation or objective, after which rounding is blamed.
 constexpr int kPatience = 6;
 
 // Multiply-adds after which a problem pauses: a fraction of a second.
 constexpr double kTurnWork = 1e9;
 
-// The rows of a working set's matrix that have been copied so far.
-class Copies {
- public:
-  // Forgets them, unless they are `still_valid` and of this size and type.
-  void prepare(Index size, bool single, bool still_valid) {
-    if (still_valid && size == Index(ready.size()) && single == single_) return;
-    stride = ((size + 15) / 16 | 1) * 16, fetched = 0, single_ = single;
-    ready.assign(size, nullptr);
-    if (size * stride <= capacity_) return;
-    capacity_ = size * stride;
-    memory_.reset(new double[capacity_ + 8]);  // Uninitialised, since most is never touched.
-  }
+// The stride of a working set's rows: whole cache lines, and an odd number of them.
+Index stride_of(Index size) { return ((size + 15) / 16 | 1) * 16; }
 
-  void* values() const {
-    const auto address = reinterpret_cast<std::uintptr_t>(memory_.get());
-    return reinterpret_cast<void*>((address + 63) & ~std::uintptr_t{63});
-  }
+// The values that the rows of a float64 working set of all variables and a slack may take.
+Index room_for(Index variables) { return (variables + 1) * stride_of(variables + 1); }
 
+// A working set's matrix, whose rows are copied to `memory` as they are asked for.
+struct Copies {
+  explicit Copies(double* memory) : set{memory, 0, false, {}, &source} {}
+  Copies(const Copies&) = delete;
+
+  WorkingSet set;
+  Source source{};
+  std::vector<Index> places, cuts;
+  std::vector<double> diagonal;
   std::vector<const void*> ready;
-  Index stride = 0, fetched = 0;
-
- private:
-  std::unique_ptr<double[]> memory_;
-  Index capacity_ = 0;
-  bool single_ = false;
+  bool has_all = false;  // all variables, so that it also serves the next problem on these rows
 };
 
 // One thread's memory, which it keeps from problem to problem.
 class SmallSolver {
  public:
-  SmallSolver(const Problems& problems, const Many& many) : problems_(problems), many_(many) {}
+  SmallSolver(const Problems& problems, const Many& many, double* scratch)
+      : problems_(problems),
+        many_(many),
+        whole_(scratch),
+        other_(scratch + many.scratch_size / 24 * 8) {}
 
   void solve(Index number) {
     open(number);
@@ -98,7 +97,8 @@ class SmallSolver {
     const Variables& v = problem_.variables;
     double* anchor = many_.anchor + problems_.first(number);
     fresh_ = false;
-    update_gradient(anchor, many_.stale[number]);
+    single_ = many_.single && v.size > kWhole && fits_single();
+    update_gradient(anchor, many_.stale[number], many_.recompute ? 0 : many_.goals[number]);
     const bool exact = v.size <= many_.exact_rows * problem_.copies;
     bool done = descend(many_.goals[number], anchor);
     if (done && exact && steps_ < many_.max_steps) {
@@ -107,7 +107,7 @@ class SmallSolver {
     }
     settle(v);
     const bool current = fresh_ && std::equal(v.x, v.x + v.size, anchor);
-    if (!current) update_gradient(anchor, many_.recompute);
+    if (!current) update_gradient(anchor, many_.recompute, 0);
     many_.table[number] = problem_.measure();
     many_.stale[number] = false;
     many_.steps[number] = steps_;
@@ -121,20 +121,22 @@ class SmallSolver {
     const Index n_rows = problem_.variables.size / problem_.copies;
     if (!rows_ || Index(places_.size()) != n_rows ||
         !std::equal(rows_, rows_ + n_rows, problem_.rows)) {
-      places_.resize(n_rows), runs_.assign(1, 0), whole_.ready.clear();
+      places_.resize(n_rows), diagonal_.resize(n_rows), runs_.assign(1, 0),
+          whole_.has_all = other_.has_all = false;
       for (Index r = 0; r < n_rows; ++r) {
         const Index place = places_[r] = many_.places[problem_.rows[r]];
+        diagonal_[r] = *many_.matrix.at(place, place);
         if (r > 0 && (place != places_[r - 1] + 1 || place == many_.matrix.split))
           runs_.push_back(r);
       }
       runs_.push_back(n_rows), rows_ = problem_.rows;
     }
-    steps_ = many_.steps[number], work_ = 0, negative_curvature_ = false;
+    steps_ = many_.steps[number], work_ = drift_ = 0, negative_curvature_ = false;
   }
 
   // Adds K (x - anchor) to the gradient, or computes it `afresh`, and moves the anchor to x.
-  // Returns by how much the objective fell.
-  double update_gradient(double* anchor, bool afresh) {
+  // Returns by how much the objective fell. Float32 values serve if they cannot blur `aim`.
+  double update_gradient(double* anchor, bool afresh, double aim, bool searched = false) {
     const Variables& v = problem_.variables;
     double earlier = 0;
     if ((fresh_ = afresh)) {
@@ -147,49 +149,85 @@ class SmallSolver {
     moved_.resize(n_rows + 1), moves_.resize(n_rows + 1);
     Index count = 0;
     for (Index r = 0, i = 0; r < n_rows; ++r, i += 1 + twice) {
-      moved_[count] = places_[r];
+      moved_[count] = r;
       moves_[count] = v.x[i] - anchor[i] + (twice ? v.x[i + 1] - anchor[i + 1] : 0);
       count += moves_[count] != 0;
     }
-    change_.assign(n_rows, 0.0), sources_.resize(count);
-    for (std::size_t run = 0; count && run + 1 < runs_.size(); ++run) {
-      const Index first = runs_[run];
-      for (Index k = 0; k < count; ++k) sources_[k] = many_.matrix.at(moved_[k], places_[first]);
-      WM_CHOSEN(add_rows)(sources_.data(), moves_.data(), count, runs_[run + 1] - first,
-                          change_.data() + first);
-    }
+    if (afresh) drift_ = 0;
+    if (afresh || twice || !count || !sum_in_single(count, aim, searched)) sum_in_double(count);
     work_ += double(count) * n_rows;
     ST.a[4] += double(count) * n_rows;
     return earlier + WM_CHOSEN(apply_change)(v, change_.data(), twice, anchor);
   }
 
+  // Both write K times the first `count` moves to `change_`.
+  void sum_in_double(Index count) {
+    change_.assign(places_.size(), 0.0), sources_.resize(count);
+    for (std::size_t run = 0; count && run + 1 < runs_.size(); ++run) {
+      const Index first = runs_[run];
+      for (Index k = 0; k < count; ++k)
+        sources_[k] = many_.matrix.at(places_[moved_[k]], places_[first]);
+      WM_CHOSEN(add_rows)(sources_.data(), moves_.data(), count, runs_[run + 1] - first,
+                          change_.data() + first);
+    }
+  }
+
+  bool sum_in_single(Index count, double aim, bool searched) {
+    if (!single_ || !many_.single_sums || !(aim > 0)) return false;
+    double total = 0, length = 0;
+    for (Index k = 0; k < count; ++k) total += moves_[k], length += std::abs(moves_[k]);
+    const double error = std::numeric_limits<float>::epsilon() * largest_ * length;
+    if (!(drift_ + error < kDriftShare * aim)) return false;
+    drift_ += error;
+    if (searched) {
+      change_.resize(places_.size());
+      const double* found = values_.data() + values_.size() / 4;
+      for (std::size_t i = 0; i < change_.size(); ++i) change_[i] = found[i] - before_[i];
+      return true;
+    }
+    const WorkingSet& set = whole();
+    change_.assign(places_.size(), set.source->shift * total);
+    WM_CHOSEN(add_working_rows)(set, Span{moved_.data(), count}, moves_.data(), change_.data());
+    return true;
+  }
+
   // Returns whether it ended by its own rule: at the goal, or for want of progress.
   bool descend(double goal, double* anchor) {
     const Variables& v = problem_.variables;
-    bool single = many_.single && v.size > kWhole && fits_single(), slow = false;
+    const double eager = TUNE(11) * v.size;
     double lowest = kInfinity;
-    for (int idle = 0; idle < kPatience;) {
+    for (int idle = 0, round = 0, slow = false; idle < kPatience; ++round) {
       const Extremes ends = extremes_of(v, problem_.constraints == 0);
       const double violation = violation_of(ends);
+      if (!(violation > goal) && many_.recompute && drift_ > 0) {
+        update_gradient(anchor, true, 0);
+        continue;
+      }
       if (!(violation > goal)) return true;
       if (steps_ >= many_.max_steps || work_ > kTurnWork) return false;
-      const double free = choose(ends, violation, slow ? TUNE(7) : kKeep), size = chosen_.size();
-      const double share = size < v.size ? kShrunkGain : v.size > kWhole ? kWholeGain : 0;
-      const double aim = std::max(size < v.size ? goal * TUNE(8) : goal, share * violation);
+      double free = choose(ends, violation, slow ? TUNE(7) : kKeep), aim = goal;
+      const bool trial = round == 0 && single_ && chosen_.size() > TUNE(12) * v.size;
+      if (trial) choose_all();
+      const double size = chosen_.size();
+      bool reached = false;
       if (slow) {
         solve_working_set(false, std::max(goal / 2, TUNE(9) * violation),
                           std::min(4 * size + 100, kTurnWork / (size * (3 * free + 100))));
+      } else if (trial) {
+        reached = solve_working_set(true, aim, eager, true);
       } else {
-        const double factoring = free * free * free / (kFactoringSpeed * size);
-        slow = !solve_working_set(
-                   true, aim, std::min(kFirstSteps * size + factoring, kTurnWork / size), single) &&
-               free > 0 &&
-               kFirstSteps * size + factoring >
-                   TUNE(10) * std::pow(count_free(), 3) / (kFactoringSpeed * size);
+        const double share = size < v.size ? kShrunkGain : v.size > kWhole ? kWholeGain : 0;
+        aim = std::max(size < v.size ? goal * TUNE(8) : goal, share * violation);
+        const double steps = kFirstSteps * size + free * free * free / (kFactoringSpeed * size);
+        reached = solve_working_set(true, aim, std::min(steps, kTurnWork / size), single_);
+        slow = !reached && free > 0 &&
+               steps > TUNE(10) * std::pow(count_free(), 3) / (kFactoringSpeed * size);
       }
-      const double gain = update_gradient(anchor, many_.recompute && !slow && aim <= goal);
+      const bool afresh = many_.recompute && reached && aim <= goal;
+      const double blur = slow ? 0 : many_.recompute ? std::max(aim, TUNE(13) * violation) : goal;
+      const double gain = update_gradient(anchor, afresh, blur, single_ && size == v.size && !slow);
       const bool progress = violation < 0.9 * lowest || gain > objective_noise();
-      single = single && gain > 0 && progress;
+      single_ = single_ && gain > 0 && progress;
       idle = progress ? 0 : idle + 1;
       slow = slow || idle > 2;
       lowest = std::min(lowest, violation);
@@ -209,19 +247,17 @@ class SmallSolver {
     return free;
   }
 
-  bool fits_single() const {
+  bool fits_single() {
     const Variables& v = problem_.variables;
-    double range = 0, gradient = 0, value = 0;
+    double range = 0, gradient = 0, &value = largest_ = 0;
     for (Index i = 0; i < v.size; ++i) {
       range = std::max(range, v.upper[i] - v.lower[i]);
       gradient = std::max(gradient, std::abs(v.gradient[i]));
     }
-    for (const Index place : places_) value = std::max(value, diagonal(place));
+    for (const double own : diagonal_) value = std::max(value, own);
     return std::max({range, gradient, value}) < kSingleRange &&
            std::min({range, gradient, value}) > 1 / kSingleRange;
   }
-
-  double diagonal(Index place) const { return *many_.matrix.at(place, place); }
 
   void choose_all() {
     chosen_.resize(problem_.variables.size);
@@ -249,9 +285,9 @@ class SmallSolver {
   bool solve_working_set(bool smo, double goal, double max_steps, bool single = false) {
     const Variables& v = problem_.variables;
     const Index count = chosen_.size(), size = count + (problem_.constraints == 0);
-    values_.assign(5 * size, 0.0), group_.resize(size), columns_.resize(size);
+    values_.assign(4 * size, 0.0), group_.resize(size);
     double *x = values_.data(), *gradient = x + size, *lower = gradient + size;
-    double *upper = lower + size, *diagonals = upper + size;
+    double* upper = lower + size;
     lower[size - 1] = -kInfinity, upper[size - 1] = kInfinity;
     // Only differences of gradients matter, and small numbers round less.
     const Extremes ends = extremes_of(v, false);
@@ -261,33 +297,15 @@ class SmallSolver {
       group_[c] = v.group ? v.group[i] : 0;
       x[c] = v.x[i], lower[c] = v.lower[i], upper[c] = v.upper[i];
       gradient[c] = v.gradient[i] - levels[group_[c]];
-      columns_[c] = places_[i >> (problem_.copies - 1)];
-      diagonals[c] = diagonal(columns_[c]);
     }
-    // A constant in K changes nothing, and without it float32 resolves nearly equal values.
-    const double shift = single ? *std::min_element(diagonals, diagonals + size) : 0;
-    Copies& copies = count == v.size ? whole_ : shrunk_;
-    copies.prepare(size, single, count == v.size);
-    const bool consecutive = count == v.size && problem_.copies == 1 && runs_.size() <= 3;
-    cuts_.assign(1, 0);
-    for (Index c = 1, split = many_.matrix.split; c < count && !consecutive; ++c) {
-      if ((columns_[c] < split) != (columns_[c - 1] < split)) cuts_.push_back(c);
-    }
-    cuts_.push_back(count);
-    Source source{&many_.matrix, columns_.data(), count,     (consecutive ? runs_ : cuts_).data(),
-                  consecutive,   shift,           diagonals, copies.ready.data(),
-                  copies.fetched};
-    const WorkingSet set{copies.values(),
-                         copies.stride,
-                         single,
-                         {size, x, gradient, lower, upper, v.group ? group_.data() : nullptr},
-                         &source};
+    before_.assign(gradient, gradient + count);
+    WorkingSet set = single && count == v.size ? whole() : copies(other_, count, single);
+    set.variables = {size, x, gradient, lower, upper, v.group ? group_.data() : nullptr};
+    Source& source = *set.source;
     const Index allowed = std::min<Index>(Index(max_steps) + 1, many_.max_steps - steps_);
     const Outcome outcome = (smo ? WM_CHOSEN(smo) : WM_CHOSEN(active_set))(set, goal, allowed);
     for (Index c = 0; c < count; ++c) v.x[chosen_[c]] = x[c];
     ST.a[smo ? 1 : 7]++;
-    ST.a[consecutive ? 2 : 3] += (source.fetched - copies.fetched) * size;
-    copies.fetched = source.fetched;
     ST.a[smo ? 5 : 8] += double(outcome.steps) * size * (smo ? 1 : source.fetched);
     ST.a[6] += outcome.steps;
     steps_ += outcome.steps, negative_curvature_ |= outcome.negative_curvature && !single;
@@ -295,21 +313,62 @@ class SmallSolver {
     return outcome.reached;
   }
 
+  // The float32 matrix of all variables.
+  const WorkingSet& whole() { return copies(whole_, problem_.variables.size, true); }
+
+  // Readies the matrix of `count` variables: all, or else the chosen ones.
+  const WorkingSet& copies(Copies& to, Index count, bool single) {
+    const bool all = count == problem_.variables.size;
+    if (all && to.has_all) return to.set;
+    const Index size = count + (problem_.constraints == 0), split = many_.matrix.split;
+    const WorkingSet* from = single && !all ? &whole() : nullptr;
+    to.places.resize(count), to.diagonal.assign(size, 0.0), to.ready.assign(size, nullptr);
+    to.cuts.assign(1, 0);
+    for (Index c = 0; c < count; ++c) {
+      const Index r = (all ? c : chosen_[c]) >> (problem_.copies - 1);
+      to.places[c] = places_[r], to.diagonal[c] = diagonal_[r];
+      if (c > 0 && (to.places[c] < split) != (to.places[c - 1] < split)) to.cuts.push_back(c);
+    }
+    to.cuts.push_back(count);
+    const bool consecutive = all && problem_.copies == 1 && runs_.size() <= 3;
+    // A constant in K changes nothing, and without it float32 resolves nearly equal values.
+    const double shift = from     ? from->source->shift
+                         : single ? *std::min_element(to.diagonal.begin(), to.diagonal.end())
+                                  : 0;
+    to.source = {&many_.matrix,
+                 to.places.data(),
+                 count,
+                 (consecutive ? runs_ : to.cuts).data(),
+                 consecutive,
+                 shift,
+                 to.diagonal.data(),
+                 to.ready.data(),
+                 0,
+                 from,
+                 chosen_.data()};
+    to.set.stride = stride_of(size), to.set.single = single, to.has_all = all;
+    return to.set;
+  }
+
   const Problems& problems_;
   const Many& many_;
   Problem problem_;
-  std::vector<Index> places_, runs_, cuts_, moved_, chosen_, columns_;
-  std::vector<double> moves_, change_, values_;
+  std::vector<Index> places_, runs_, moved_, chosen_;
+  std::vector<double> before_, diagonal_, moves_, change_, values_;
   std::vector<std::uint8_t> group_;
-  Copies whole_, shrunk_;  // `whole_` also serves the next problems on the same `rows_`: the folds
+  Copies whole_, other_;
   const Index* rows_ = nullptr;
   std::vector<const double*> sources_;
   Index steps_ = 0;
-  double work_ = 0;
-  bool negative_curvature_ = false, fresh_ = false;
+  double work_ = 0, largest_ = 0;
+  double drift_ = 0;  // a bound on the float32 rounding in the gradient
+  bool negative_curvature_ = false, fresh_ = false, single_ = false;
 };
 
 }  // namespace
+
+// A third is for the float32 matrix of all variables.
+Index scratch_size(Index variables) { return 24 * (room_for(variables) / 16 + 1); }
 
 void solve_many(const Problems& problems, const Many& many, int threads) {
   using Clock = std::chrono::steady_clock;
@@ -325,7 +384,9 @@ void solve_many(const Problems& problems, const Many& many, int threads) {
     const std::chrono::duration<double> spent = Clock::now() - start;
     if (chunk > 0 && spent.count() > many.seconds) return;
     try {
-      if (!solvers[seat]) solvers[seat] = std::make_unique<SmallSolver>(problems, many);
+      if (!solvers[seat])
+        solvers[seat] =
+            std::make_unique<SmallSolver>(problems, many, many.scratch + seat * many.scratch_size);
       for (Index k = chunk * claim; k < std::min(many.count, (chunk + 1) * claim); ++k) {
         solvers[seat]->solve(many.which[k]);
       }
@@ -342,7 +403,7 @@ void solve_many(const Problems& problems, const Many& many, int threads) {
 #include <string>
 double TUNE(int i) {
   static const std::vector<double> t = [] {
-    std::vector<double> t{64, 0.2, 0.6, 0.1, 0.05, 3, 20, 1, 0.7, 0.01, 0.5, 0, 0, 0, 0, 0};
+    std::vector<double> t{64, 0.2, 0.6, 0.1, 0.05, 3, 20, 1, 0.7, 0.01, 0.5, 0.5, 0.1, 0.001, 0, 0};
     for (int i = 0; i < 16; ++i)
       if (auto* s = getenv(("T" + std::to_string(i)).c_str())) t[i] = atof(s);
     return t;

@@ -21,12 +21,18 @@ struct Many {
   Index exact_rows;     // up to this size, the active-set method goes on to the last digits
   bool recompute;       // whether the measures rest on a fresh gradient
   bool single;          // whether SMO may try float32
+  bool single_sums;     // whether the gradient may be updated from float32 values too
   double seconds;       // after which no problem is begun
   Index* steps;
   End* ends;
   bool* negative_curvature;
   Figures* table;
+  double* scratch;  // aligned to cache lines, with `scratch_size` values for each thread
+  Index scratch_size;
 };
+
+// The values of scratch memory that a thread needs for problems of up to so many variables.
+Index scratch_size(Index variables);
 
 void solve_many(const Problems& problems, const Many& many, int threads);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dispatch.hpp"
+#include "matrix.hpp"
 #include "pool.hpp"
 
 namespace wm {
@@ -30,6 +31,8 @@ struct Blocks {
   }
 };
 
+struct WorkingSet;
+
 // A larger matrix, whose values less `shift` are copied to a working set's as rows are asked for.
 // Variables after the first `count` have a kernel row of zeros.
 struct Source {
@@ -42,6 +45,9 @@ struct Source {
   const double* diagonal;
   const void** ready;  // by variable, its copied row or null
   Index fetched;
+  // If not null, rows are copied from this float32 set of all variables, at the columns `chosen`.
+  const WorkingSet* whole = nullptr;
+  const Index* chosen = nullptr;
 };
 
 // The rows of `matrix` are padded with finite numbers to a multiple of 64 bytes.
@@ -68,6 +74,9 @@ constexpr double kNegativeCurvature = 1e-5;
 // Both update x and the gradient in place.
 WM_DECLARE(Outcome smo(const WorkingSet& set, double goal, Index max_steps);
            // For a double matrix only.
-           Outcome active_set(const WorkingSet& set, double goal, Index max_steps);)
+           Outcome active_set(const WorkingSet& set, double goal, Index max_steps);
+           // out[c] += sum over r of coefficients[r] * matrix[rows[r], c], for a float matrix.
+           void add_working_rows(const WorkingSet& set, Span rows, const double* coefficients,
+                                 double* out);)
 
 }  // namespace wm

@@ -71,9 +71,9 @@ Blocks blocks_of(const Grid& grid) {
 
 void solve(const HeldProblems& p, const Grid& blocks, In<Index> places, In<Index> which,
            Out<double> x, Out<double> anchor, Out<double> gradient, Out<bool> stale, Reals goals,
-           Index max_steps, Index exact_rows, bool recompute, bool single, double seconds,
-           Out<Index> steps, Out<std::int8_t> ends, Out<bool> negative_curvature,
-           Out<double, 2> table, int threads) {
+           Index max_steps, Index exact_rows, bool recompute, bool single, bool single_sums,
+           double seconds, Out<Index> steps, Out<std::int8_t> ends, Out<bool> negative_curvature,
+           Out<double, 2> table, Out<double> scratch, int threads) {
   require(which.size() > 0, "there is no problem to solve");
   const Many many{blocks_of(blocks),
                   places.data(),
@@ -88,11 +88,16 @@ void solve(const HeldProblems& p, const Grid& blocks, In<Index> places, In<Index
                   exact_rows,
                   recompute,
                   single,
+                  single_sums,
                   seconds,
                   steps.data(),
                   reinterpret_cast<End*>(ends.data()),
                   negative_curvature.data(),
-                  figures(table)};
+                  figures(table),
+                  scratch.data(),
+                  Index(scratch.size()) / threads / 8 * 8};
+  for (Index k = 0; k < many.count; ++k)
+    require(scratch_size(p.size(many.which[k])) <= many.scratch_size, "scratch is too small");
   solve_many(p, many, threads);
 }
 
@@ -100,6 +105,7 @@ void solve(const HeldProblems& p, const Grid& blocks, In<Index> places, In<Index
 
 void bind_problems(nb::module_& m) {
   m.attr("FIGURES") = sizeof(Figures) / sizeof(double);
+  m.def("scratch_size", scratch_size);
   m.attr("TYPICAL_SHARE") = kTypicalShare;
   const auto x = "x"_a.noconvert(), anchor = "anchor"_a.noconvert();
   const auto gradient = "gradient"_a.noconvert(), table = "table"_a.noconvert();
@@ -110,8 +116,9 @@ void bind_problems(nb::module_& m) {
       .def("measure", measure, "number"_a, x, gradient, table, ReleaseGil())
       .def("solve_many", solve, "blocks"_a.noconvert(), "places"_a, "which"_a, x, anchor, gradient,
            "stale"_a.noconvert(), "goals"_a, "max_steps"_a, "exact_rows"_a, "recompute"_a,
-           "single"_a, "seconds"_a, "steps"_a.noconvert(), "ends"_a.noconvert(),
-           "negative_curvature"_a.noconvert(), table, "threads"_a, ReleaseGil());
+           "single"_a, "single_sums"_a, "seconds"_a, "steps"_a.noconvert(), "ends"_a.noconvert(),
+           "negative_curvature"_a.noconvert(), table, "scratch"_a.noconvert(), "threads"_a,
+           ReleaseGil());
 }
 
 }  // namespace wm

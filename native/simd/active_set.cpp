@@ -31,10 +31,7 @@ class ActiveSet {
         change_(round_up(n_, kLanes<double>)) {
     for (Index i = 0; i < n_; ++i) rho_ += magnitude(row.diagonal(i)) / n_;
     if (!(rho_ > 0)) rho_ = 1;
-    for (Index i = 0; i < n_; ++i) {
-      basic_[i] = false;
-      if (v_.lower[i] < v_.x[i] && v_.x[i] < v_.upper[i]) enter(i, false);
-    }
+    enter_the_free();
   }
 
   Outcome solve(double goal, Index max_steps) {
@@ -44,7 +41,7 @@ class ActiveSet {
       if (newton_step(gain)) {
         if ((outcome_.reached = violation() <= goal)) break;
         const Index entrant = worst_outsider(goal / 4);
-        if (entrant >= 0) enter(entrant, true);
+        if (entrant >= 0) enter(entrant);
       }
       gained += gain;
       idle = gain > kEpsilon<double> * kEpsilon<double> * gained ? 0 : idle + 1;
@@ -55,17 +52,41 @@ class ActiveSet {
  private:
   int group(Index i) const { return v_.group ? v_.group[i] : 0; }
 
-  void enter(Index i, bool forced) {
-    double* column = direction_;
-    const double* values = row(i);
-    for (Index b = 0; b < size_; ++b) {
-      column[b] = values[basis_[b]] + (group(basis_[b]) == group(i) ? rho_ : 0);
+  double scale(Index i) const { return magnitude(row.diagonal(i)) + rho_; }
+
+  void enter_the_free() {
+    const Buffer<Index> free(n_);
+    Index count = 0;
+    for (Index i = 0; i < n_; ++i) {
+      basic_[i] = false;
+      if (v_.lower[i] < v_.x[i] && v_.x[i] < v_.upper[i]) free[count++] = i;
     }
+    const auto fill = [&](Index a, Index first, double* to) {
+      write_row(free[a], free, first, count, to);
+    };
+    const auto sound = [&](Index a, double pivot) { return pivot > kSoundPivot * scale(free[a]); };
+    size_ = factor_.factor(count, fill, sound, basis_);
+    for (Index b = 0; b < size_; ++b) {
+      basis_[b] = free[basis_[b]];
+      basic_[basis_[b]] = true;
+      ++members_[group(basis_[b])];
+    }
+  }
+
+  // to[b] = H[i, others[b]], from `first` to `end`.
+  void write_row(Index i, const Index* others, Index first, Index end, double* to) const {
+    const double* values = row(i);
+    for (Index b = first; b < end; ++b) {
+      to[b] = values[others[b]] + (group(others[b]) == group(i) ? rho_ : 0);
+    }
+  }
+
+  void enter(Index i) {
+    double* column = direction_;
+    write_row(i, basis_, 0, size_, column);
     factor_.forward<1>(column, n_);
-    const double scale = magnitude(row.diagonal(i)) + rho_;
     const double pivot = row.diagonal(i) + rho_ - dot(column, column, size_);
-    if (!forced && !(pivot > kSoundPivot * scale)) return;
-    factor_.append(column, greater(pivot, kLeastPivot * scale));
+    factor_.append(column, greater(pivot, kLeastPivot * scale(i)));
     basis_[size_++] = i;
     basic_[i] = true;
     ++members_[group(i)];

@@ -10,10 +10,37 @@ namespace {
 class Cholesky {
  public:
   explicit Cholesky(Index capacity)
-      : stride_(round_up(capacity, 8) | 8),
-        values_(capacity * stride_),
+      : stride_((round_up(capacity, 8) + kWide * L) | 8),
+        values_((capacity + kPanel) * stride_),
         inverses_(capacity),
         work_(kMostVectors * stride_) {}
+
+  // Factors the first H, of `count` rows, and returns how many it has `kept`: those whose pivot
+  // is `sound(i, pivot)`. `fill(i, first, to)` writes row i of H, from column `first` on.
+  template <class Fill, class Sound>
+  Index factor(Index count, const Fill& fill, const Sound& sound, Index* kept) {
+    const Index end = round_up(count, L);
+    for (Index first = 0; first < count; first += kPanel) {
+      const Index rows = lesser<Index>(kPanel, count - first), done = size_;
+      std::memset(row(done), 0, sizeof(double) * stride_ * kPanel);
+      for (Index r = 0; r < rows; ++r) fill(first + r, first, row(done + r));
+      for (Index j = first; done && j < end; j += kWide * L) eliminate(first, j);
+      for (Index i = first; i < first + rows; ++i) {
+        double *own = row(done + i - first), *to = row(size_);
+        for (Index k = done; k < size_; ++k) {
+          add_scaled(own + first, -row(k)[i], row(k) + first, end - first);
+        }
+        if (!sound(i, own[i])) continue;
+        const double inverse = inverses_[size_] = 1 / __builtin_sqrt(own[i]);
+        for (Index j = first; j < end; ++j) to[j] = j < i ? 0 : inverse * own[j];
+        kept[size_++] = i;
+      }
+    }
+    for (Index r = 0; size_ < count && r < size_; ++r) {
+      for (Index c = 0; c < count; ++c) row(r)[c] = c < size_ ? row(r)[kept[c]] : 0;
+    }
+    return size_;
+  }
 
   // b <- R'^-1 b, for `Count` vectors that lie `gap` apart.
   template <int Count>
@@ -93,6 +120,24 @@ class Cholesky {
 
  private:
   static constexpr int L = kLanes<double>, kMostVectors = 3;
+  // Rows that are factored together, and vectors of each: as many as the registers hold.
+  static constexpr int kPanel = 8, kWide = L == 8 ? 3 : 1;
+
+  // Takes the finished rows out of the panel's, which stand for the columns from `first` on.
+  void eliminate(Index first, Index column) {
+    Vec<double> sums[kPanel][kWide] = {};
+    for (Index k = 0; k < size_; ++k) {
+      const double* entries = row(k);
+      WM_EACH(w, kWide) {
+        const Vec<double> values = load(entries + column + w * L);
+        WM_EACH(r, kPanel) sums[r][w] += entries[first + r] * values;
+      }
+    }
+    WM_EACH(r, kPanel) WM_EACH(w, kWide) {
+      double* to = row(size_ + r) + column + w * L;
+      store(to, load(to) - sums[r][w]);
+    }
+  }
 
   double* row(Index i) const { return values_ + i * stride_; }
 

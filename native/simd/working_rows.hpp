@@ -27,7 +27,11 @@ class WorkingRows {
     const Source s = *source_;
     T* __restrict to = values_ + source_->fetched++ * stride_;
     const Index count = i < s.count ? s.count : 0;
-    for (const Index* cut = s.cuts; *cut < count; ++cut) {
+    if (s.whole && count) {
+      const T* from = WorkingRows(*s.whole)(s.chosen[i]);
+      for (Index c = 0; c < count; ++c) to[c] = from[s.chosen[c]];
+    }
+    for (const Index* cut = s.cuts; !s.whole && *cut < count; ++cut) {
       const Index first = cut[0], end = cut[1], origin = s.places[first];
       const double* from = s.matrix->at(s.places[i], origin);
       if (s.consecutive) {

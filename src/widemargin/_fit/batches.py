@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,7 +15,7 @@ from widemargin._gram.gram import Gram
 from widemargin._gram.linear import LinearGram
 from widemargin._gram.squares import Bands
 from widemargin._model.pairs import class_pairs
-from widemargin._runtime import threads
+from widemargin._runtime import memory, threads
 from widemargin._solvers.control import Settings
 from widemargin._solvers.small import SMALL_ROWS
 from widemargin._types import Indices, Mask
@@ -54,7 +53,7 @@ class Batch:
 class _Job:
     pairs: Indices
     work: float
-    hold: Callable[[], AbstractContextManager[Gram]] | None = None
+    hold: Callable[[], Gram] | None = None
 
 
 def most_small_rows(data: Dataset, gram: Gram, settings: Settings) -> int:
@@ -96,20 +95,19 @@ def for_each_batch(
         tasks = Tasks.of(data, *classes)
         if job.hold is None:
             tasks = tasks.in_row_order()
-        with job.hold() if job.hold else nullcontext(with_cache(gram, tasks.rows, budget)) as held:
-            work(
-                Batch(
-                    job.pairs, tasks, tasks.rivals(*classes), held, replace(settings, budget=budget)
-                )
-            )
+        held = job.hold() if job.hold else with_cache(gram, tasks.rows, budget)
+        work(
+            Batch(job.pairs, tasks, tasks.rivals(*classes), held, replace(settings, budget=budget))
+        )
         control.finish(len(job.pairs))
 
     workers, left = threads.current(), sum(job.work for job in jobs)
     crowded = jobs and jobs[-1].hold and workers * _BYTES * most**2 > settings.budget
-    while jobs and (crowded or jobs[0].work * workers > left):
-        left -= jobs[0].work
-        run(settings.budget, jobs.pop(0))
-    threads.map_jobs(partial(run, settings.budget // workers), jobs, control.stop)
+    with memory.recycling(settings.budget):
+        while jobs and (crowded or jobs[0].work * workers > left):
+            left -= jobs[0].work
+            run(settings.budget, jobs.pop(0))
+        threads.map_jobs(partial(run, settings.budget // workers), jobs, control.stop)
 
 
 def _jobs(data: Dataset, gram: Gram, budget: int, most: int, wanted: Mask | None) -> Iterator[_Job]:

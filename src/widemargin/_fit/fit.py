@@ -75,7 +75,7 @@ def _assemble(kernel: Kernel, data: Dataset, found: Pairwise) -> Model:
         squared_norms=figures.squared_norms,
         iterations=figures.steps,
         certificate=certificate_of(figures, figures.status, ASSUMPTION if assumed else ""),
-        sigmoids=found.sigmoids,
+        sigmoids=None if found.folds is None else found.sigmoids,
         score_ranges=found.score_ranges,
     )
 

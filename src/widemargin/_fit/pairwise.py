@@ -10,10 +10,16 @@ from widemargin._fit.batches import Batch, for_each_batch
 from widemargin._fit.calibration import fit_sigmoids, held_out_scores
 from widemargin._fit.warm import Start
 from widemargin._formulations.formulation import Formulation
-from widemargin._gram.gram import Gram
+from widemargin._formulations.tasks import Tasks
+from widemargin._gram.gram import Gram, slices
+from widemargin._model.pairs import class_pairs
+from widemargin._runtime import threads
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Solutions
 from widemargin._types import Indices, Mask
+
+# Held-out scores whose sigmoids are fitted together: their arrays stay in the cache.
+_ENTRIES = 1 << 15
 
 
 class Pairwise:
@@ -21,8 +27,8 @@ class Pairwise:
 
     Attributes
     ----------
-    table : (other classes, rows) float
-        At [r, row], the row's coefficient against the r-th of the other classes.
+    table, held_out : (other classes, rows) float
+        At [r, row], the row's coefficient and held-out score against the r-th other class.
     figures : Solutions
         Without entries. A pair that has not been solved has an infinite `primal`.
     """
@@ -33,7 +39,7 @@ class Pairwise:
         empty = Ragged(np.empty(0, np.intp), np.zeros(data.n_pairs + 1, np.intp))
         self.figures = Solutions.guess(empty, np.empty(0), primal=np.inf)
         self.score_ranges = np.full(data.n_pairs, np.inf)
-        self.sigmoids = None if folds is None else np.zeros((data.n_pairs, 2))
+        self.held_out, self.sigmoids = np.zeros(self.table.shape), np.zeros((data.n_pairs, 2))
         self._lock = threading.Lock()
 
     def solve(
@@ -49,6 +55,10 @@ class Pairwise:
 
         skip = settings.control.ended if start is None and self.data.n_pairs > 1 else bool
         for_each_batch(self.data, gram, settings, work, wanted, skip)
+        if self.folds is not None:
+            pairs = np.flatnonzero(self.score_ranges < np.inf)
+            parts = slices(len(pairs), _ENTRIES // (2 * self.data.members.sizes.max()))
+            threads.map_jobs(self._calibrate, [pairs[part] for part in parts], lambda: None)
 
     def _add(self, batch: Batch, found: Solutions) -> None:
         tasks, each = batch.tasks, batch.tasks.subsets
@@ -56,11 +66,15 @@ class Pairwise:
         self.score_ranges[batch.pairs] = each.max(found.sums) - each.min(found.sums)
         with self._lock:
             self.figures.put_figures(batch.pairs, found)
-        if self.sigmoids is not None and self.folds is not None:
-            folds = self.folds[tasks.rows]
+        if self.folds is not None:
             scores = held_out_scores(
-                self.formulation, tasks, batch.gram, batch.settings, folds, found
+                self.formulation, tasks, batch.gram, batch.settings, self.folds[tasks.rows], found
             )
-            # Class weights would bias the probabilities.
-            plain = tasks.weighted(self.data.weights[tasks.rows])
-            self.sigmoids[batch.pairs] = fit_sigmoids(plain, scores)
+            self.held_out[batch.rivals, tasks.rows] = scores
+
+    def _calibrate(self, pairs: Indices) -> None:
+        classes = [side[pairs] for side in class_pairs(self.data.n_classes)]
+        tasks = Tasks.of(self.data, *classes)
+        scores = self.held_out[tasks.rivals(*classes), tasks.rows]
+        # Class weights would bias the probabilities.
+        self.sigmoids[pairs] = fit_sigmoids(tasks.weighted(self.data.weights[tasks.rows]), scores)

@@ -48,8 +48,7 @@ def fill_unfinished(found: Pairwise, gram: Gram, settings: Settings) -> None:
         found.figures.put_figures(some[better], figures.take(better))
         entries = tasks.subsets.spread(better)
         found.table[place[0][entries], place[1][entries]] = answers.coefficients[entries]
-        if found.sigmoids is not None and rough.sigmoids is not None:
-            found.sigmoids[some[better]] = rough.sigmoids[some[better]]
+        found.sigmoids[some[better]] = rough.sigmoids[some[better]]
 
 
 def _sample(data: Dataset) -> Dataset:

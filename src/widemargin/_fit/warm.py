@@ -10,6 +10,7 @@ from widemargin._fit.batches import Batch
 from widemargin._formulations.tasks import Tasks
 from widemargin._model.model import Model
 from widemargin._solvers.problems import Solutions
+from widemargin._types import Mask
 
 Start: TypeAlias = Callable[[Batch], Solutions]
 
@@ -28,12 +29,15 @@ def warm_start(model: Model, n_rows: int, old_c: float, new_c: float) -> Start:
     return start
 
 
+def at_bound(found: Solutions, tasks: Tasks, C: float) -> Mask:
+    return (np.abs(found.coefficients) >= C * tasks.weights) & (found.coefficients != 0)
+
+
 def along_c(found: Solutions, tasks: Tasks, old_c: float, new_c: float) -> Solutions:
     """Return a start for a new C: rows at the old bound are likely to be at the new one."""
     if old_c == new_c or math.inf in (old_c, new_c):
         return found
-    support = found.coefficients != 0
-    at_bound = support & (np.abs(found.coefficients) >= old_c * tasks.weights)
-    follows = tasks.subsets.sum(at_bound) >= _BOUND_SHARE * tasks.subsets.sum(support)
+    bounded = tasks.subsets.sum(at_bound(found, tasks, old_c))
+    follows = bounded >= _BOUND_SHARE * tasks.subsets.sum(found.coefficients != 0)
     follows |= new_c < old_c
     return found.scaled(np.where(follows, new_c / old_c, 1.0)) if follows.any() else found

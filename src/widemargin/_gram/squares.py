@@ -1,8 +1,6 @@
 """The float64 matrices of small problems, computed once for all that share them."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Self
 
 import numpy as np
@@ -28,8 +26,7 @@ class Squares(WholeGram):
     @classmethod
     def among(cls, inner: Gram, rows: Indices) -> Self:
         """Compute all the values among some distinct rows."""
-        matrix = aligned_rows(len(rows), len(rows), np.float64)[:, : len(rows)]
-        fill_symmetric(inner, rows, matrix)
+        fill_symmetric(inner, rows, matrix := _matrix(len(rows), len(rows)))
         return cls(inner, rows, [[matrix]])
 
     @cached_property
@@ -58,23 +55,18 @@ class Bands:
         self._gram, self._members, self._bands, self._room = gram, members, bands, budget
         self._kept: dict[int, Squares] = {}
         self._locks = [threading.Lock() for _ in range(len(bands))]
-        self._spare: list[Floats] = []
 
-    @contextmanager
-    def squares(self, first: int, second: int) -> Iterator[Squares]:
-        """Hold the matrix of every pair with a class in each of two bands, which may be one."""
+    def squares(self, first: int, second: int) -> Squares:
+        """Return the matrix of every pair with a class in each of two bands, which may be one."""
         if isinstance(self._gram, Squares) or first == second:
-            yield self._gram if isinstance(self._gram, Squares) else self._within(first)
-            return
+            return self._gram if isinstance(self._gram, Squares) else self._within(first)
         upper, lower = self._within(first), self._within(second)
         height, width = len(upper._rows), len(lower._rows)
-        memory = [self._memory(max(height, width)) for _ in range(2)]
-        between, mirrored = memory[0][:height, :width], memory[1][:width, :height]
+        between, mirrored = _matrix(height, width), _matrix(width, height)
         self._gram.fill(upper._rows, lower._rows, between)
         _native.transpose(between, mirrored, threads.current())
         rows = np.concatenate([upper._rows, lower._rows])
-        yield Squares(self._gram, rows, [[upper._square, between], [mirrored, lower._square]])
-        self._spare += memory
+        return Squares(self._gram, rows, [[upper._square, between], [mirrored, lower._square]])
 
     def _within(self, band: int) -> Squares:
         with self._locks[band]:
@@ -86,11 +78,6 @@ class Bands:
                 self._kept[band], self._room = squares, self._room - squares._square.nbytes
             return squares
 
-    def _memory(self, size: int) -> Floats:
-        """Return room for a matrix. The first touch of new memory costs as much as its values."""
-        try:
-            memory = self._spare.pop()
-        except IndexError:
-            memory = np.empty((0, 0))
-        size += size // 8 * (len(memory) < size)
-        return memory if len(memory) >= size else aligned_rows(size, size, np.float64)
+
+def _matrix(height: int, width: int) -> Floats:
+    return aligned_rows(height, width, np.float64)[:, :width]

@@ -1,5 +1,9 @@
 """The memory budget for stored kernel values, and arrays laid out for vector loops."""
 
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from widemargin._runtime import threads
@@ -14,6 +18,13 @@ _MOST_OF_ROOM = 0.5
 
 _CACHE_LINE = 64
 
+# Matrices from this size on are recycled, and at most this many bytes wait for their next use.
+_LEAST_RECYCLED, _MOST_SPARE = 2**20, 2**29
+
+# By size. Each change is one operation on a list or a dict, so no thread or finaliser needs a lock.
+_spare: dict[int, list[Array]] = {}
+_rooms: list[int] = []
+
 
 def budget(megabytes: float | None) -> int:
     """Return the bytes that a fit may spend on stored values.
@@ -25,13 +36,47 @@ def budget(megabytes: float | None) -> int:
     return int(_DEFAULT_SHARE * usable_memory() * min(1, threads.current() / usable_cores()))
 
 
+@contextmanager
+def recycling(budget: int) -> Iterator[None]:
+    """Let `aligned_rows` reuse the memory of matrices that are gone, up to a share of a budget.
+
+    The first touch of new memory costs as much as the kernel values that fill it.
+    """
+    _rooms.append(room := min(budget // 4, _MOST_SPARE))
+    try:
+        yield
+    finally:
+        _rooms.remove(room)
+        if not _rooms:
+            _spare.clear()
+
+
+def _bytes(count: int) -> Array:
+    size = 1 << int(count).bit_length()
+    if not _LEAST_RECYCLED <= size <= min(_rooms, default=0):
+        return np.empty(count, np.uint8)
+    try:
+        memory = _spare[size].pop()
+    except LookupError:
+        memory = np.empty(size, np.uint8)
+    loan = np.frombuffer(memory.data, np.uint8, count)  # Every view of it keeps it alive.
+    weakref.finalize(loan, _take_back, memory)
+    return loan
+
+
+def _take_back(memory: Array) -> None:
+    held = sum(size * len(arrays) for size, arrays in list(_spare.items()))
+    if held + len(memory) <= min(_rooms, default=0):
+        _spare.setdefault(len(memory), []).append(memory)
+
+
 def aligned_rows(count: int, width: int, dtype: Precision) -> Array:
     """Return an uninitialised matrix, at least `width` wide, whose rows start on cache lines.
 
     A row is an odd number of lines long, so that a column does not fall into one cache set.
     """
     row_bytes = (-(-width * np.dtype(dtype).itemsize // _CACHE_LINE) | 1) * _CACHE_LINE
-    raw = np.empty(count * row_bytes + _CACHE_LINE, np.uint8)
+    raw = _bytes(count * row_bytes + _CACHE_LINE)
     start = -raw.__array_interface__["data"][0] % _CACHE_LINE
     return raw[start : start + count * row_bytes].reshape(count, row_bytes).view(dtype)
 

@@ -9,9 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from widemargin import _native
 from widemargin._gram.expression import Definiteness
 from widemargin._gram.squares import Squares
 from widemargin._runtime import threads
+from widemargin._runtime.memory import aligned_rows
 from widemargin._solvers.iterates import Iterates, Optimality
 from widemargin._solvers.tolerance import AIM, MAX_ITER, STATUSES, STOPPED, Tolerance
 from widemargin._types import Indices
@@ -41,6 +43,9 @@ def solve_small(iterates: Iterates, squares: Squares) -> Indices:
     attempts, ends = np.zeros(len(sizes), np.intp), np.empty(len(sizes), np.int8)
     stale, iterates.step_length = iterates.step_length > 0, np.zeros(len(sizes))
     pending, error = np.argsort(-sizes, kind="stable"), 1.0
+    workers = min(threads.current(), len(sizes))
+    room = workers * _native.scratch_size(problems.copies * int(sizes.max()))
+    scratch = aligned_rows(1, room, np.float64)[0]
     while len(pending):
         halt = control.check(int(steps[pending].max()), error, float(goals[pending[0]]))
         iterates.native.solve_many(
@@ -56,12 +61,14 @@ def solve_small(iterates: Iterates, squares: Squares) -> Indices:
             exact_rows=SMALL_ROWS if certify else 0,
             recompute=certify,
             single=settings.definiteness is Definiteness.PROVEN,
+            single_sums=settings.purpose != "scores",
             seconds=np.inf if halt else _CALL_SECONDS,
             steps=steps,
             ends=ends,
             negative_curvature=iterates.negative_curvature,
             table=iterates.table,
-            threads=threads.current(),
+            scratch=scratch,
+            threads=workers,
         )
         waiting, ran = pending[ends[pending] < 0], pending[ends[pending] >= 0]
         found = iterates.measured(ran)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from widemargin._runtime import threads
+from widemargin._runtime import memory, threads
 from widemargin._tuning.grid import Family, describe
 from widemargin._tuning.job import Job, Outcome, run_job
 from widemargin._tuning.plan import Plan
@@ -93,7 +93,8 @@ class Exploration:
             if item[2].deadline is None or self._in_time():
                 self._record(item, run_job(item[2], sharers=sharers, cancelled=cancel.is_set))
 
-        threads.map_jobs(run, work, cancel.set)
+        with memory.recycling(memory.budget(self._plan.model.cache_size)):
+            threads.map_jobs(run, work, cancel.set)
 
     def _record(self, item: _Work, outcome: Outcome) -> None:
         family, gamma, job = item

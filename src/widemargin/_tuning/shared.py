@@ -9,7 +9,7 @@ import numpy as np
 from widemargin._data.dataset import Dataset
 from widemargin._data.ragged import Ragged
 from widemargin._fit.batches import Batch, for_each_batch
-from widemargin._fit.warm import along_c
+from widemargin._fit.warm import along_c, at_bound
 from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram, slices
@@ -17,7 +17,7 @@ from widemargin._gram.squares import Squares
 from widemargin._model.pairs import class_pairs, pairs_of_classes
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Solutions
-from widemargin._solvers.tolerance import INDEFINITE, MAX_TIME, STATUSES
+from widemargin._solvers.tolerance import INDEFINITE, MAX_TIME, OPTIMAL, STATUSES
 from widemargin._tuning.plan import Plan
 from widemargin._tuning.scoring import score_fold
 from widemargin._types import Floats, Indices
@@ -69,18 +69,28 @@ class Paths:
         `visit(c, batch, solutions)` sees the solutions at each place c along C.
         """
 
+        coefficients = self._coefficients.reshape(len(self.Cs), -1)
+        intercepts = self._intercepts.reshape(len(self.Cs), -1)
+
         def work(batch: Batch) -> None:
-            tasks, (folds, pairs), places = self._folded(batch)
-            found, old = None, 0.0
+            (tasks, cells, places), start = self._folded(batch), None
             for c, C in enumerate(self.Cs.tolist()):
                 if len(tasks):
-                    found = objective.solve(
-                        C, tasks, batch, found and along_c(found, tasks, old, C)
+                    found = objective.solve(C, tasks, batch, start)
+                    coefficients[c][places], intercepts[c:, cells] = (
+                        found.coefficients,
+                        found.intercepts,
                     )
-                    self._coefficients[c].reshape(-1)[places], old = found.coefficients, C
-                    self._intercepts[c, folds, pairs] = found.intercepts
+                    going = tasks.subsets.max(at_bound(found, tasks, C)) | (found.status > OPTIMAL)
                     if visit:
                         visit(c, batch, found)
+                    elif not going.all():  # With none at its bound, a larger C changes nothing.
+                        kept = tasks.subsets.spread(going)
+                        coefficients[c + 1 :, places[~kept]] = found.coefficients[~kept]
+                        tasks, found = tasks.take(going), found.take(going)
+                        cells, places = cells[going], places[kept]
+                    if len(tasks) and c + 1 < len(self.Cs):
+                        start = along_c(found, tasks, C, float(self.Cs[c + 1]))
                 self._reached[batch.pairs] += 1
 
         with suppress(OutOfTime):
@@ -88,8 +98,8 @@ class Paths:
             for_each_batch(self.data, self.gram, settings, work, wanted, ended)
         return int(self._reached.min())
 
-    def _folded(self, batch: Batch) -> tuple[Tasks, tuple[Indices, Indices], Indices]:
-        """Return a task for each fold of each pair, its fold and pair, and where entries go."""
+    def _folded(self, batch: Batch) -> tuple[Tasks, Indices, Indices]:
+        """Return a task for each fold of each pair, and where its intercept and entries go."""
         which, folds = np.divmod(np.arange(len(batch.tasks) * len(self.weights)), len(self.weights))
         subsets, entries = batch.tasks.subsets.take(which)
         weights = self.weights[subsets.spread(folds), subsets.values]
@@ -102,7 +112,7 @@ class Paths:
         place = subsets.spread(folds[live]), batch.rivals[entries[kept]], subsets.values
         places = np.ravel_multi_index(place, self._coefficients.shape[1:])
         tasks = Tasks(subsets, tasks.targets[kept], weights[kept])
-        return tasks, (folds[live], batch.pairs[which[live]]), places
+        return tasks, folds[live] * self.data.n_pairs + batch.pairs[which[live]], places
 
     def scores(self, fold: int, rows: Indices, count: int) -> Iterator[Floats]:
         """Yield a fold's float64 scores (pairs, rows) at each of the first `count` values of C."""
