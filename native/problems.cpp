@@ -18,6 +18,8 @@ constexpr double kBoundTolerance = 1e-13;
 // A guess within this share of its bound was at the bound before it was scaled.
 constexpr double kScaledBound = 1e-9;
 
+double end_of(double bound, double heading) { return (heading > 0) == (bound > 0) ? bound + 0.0 : 0; }
+
 // Moves one variable after another to its bound, until they have gained `missing` together.
 void fill_in_order(const std::vector<Index>& order, const double* bound, double missing,
                    double* x) {
@@ -26,7 +28,7 @@ void fill_in_order(const std::vector<Index>& order, const double* bound, double 
   long double left = std::abs(missing);
   for (const Index i : order) {
     if (!(left > tolerance)) break;
-    const double end = sign * bound[i] > 0 ? bound[i] : 0, room = std::abs(end - x[i]);
+    const double end = end_of(bound[i], sign), room = std::abs(end - x[i]);
     x[i] = left >= room - tolerance ? end : x[i] + sign * double(left);
     left -= room;
   }
@@ -46,12 +48,18 @@ void restore_sum(const Problems& p, Index number, int group, const double* ranki
     lost += (missing - (sum - part)) - (term + part), missing = sum, mass += std::abs(term);
   }
   if (std::abs(missing += lost) <= 4 * kEpsilon * mass) return;
-  order.clear();
-  for (int role = 0; role < 3; ++role) {
+  order.resize(end - first + 1);
+  Index count = 0;
+  double room = 0;
+  for (int role = 0; role < 3 && (ranking || !(room > 2 * std::abs(missing))); ++role) {
+    const Index before = count;
     for (Index i = first; i < end; ++i) {
-      if (member(i) && role == (x[i] == 0 ? 2 : x[i] == p.bound[i])) order.push_back(i);
+      const bool zero = x[i] == 0, full = x[i] == p.bound[i];
+      order[count] = i, count += member(i) & (role == 2 * zero + (full & !zero));
     }
+    for (Index k = before; k < count; ++k) room += std::abs(end_of(p.bound[order[k]], missing) - x[order[k]]);
   }
+  order.resize(count);
   if (ranking) {
     std::stable_sort(order.begin(), order.end(),
                      [=](Index a, Index b) { return ranking[a] < ranking[b]; });
@@ -124,18 +132,22 @@ Figures Problem::measure() const {
   Figures found{};
   double shared[2] = {}, free_count[2] = {}, terms = 0, squares = 0, constant = 0;
   double factor = 0, free_factor = 0;
-  for (Index i = 0; i < v.size; ++i) {
-    if (v.x[i] == 0) continue;
+  Index count = 0;
+  support_.resize(v.size + 1);
+  for (Index i = 0; i < v.size; ++i) support_[count] = i, count += v.x[i] != 0;
+  for (Index s = 0; s < count; ++s) {
+    const Index i = support_[s];
     const Index row = rows[i >> (copies - 1)];
     const double term = std::abs(v.x[i]) * problems_->source_rounding[row];
     const double own = problems_->target_rounding[row];
     const double free = (v.lower[i] < v.x[i]) & (v.x[i] < v.upper[i]);
-    const int group = v.group ? v.group[i] : 0;
+    const double second = v.group ? free * v.group[i] : 0, first = free - second;
     found.squared_norm += v.x[i] * (v.gradient[i] - linear[i]);
     found.dual -= v.x[i] * linear[i];
     found.mass += std::abs(v.x[i]);
     found.free_range += free * (v.upper[i] - v.lower[i]);
-    shared[group] += free * v.gradient[i], free_count[group] += free;
+    shared[0] += first * v.gradient[i], free_count[0] += first;
+    shared[1] += second * v.gradient[i], free_count[1] += second;
     terms += term, squares += term * term, constant = std::max(constant, std::abs(linear[i]));
     factor = std::max(factor, own), free_factor = std::max(free_factor, free * own);
   }

@@ -43,6 +43,7 @@ class Problem {
   const Problems* problems_;
   std::vector<double> lower_, upper_;
   std::vector<std::uint8_t> group_;
+  mutable std::vector<Index> support_;
 };
 
 // Writes a feasible x near the coefficients `guess`, and the point `anchor` at which `sums` hold,

@@ -63,33 +63,11 @@ constexpr int kPatience = 6;
 // Multiply-adds after which a problem pauses: a fraction of a second.
 constexpr double kTurnWork = 1e9;
 
-// The stride of a working set's rows: whole cache lines, and an odd number of them.
-Index stride_of(Index size) { return ((size + 15) / 16 | 1) * 16; }
-
-// The values that the rows of a float64 working set of all variables and a slack may take.
-Index room_for(Index variables) { return (variables + 1) * stride_of(variables + 1); }
-
-// A working set's matrix, whose rows are copied to `memory` as they are asked for.
-struct Copies {
-  explicit Copies(double* memory) : set{memory, 0, false, {}, &source} {}
-  Copies(const Copies&) = delete;
-
-  WorkingSet set;
-  Source source{};
-  std::vector<Index> places, cuts;
-  std::vector<double> diagonal;
-  std::vector<const void*> ready;
-  bool has_all = false;  // all variables, so that it also serves the next problem on these rows
-};
-
 // One thread's memory, which it keeps from problem to problem.
 class SmallSolver {
  public:
   SmallSolver(const Problems& problems, const Many& many, double* scratch)
-      : problems_(problems),
-        many_(many),
-        whole_(scratch),
-        other_(scratch + many.scratch_size / 24 * 8) {}
+      : problems_(problems), many_(many), matrix_(many.values, scratch, many.scratch_size) {}
 
   void solve(Index number) {
     open(number);
@@ -118,19 +96,7 @@ class SmallSolver {
  private:
   void open(Index number) {
     problem_.open(problems_, number, many_.x, many_.gradient);
-    const Index n_rows = problem_.variables.size / problem_.copies;
-    if (!rows_ || Index(places_.size()) != n_rows ||
-        !std::equal(rows_, rows_ + n_rows, problem_.rows)) {
-      places_.resize(n_rows), diagonal_.resize(n_rows), runs_.assign(1, 0),
-          whole_.has_all = other_.has_all = false;
-      for (Index r = 0; r < n_rows; ++r) {
-        const Index place = places_[r] = many_.places[problem_.rows[r]];
-        diagonal_[r] = *many_.matrix.at(place, place);
-        if (r > 0 && (place != places_[r - 1] + 1 || place == many_.matrix.split))
-          runs_.push_back(r);
-      }
-      runs_.push_back(n_rows), rows_ = problem_.rows;
-    }
+    matrix_.open(problem_);
     steps_ = many_.steps[number], work_ = drift_ = 0, negative_curvature_ = false;
   }
 
@@ -145,7 +111,7 @@ class SmallSolver {
         anchor[i] = 0, v.gradient[i] = problem_.linear[i];
       }
     }
-    const Index n_rows = places_.size(), twice = problem_.copies - 1;
+    const Index n_rows = v.size / problem_.copies, twice = problem_.copies - 1;
     moved_.resize(n_rows + 1), moves_.resize(n_rows + 1);
     Index count = 0;
     for (Index r = 0, i = 0; r < n_rows; ++r, i += 1 + twice) {
@@ -154,40 +120,26 @@ class SmallSolver {
       count += moves_[count] != 0;
     }
     if (afresh) drift_ = 0;
-    if (afresh || twice || !count || !sum_in_single(count, aim, searched)) sum_in_double(count);
+    const bool single = !afresh && (searched || matrix_.computed()) && may_drift(count, aim);
+    change_.resize(n_rows);
+    if (single && searched) {
+      const double* found = values_.data() + values_.size() / 4;
+      for (Index r = 0; r < n_rows; ++r) change_[r] = found[r << twice] - before_[r << twice];
+    } else {
+      matrix_.multiply(moved_.data(), moves_.data(), count, single, change_.data());
+    }
     work_ += double(count) * n_rows;
     ST.a[4] += double(count) * n_rows;
     return earlier + WM_CHOSEN(apply_change)(v, change_.data(), twice, anchor);
   }
 
-  // Both write K times the first `count` moves to `change_`.
-  void sum_in_double(Index count) {
-    change_.assign(places_.size(), 0.0), sources_.resize(count);
-    for (std::size_t run = 0; count && run + 1 < runs_.size(); ++run) {
-      const Index first = runs_[run];
-      for (Index k = 0; k < count; ++k)
-        sources_[k] = many_.matrix.at(places_[moved_[k]], places_[first]);
-      WM_CHOSEN(add_rows)(sources_.data(), moves_.data(), count, runs_[run + 1] - first,
-                          change_.data() + first);
-    }
-  }
-
-  bool sum_in_single(Index count, double aim, bool searched) {
-    if (!single_ || !many_.single_sums || !(aim > 0)) return false;
-    double total = 0, length = 0;
-    for (Index k = 0; k < count; ++k) total += moves_[k], length += std::abs(moves_[k]);
-    const double error = std::numeric_limits<float>::epsilon() * largest_ * length;
-    if (!(drift_ + error < kDriftShare * aim)) return false;
+  // Tells whether the first `count` moves may be summed in float32, and if so counts their error.
+  bool may_drift(Index count, double aim) {
+    double length = 0;
+    for (Index k = 0; k < count; ++k) length += std::abs(moves_[k]);
+    const double error = std::numeric_limits<float>::epsilon() * matrix_.largest() * length;
+    if (!single_ || !many_.single_sums || !(drift_ + error < kDriftShare * aim)) return false;
     drift_ += error;
-    if (searched) {
-      change_.resize(places_.size());
-      const double* found = values_.data() + values_.size() / 4;
-      for (std::size_t i = 0; i < change_.size(); ++i) change_[i] = found[i] - before_[i];
-      return true;
-    }
-    const WorkingSet& set = whole();
-    change_.assign(places_.size(), set.source->shift * total);
-    WM_CHOSEN(add_working_rows)(set, Span{moved_.data(), count}, moves_.data(), change_.data());
     return true;
   }
 
@@ -206,7 +158,16 @@ class SmallSolver {
       if (!(violation > goal)) return true;
       if (steps_ >= many_.max_steps || work_ > kTurnWork) return false;
       double free = choose(ends, violation, slow ? TUNE(7) : kKeep), aim = goal;
-      const bool trial = round == 0 && single_ && chosen_.size() > TUNE(12) * v.size;
+      const double most = matrix_.computed() ? TUNE(15) : TUNE(17);
+      const bool trial = round == 0 && single_ && (!matrix_.computed() || (!many_.recompute && v.size < TUNE(19))) && chosen_.size() > TUNE(12) * v.size;
+      const bool capped = !trial && !slow && chosen_.size() > free + most;
+      if (capped) {
+        moved_.clear();
+        for (const Index i : chosen_) if (v.lower[i] < v.x[i] && v.x[i] < v.upper[i]) moved_.push_back(i);
+        Extremes wide = ends;
+        for (auto& end : wide) end[0] -= TUNE(18) * violation, end[1] += TUNE(18) * violation;
+        chosen_ = select_working_set(v, wide, moved_.data(), free, free + most);
+      }
       if (trial) choose_all();
       const double size = chosen_.size();
       bool reached = false;
@@ -216,7 +177,7 @@ class SmallSolver {
       } else if (trial) {
         reached = solve_working_set(true, aim, eager, true);
       } else {
-        const double share = size < v.size ? kShrunkGain : v.size > kWhole ? kWholeGain : 0;
+        const double share = capped ? TUNE(16) : size < v.size ? kShrunkGain : v.size > kWhole ? kWholeGain : 0;
         aim = std::max(size < v.size ? goal * TUNE(8) : goal, share * violation);
         const double steps = kFirstSteps * size + free * free * free / (kFactoringSpeed * size);
         reached = solve_working_set(true, aim, std::min(steps, kTurnWork / size), single_);
@@ -247,14 +208,13 @@ class SmallSolver {
     return free;
   }
 
-  bool fits_single() {
+  bool fits_single() const {
     const Variables& v = problem_.variables;
-    double range = 0, gradient = 0, &value = largest_ = 0;
+    double range = 0, gradient = 0, value = matrix_.largest();
     for (Index i = 0; i < v.size; ++i) {
       range = std::max(range, v.upper[i] - v.lower[i]);
       gradient = std::max(gradient, std::abs(v.gradient[i]));
     }
-    for (const double own : diagonal_) value = std::max(value, own);
     return std::max({range, gradient, value}) < kSingleRange &&
            std::min({range, gradient, value}) > 1 / kSingleRange;
   }
@@ -299,7 +259,7 @@ class SmallSolver {
       gradient[c] = v.gradient[i] - levels[group_[c]];
     }
     before_.assign(gradient, gradient + count);
-    WorkingSet set = single && count == v.size ? whole() : copies(other_, count, single);
+    WorkingSet set = matrix_.among(chosen_, single);
     set.variables = {size, x, gradient, lower, upper, v.group ? group_.data() : nullptr};
     Source& source = *set.source;
     const Index allowed = std::min<Index>(Index(max_steps) + 1, many_.max_steps - steps_);
@@ -313,62 +273,20 @@ class SmallSolver {
     return outcome.reached;
   }
 
-  // The float32 matrix of all variables.
-  const WorkingSet& whole() { return copies(whole_, problem_.variables.size, true); }
-
-  // Readies the matrix of `count` variables: all, or else the chosen ones.
-  const WorkingSet& copies(Copies& to, Index count, bool single) {
-    const bool all = count == problem_.variables.size;
-    if (all && to.has_all) return to.set;
-    const Index size = count + (problem_.constraints == 0), split = many_.matrix.split;
-    const WorkingSet* from = single && !all ? &whole() : nullptr;
-    to.places.resize(count), to.diagonal.assign(size, 0.0), to.ready.assign(size, nullptr);
-    to.cuts.assign(1, 0);
-    for (Index c = 0; c < count; ++c) {
-      const Index r = (all ? c : chosen_[c]) >> (problem_.copies - 1);
-      to.places[c] = places_[r], to.diagonal[c] = diagonal_[r];
-      if (c > 0 && (to.places[c] < split) != (to.places[c - 1] < split)) to.cuts.push_back(c);
-    }
-    to.cuts.push_back(count);
-    const bool consecutive = all && problem_.copies == 1 && runs_.size() <= 3;
-    // A constant in K changes nothing, and without it float32 resolves nearly equal values.
-    const double shift = from     ? from->source->shift
-                         : single ? *std::min_element(to.diagonal.begin(), to.diagonal.end())
-                                  : 0;
-    to.source = {&many_.matrix,
-                 to.places.data(),
-                 count,
-                 (consecutive ? runs_ : to.cuts).data(),
-                 consecutive,
-                 shift,
-                 to.diagonal.data(),
-                 to.ready.data(),
-                 0,
-                 from,
-                 chosen_.data()};
-    to.set.stride = stride_of(size), to.set.single = single, to.has_all = all;
-    return to.set;
-  }
-
   const Problems& problems_;
   const Many& many_;
   Problem problem_;
-  std::vector<Index> places_, runs_, moved_, chosen_;
-  std::vector<double> before_, diagonal_, moves_, change_, values_;
+  ProblemMatrix matrix_;
+  std::vector<Index> moved_, chosen_;
+  std::vector<double> before_, moves_, change_, values_;
   std::vector<std::uint8_t> group_;
-  Copies whole_, other_;
-  const Index* rows_ = nullptr;
-  std::vector<const double*> sources_;
   Index steps_ = 0;
-  double work_ = 0, largest_ = 0;
+  double work_ = 0;
   double drift_ = 0;  // a bound on the float32 rounding in the gradient
   bool negative_curvature_ = false, fresh_ = false, single_ = false;
 };
 
 }  // namespace
-
-// A third is for the float32 matrix of all variables.
-Index scratch_size(Index variables) { return 24 * (room_for(variables) / 16 + 1); }
 
 void solve_many(const Problems& problems, const Many& many, int threads) {
   using Clock = std::chrono::steady_clock;
@@ -401,12 +319,6 @@ void solve_many(const Problems& problems, const Many& many, int threads) {
 
 #include <cstdlib>
 #include <string>
-double TUNE(int i) {
-  static const std::vector<double> t = [] {
-    std::vector<double> t{64, 0.2, 0.6, 0.1, 0.05, 3, 20, 1, 0.7, 0.01, 0.5, 0.5, 0.1, 0.001, 0, 0};
-    for (int i = 0; i < 16; ++i)
-      if (auto* s = getenv(("T" + std::to_string(i)).c_str())) t[i] = atof(s);
-    return t;
-  }();
-  return t[i];
-}
+double TT[24] = {64, 0.5, 0.6, 0.1, 0.002, 3, 20, 1, 0.7, 0.01, 0.5, 1, 0.1, 0.001, 1e6, 192, 0.1, 1e9, 0, 2048};
+double TUNE(int i) { return TT[i]; }
+extern "C" __attribute__((visibility("default"))) double* tunes() { return TT; }

@@ -1,7 +1,7 @@
-// Solves many small problems whose kernel values are stored, each on one thread.
+// Solves many small problems, each on one thread.
 #pragma once
 
-#include "problems.hpp"
+#include "problem_matrix.hpp"
 
 namespace wm {
 
@@ -9,8 +9,7 @@ namespace wm {
 enum class End : std::int8_t { waiting = -1, paused = 0, done = 1 };
 
 struct Many {
-  Blocks matrix;  // k(a, b) is at row places[a] and column places[b]
-  const Index* places;
+  KernelValues values;
   const Index* which;  // the problems, in the order in which to begin them
   Index count;
   double *x, *anchor, *gradient;  // the gradient is that at the anchor, which ends as x
@@ -30,9 +29,6 @@ struct Many {
   double* scratch;  // aligned to cache lines, with `scratch_size` values for each thread
   Index scratch_size;
 };
-
-// The values of scratch memory that a thread needs for problems of up to so many variables.
-Index scratch_size(Index variables);
 
 void solve_many(const Problems& problems, const Many& many, int threads);
 

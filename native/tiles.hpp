@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stored.hpp"
+#include "working_set.hpp"
 
 namespace wm {
 
@@ -49,7 +50,8 @@ WM_DECLARE(
     // out[t] += sum over s of coefficients[s] * k(s, t)
     void sum_tiles(const Tiling& tiling, const double* coefficients, double* out);
     // out[o, t] += sum over s of coefficients[s, o] * k(s, t), for CSR coefficients
-    void scatter_tiles(const Tiling& tiling, const Matrix& coefficients, double* out,
-                       Index stride);)
+    void scatter_tiles(const Tiling& tiling, const Matrix& coefficients, double* out, Index stride);
+    // For dense rows. The caller owns the result, and keeps the rows alive.
+    TileRows * tile_rows(const Tiling& tiling);)
 
 }  // namespace wm

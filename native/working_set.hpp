@@ -3,7 +3,6 @@
 #pragma once
 
 #include "dispatch.hpp"
-#include "matrix.hpp"
 #include "pool.hpp"
 
 namespace wm {
@@ -31,11 +30,16 @@ struct Blocks {
   }
 };
 
-struct WorkingSet;
+// Computes one row at a time of the matrix among some rows of data, in whole vectors.
+struct TileRows {
+  virtual ~TileRows();
+  virtual void write(Index row, void* to) const = 0;
+};
 
-// A larger matrix, whose values less `shift` are copied to a working set's as rows are asked for.
-// Variables after the first `count` have a kernel row of zeros.
+// Where a working set's rows come from as they are asked for: `computed`, or else copied from a
+// larger matrix, less `shift`. Variables after the first `count` have a kernel row of zeros.
 struct Source {
+  const TileRows* computed;
   const Blocks* matrix;
   const Index* places;
   Index count;
@@ -43,11 +47,9 @@ struct Source {
   bool consecutive;   // whether they also count up by one
   double shift;
   const double* diagonal;
-  const void** ready;  // by variable, its copied row or null
-  Index fetched;
-  // If not null, rows are copied from this float32 set of all variables, at the columns `chosen`.
-  const WorkingSet* whole = nullptr;
-  const Index* chosen = nullptr;
+  const void** ready;  // by variable, its row or null
+  Index* owners;       // by slot, the variable. Once `capacity` slots are full, the oldest goes.
+  Index capacity, fetched;
 };
 
 // The rows of `matrix` are padded with finite numbers to a multiple of 64 bytes.
@@ -73,10 +75,7 @@ constexpr double kNegativeCurvature = 1e-5;
 
 // Both update x and the gradient in place.
 WM_DECLARE(Outcome smo(const WorkingSet& set, double goal, Index max_steps);
-           // For a double matrix only.
-           Outcome active_set(const WorkingSet& set, double goal, Index max_steps);
-           // out[c] += sum over r of coefficients[r] * matrix[rows[r], c], for a float matrix.
-           void add_working_rows(const WorkingSet& set, Span rows, const double* coefficients,
-                                 double* out);)
+           // For a double matrix that has room for all its rows.
+           Outcome active_set(const WorkingSet& set, double goal, Index max_steps);)
 
 }  // namespace wm

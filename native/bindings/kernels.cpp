@@ -80,6 +80,8 @@ class Tiles {
     WM_CHOSEN(scatter_tiles)(t, coefficients, out.data(), out.shape(1));
   }
 
+  Tiling whole() const { return tiling({}, {}, false, 1); }
+
  private:
   Tiling tiling(const Picks& sources, const Picks& targets, bool single, int threads) const {
     Tiling tiling{formula_, sources_, targets_, single, threads};
@@ -174,6 +176,7 @@ void bind_kernels(nb::module_& m) {
            "threads"_a, ReleaseGil())
       .def("sum", &Tiles::sum, "sources"_a.none(), "targets"_a.none(), "coefficients"_a, out,
            "single"_a, "threads"_a, ReleaseGil())
+      .def("whole", &Tiles::whole, nb::keep_alive<0, 1>())
       .def("scatter", &Tiles::scatter, "targets"_a.none(), "coefficients"_a, out, "single"_a,
            "threads"_a, ReleaseGil());
   m.def("combine", combine, "matrix"_a, "rows"_a, "coefficients"_a, "columns"_a.none(), out,

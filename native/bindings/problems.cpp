@@ -69,14 +69,24 @@ Blocks blocks_of(const Grid& grid) {
   return blocks;
 }
 
-void solve(const HeldProblems& p, const Grid& blocks, In<Index> places, In<Index> which,
-           Out<double> x, Out<double> anchor, Out<double> gradient, Out<bool> stale, Reals goals,
-           Index max_steps, Index exact_rows, bool recompute, bool single, bool single_sums,
-           double seconds, Out<Index> steps, Out<std::int8_t> ends, Out<bool> negative_curvature,
+void stored_values(KernelValues* self, const Grid& blocks, In<Index> places) {
+  new (self) KernelValues{blocks_of(blocks), places.data(), nullptr, nullptr};
+}
+
+void computed_values(KernelValues* self, const Tiling& tiles, Reals diagonal) {
+  require(!tiles.sources.head->starts && tiles.sources.head == tiles.targets.head &&
+              Index(diagonal.size()) == tiles.sources.head->rows,
+          "rows can be computed only among dense rows");
+  new (self) KernelValues{{}, nullptr, &tiles, diagonal.data()};
+}
+
+void solve(const HeldProblems& p, const KernelValues& values, In<Index> which, Out<double> x,
+           Out<double> anchor, Out<double> gradient, Out<bool> stale, Reals goals, Index max_steps,
+           Index exact_rows, bool recompute, bool single, bool single_sums, double seconds,
+           Out<Index> steps, Out<std::int8_t> ends, Out<bool> negative_curvature,
            Out<double, 2> table, Out<double> scratch, int threads) {
   require(which.size() > 0, "there is no problem to solve");
-  const Many many{blocks_of(blocks),
-                  places.data(),
+  const Many many{values,
                   which.data(),
                   Index(which.size()),
                   x.data(),
@@ -109,14 +119,20 @@ void bind_problems(nb::module_& m) {
   m.attr("TYPICAL_SHARE") = kTypicalShare;
   const auto x = "x"_a.noconvert(), anchor = "anchor"_a.noconvert();
   const auto gradient = "gradient"_a.noconvert(), table = "table"_a.noconvert();
+  nb::class_<Tiling>(m, "Tiling");
+  const auto first = nb::keep_alive<1, 2>();
+  const auto second = nb::keep_alive<1, 3>();
+  nb::class_<KernelValues>(m, "KernelValues")
+      .def("__init__", stored_values, "blocks"_a.noconvert(), "places"_a.noconvert(), first, second)
+      .def("__init__", computed_values, "tiles"_a, "diagonal"_a.noconvert(), first, second);
   nb::class_<HeldProblems>(m, "Problems")
       .def(nb::init<In<Index>, In<Index>, Reals, Reals, In<double, 2>, bool, Reals, Reals>())
       .def("begin", start, "guess"_a.none(), "sums"_a.none(), "ranking"_a.none(), x, anchor,
            gradient, ReleaseGil())
       .def("measure", measure, "number"_a, x, gradient, table, ReleaseGil())
-      .def("solve_many", solve, "blocks"_a.noconvert(), "places"_a, "which"_a, x, anchor, gradient,
-           "stale"_a.noconvert(), "goals"_a, "max_steps"_a, "exact_rows"_a, "recompute"_a,
-           "single"_a, "single_sums"_a, "seconds"_a, "steps"_a.noconvert(), "ends"_a.noconvert(),
+      .def("solve_many", solve, "values"_a, "which"_a, x, anchor, gradient, "stale"_a.noconvert(),
+           "goals"_a, "max_steps"_a, "exact_rows"_a, "recompute"_a, "single"_a, "single_sums"_a,
+           "seconds"_a, "steps"_a.noconvert(), "ends"_a.noconvert(),
            "negative_curvature"_a.noconvert(), table, "scratch"_a.noconvert(), "threads"_a,
            ReleaseGil());
 }

@@ -101,17 +101,18 @@ class DenseTiles {
     }
   }
 
-  // Fills `strip` for `count` sources, rounded up to a multiple of kRows.
+  // Fills `strip` for `count` sources, rounded up to a multiple of Rows.
+  template <int Rows = kRows>
   void arguments(int seat, Index first, Index count, T* strip) const {
     const Measure measure = tiling_.formula.measure;
-    for (Index s = 0; s < count; s += kRows) {
+    for (Index s = 0; s < count; s += Rows) {
       T* out = strip + s * kPanel;
       if (measure == Measure::square) {
-        tile<Measure::square>(panel(seat), first + s, out);
+        tile<Measure::square, Rows>(panel(seat), first + s, out);
       } else if (measure == Measure::absolute) {
-        tile<Measure::absolute>(panel(seat), first + s, out);
+        tile<Measure::absolute, Rows>(panel(seat), first + s, out);
       } else {
-        tile<Measure::dot>(panel(seat), first + s, out);
+        tile<Measure::dot, Rows>(panel(seat), first + s, out);
       }
     }
   }
@@ -135,12 +136,12 @@ class DenseTiles {
     return __builtin_convertvector(__builtin_convertvector(raw, decltype(shift)) - shift, Vec<T>);
   }
 
-  template <Measure M>
+  template <Measure M, int Rows>
   WM_INLINE void tile(const T* packed, Index first, T* out) const {
     const T* sources = sources_ + first * padded_;
     const T* norms = packed + padded_ * kPanel;
-    Vec<T> sums[kRows][NV];
-    WM_UNROLL for (int r = 0; r < kRows; ++r) {
+    Vec<T> sums[Rows][NV];
+    WM_UNROLL for (int r = 0; r < Rows; ++r) {
       WM_UNROLL for (int v = 0; v < NV; ++v) {
         sums[r][v] = M == Measure::dot ? load(norms + v * L) + offsets_[first + r] : Vec<T>{};
       }
@@ -149,7 +150,7 @@ class DenseTiles {
     do {
       Vec<T> column[NV];
       WM_UNROLL for (int v = 0; v < NV; ++v) column[v] = load(packed + k * kPanel + v * L);
-      WM_UNROLL for (int r = 0; r < kRows; ++r) {
+      WM_UNROLL for (int r = 0; r < Rows; ++r) {
         const T value = sources[r * padded_ + k];
         WM_UNROLL for (int v = 0; v < NV; ++v) {
           if constexpr (M == Measure::dot) {
@@ -162,7 +163,7 @@ class DenseTiles {
         }
       }
     } while (++k < width_);
-    WM_UNROLL for (int r = 0; r < kRows; ++r) {
+    WM_UNROLL for (int r = 0; r < Rows; ++r) {
       WM_UNROLL for (int v = 0; v < NV; ++v) {
         store(out + r * kPanel + v * L,
               M == Measure::dot ? sums[r][v] : sums[r][v] * factors_.scale + factors_.offset);

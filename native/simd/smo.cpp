@@ -120,6 +120,7 @@ class Smo {
 
   // Applies a step to the gradient, and finds the next variable to raise on the way.
   WM_INLINE Best<T> update(Index i, Index j, T step) {
+    row(j);  // Fetched later, it could evict the other.
     const T *raised = row(i), *lowered = row(j), *no_rise = no_rise_;
     T* gradient = gradient_;
     Best<T> best;

@@ -2,7 +2,6 @@
 #include "stored.hpp"
 
 #include "transpose.hpp"
-#include "working_rows.hpp"
 
 namespace wm::WM_ISA {
 namespace {
@@ -117,12 +116,6 @@ void combine(const Stored& stored, Span rows, const double* coefficients, Span c
 void add_rows(const double* const* rows, const double* coefficients, Index count, Index size,
               double* out) {
   add_rows_of([=](Index r) { return rows[r]; }, coefficients, count, size, out);
-}
-
-void add_working_rows(const WorkingSet& set, Span rows, const double* coefficients, double* out) {
-  const WorkingRows<float> row(set);
-  add_rows_of([&](Index r) { return row(rows[r]); }, coefficients, rows.size, set.source->count,
-              out);
 }
 
 void gather(const Stored& stored, Span rows, Span columns, const Destination& out, int threads) {

@@ -118,6 +118,49 @@ struct ScatterSink {
   }
 };
 
+// Packs all the targets once, a panel to a seat, so that a single source is worth a sweep.
+template <class T>
+class PackedRows final : public TileRows {
+ public:
+  explicit PackedRows(const Tiling& tiling)
+      : tiling_(tiling),
+        size_(tiling.targets.rows.size),
+        tiles_(tiling_, tiling.sources.rows.size, int(ceil_div(size_, kPanel))) {
+    tiles_.load_sources(0, tiling.sources.rows.size);
+    for (Index t = 0; t < size_; t += kPanel) {
+      tiles_.load_targets(int(t / kPanel), t, lesser(kPanel, size_ - t));
+    }
+  }
+
+  void write(Index row, void* to) const override {
+    const Formula& formula = tiling_.formula;
+    if (formula.link == Link::exp) write(row, static_cast<T*>(to), Exp<T>{});
+    if (formula.link == Link::power) write(row, static_cast<T*>(to), Power<T>{formula.degree});
+    if (formula.link == Link::tanh) write(row, static_cast<T*>(to), Tanh<T>{});
+  }
+
+ private:
+  static constexpr Index kPanel = kLinked * kLanes<T>;
+
+  template <class F>
+  WM_INLINE void write(Index row, T* to, F link) const {
+    for (Index t = 0; t < size_; t += kPanel) {
+      alignas(64) T arguments[kPanel];
+      tiles_.template arguments<1>(int(t / kPanel), row, 1, arguments);
+      Vec<T> values[kLinked];
+      WM_EACH(v, kLinked) values[v] = load(arguments + v * kLanes<T>);
+      link(values);
+      WM_EACH(v, kLinked) {
+        if (t + v * kLanes<T> < size_) store(to + t + v * kLanes<T>, values[v]);
+      }
+    }
+  }
+
+  const Tiling tiling_;
+  const Index size_;
+  DenseTiles<T, kLinked> tiles_;
+};
+
 template <class T, int NV, template <class, int> class Tiles, class Sink>
 void sweep(const Tiling& tiling, const Sink& sink) {
   constexpr Index kPanel = NV * kLanes<T>;
@@ -172,6 +215,11 @@ void sweep_by_type(const Tiling& tiling, const Sink& sink) {
 }
 
 }  // namespace
+
+TileRows* tile_rows(const Tiling& tiling) {
+  if (tiling.single) return new PackedRows<float>(tiling);
+  return new PackedRows<double>(tiling);
+}
 
 void store_tiles(const Tiling& tiling, const Destination& out) {
   sweep_by_type(tiling, StoreSink{out});

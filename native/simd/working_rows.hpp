@@ -1,4 +1,4 @@
-// The rows of a working set's matrix, which may be copied from a larger one when first asked for.
+// The rows of a working set's matrix, which may be copied or computed when first asked for.
 #pragma once
 
 #include "vector.hpp"
@@ -25,13 +25,12 @@ class WorkingRows {
  private:
   __attribute__((noinline)) const T* fetch(Index i) const {
     const Source s = *source_;
-    T* __restrict to = values_ + source_->fetched++ * stride_;
-    const Index count = i < s.count ? s.count : 0;
-    if (s.whole && count) {
-      const T* from = WorkingRows(*s.whole)(s.chosen[i]);
-      for (Index c = 0; c < count; ++c) to[c] = from[s.chosen[c]];
-    }
-    for (const Index* cut = s.cuts; !s.whole && *cut < count; ++cut) {
+    const Index slot = source_->fetched++ % s.capacity, count = i < s.count ? s.count : 0;
+    if (s.fetched >= s.capacity) s.ready[s.owners[slot]] = nullptr;
+    s.owners[slot] = i;
+    T* to = values_ + slot * stride_;
+    if (s.computed && count) s.computed->write(i, to);
+    for (const Index* cut = s.cuts; !s.computed && *cut < count; ++cut) {
       const Index first = cut[0], end = cut[1], origin = s.places[first];
       const double* from = s.matrix->at(s.places[i], origin);
       if (s.consecutive) {

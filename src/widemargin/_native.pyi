@@ -65,6 +65,7 @@ class Tiles:
         single: bool,
         threads: int,
     ) -> None: ...
+    def whole(self) -> Tiling: ...
     def scatter(
         self, targets: _Array | None, coefficients: Matrix, out: _Array, single: bool, threads: int
     ) -> None: ...
@@ -109,6 +110,13 @@ class WorkingSet:
 FIGURES: int
 TYPICAL_SHARE: float
 
+class Tiling: ...
+
+class KernelValues:
+    def __init__(self, values: list[list[_Array]] | Tiling, by_row: _Array, /) -> None: ...
+
+def scratch_size(variables: int, /) -> int: ...
+
 class Problems:
     def __init__(
         self,
@@ -134,8 +142,7 @@ class Problems:
     def measure(self, number: int, x: _Array, gradient: _Array, table: _Array) -> None: ...
     def solve_many(
         self,
-        blocks: list[list[_Array]],
-        places: _Array,
+        values: KernelValues,
         which: _Array,
         x: _Array,
         anchor: _Array,
@@ -146,11 +153,13 @@ class Problems:
         exact_rows: int,
         recompute: bool,
         single: bool,
+        single_sums: bool,
         seconds: float,
         steps: _Array,
         ends: _Array,
         negative_curvature: _Array,
         table: _Array,
+        scratch: _Array,
         threads: int,
     ) -> None: ...
 

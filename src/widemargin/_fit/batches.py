@@ -11,9 +11,9 @@ from widemargin._data.dataset import Dataset
 from widemargin._data.ragged import Ragged
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.cached import with_cache
-from widemargin._gram.gram import Gram
+from widemargin._gram.gram import Gram, slices
 from widemargin._gram.linear import LinearGram
-from widemargin._gram.squares import Bands
+from widemargin._gram.squares import Bands, Squares
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime import memory, threads
 from widemargin._solvers.control import Settings
@@ -30,6 +30,8 @@ _LINEAR = 768
 # The rows of a band: enough to hide a batch's cost in Python, few enough for its matrix to stay
 # near the last-level cache.
 _BAND_ROWS = 1024
+
+_STORED, _ENTRIES = 512, 1 << 14
 
 # Bytes per squared row of the largest small problem: its batch's matrix and the solver's copies.
 _BYTES = 32
@@ -121,6 +123,10 @@ def _jobs(data: Dataset, gram: Gram, budget: int, most: int, wanted: Mask | None
     if len(small) == 0:
         return
     classes, band = _bands(sizes, most if len(rows) == 1 else min(_BAND_ROWS, most // 2))
+    if gram.native and not isinstance(gram, Squares) and rows[small].mean() > _STORED:
+        for part in slices(len(small), _ENTRIES // rows[small].max()):
+            yield _Job(small[part], float((rows[small[part]] ** 2).sum()), lambda: gram)
+        return
     bands = Bands(gram, data.members, classes, budget // 2)
     ends = band[earlier[small]], band[later[small]]
     keys = np.minimum(*ends) * len(classes) + np.maximum(*ends)

@@ -19,7 +19,7 @@ from widemargin._solvers.problems import Solutions
 from widemargin._types import Indices, Mask
 
 # Held-out scores whose sigmoids are fitted together: their arrays stay in the cache.
-_ENTRIES = 1 << 15
+_ENTRIES = 1 << 16
 
 
 class Pairwise:

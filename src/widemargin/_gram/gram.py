@@ -55,6 +55,11 @@ class Gram(ABC):
         raise TypeError(f"A {type(self).__name__} says nothing about other rows.")
 
     @property
+    def native(self) -> _native.KernelValues | None:
+        """The values for the solver of small problems, if all are stored or each is cheap."""
+        return None
+
+    @property
     def features(self) -> NumericRows | None:
         """Under the linear kernel, the sources in the form that is fastest to solve for w on."""
         return None

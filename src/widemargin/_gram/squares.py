@@ -17,11 +17,15 @@ from widemargin._types import Array, Floats, Indices, Precision
 
 
 class Squares(WholeGram):
-    """Holds k(a, b) at ``np.block(blocks)[places[a], places[b]]``: one block, or two by two."""
+    """Holds k(a, b) at ``np.block(blocks)``, by their places in `rows`: one block, or four."""
 
     def __init__(self, inner: Gram, rows: Indices, blocks: list[list[Floats]]) -> None:
         super().__init__(inner, rows, np.float64)
-        self.blocks, self.places = blocks, self._column
+        self.blocks = blocks
+
+    @cached_property
+    def native(self) -> _native.KernelValues:
+        return _native.KernelValues(self.blocks, self._column)
 
     @classmethod
     def among(cls, inner: Gram, rows: Indices) -> Self:

@@ -22,6 +22,9 @@ _CALL_WORK = 4e9
 # The multiply-adds that a link function is worth.
 _LINK_COST = 12
 
+# Up to this cost, a row is computed faster than it is fetched from beyond the caches.
+_CHEAP = 48
+
 # Matching rare columns costs a call as much as several hundred sources do.
 _MATCHED_BATCH = 1024
 
@@ -83,6 +86,11 @@ class TiledGram(Gram):
         self._tiles = _native.Tiles(
             f.measure, f.link, f.scale, f.offset, f.degree, self._shift, counted, *sides
         )
+
+    @property
+    def native(self) -> _native.KernelValues | None:
+        cheap = self._layout.frequent is None and self.cost <= _CHEAP and self.fastest is np.float32
+        return _native.KernelValues(self._tiles.whole(), self.diagonal()) if cheap else None
 
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None

@@ -1,4 +1,4 @@
-"""Small problems, many to a native call, each on its stored float64 matrix.
+"""Small problems, many to a native call, on kernel values that are stored or cheap.
 
 The threads of a call claim whole problems. Each runs SMO on working sets, turns to the active-set
 method if that is slow, and returns its measures. They are judged here, and those that miss their
@@ -11,7 +11,6 @@ import numpy as np
 
 from widemargin import _native
 from widemargin._gram.expression import Definiteness
-from widemargin._gram.squares import Squares
 from widemargin._runtime import threads
 from widemargin._runtime.memory import aligned_rows
 from widemargin._solvers.iterates import Iterates, Optimality
@@ -34,7 +33,7 @@ _DRIFT = 64
 _FINEST = 1e-6
 
 
-def solve_small(iterates: Iterates, squares: Squares) -> Indices:
+def solve_small(iterates: Iterates, values: _native.KernelValues) -> Indices:
     """Solve a batch, and return the problems that rounding keeps from their tolerance."""
     problems, settings, steps = iterates.problems, iterates.settings, iterates.steps
     sizes, control = problems.subsets.sizes, settings.control
@@ -49,8 +48,7 @@ def solve_small(iterates: Iterates, squares: Squares) -> Indices:
     while len(pending):
         halt = control.check(int(steps[pending].max()), error, float(goals[pending[0]]))
         iterates.native.solve_many(
-            squares.blocks,
-            squares.places,
+            values,
             pending,
             iterates.x,
             iterates.anchor,
