@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
-double TUNE(int);
 namespace wm {
 namespace {
 
 // Computed float32 rows are kept up to this many values: beyond the caches, fetching one again
 // costs more than computing it.
-#define kKeptValues Index(TUNE(14))
-constexpr Index kFewestKept = 4;
+constexpr Index kKeptValues = 1 << 20;
 
 // The stride of a working set's rows: whole cache lines, and an odd number of them.
 Index stride_of(Index size) { return ((size + 15) / 16 | 1) * 16; }
@@ -19,7 +17,10 @@ Index stride_of(Index size) { return ((size + 15) / 16 | 1) * 16; }
 
 TileRows::~TileRows() = default;
 
-Index scratch_size(Index variables) { return 2 * (variables + 1) * stride_of(variables + 1); }
+Index scratch_size(const KernelValues& values, Index variables) {
+  if (values.tiles) variables = std::min(variables, kMostComputed);
+  return 2 * (variables + 1) * stride_of(variables + 1);
+}
 
 void ProblemMatrix::open(const Problem& problem) {
   const Index count = problem.variables.size / problem.copies;
@@ -56,7 +57,7 @@ void ProblemMatrix::prepare(Copies& to, const std::vector<Index>& chosen, bool s
     if (c > 0 && (to.places[c] < split) != (to.places[c - 1] < split)) to.cuts.push_back(c);
   }
   to.cuts.push_back(count);
-  to.owners.resize(computed() && single ? std::min(size, kFewestKept + kKeptValues / size) : size);
+  to.owners.resize(computed() && single ? std::min(size, kKeptValues / size) : size);
   const Span places{to.places.data(), count};
   if (computed()) to.tile_rows.reset(WM_CHOSEN(tile_rows)(tiling(places, places, single)));
   Source& s = to.source;
@@ -75,7 +76,9 @@ void ProblemMatrix::compute_the_free(Copies& to, const std::vector<Index>& chose
   const Variables& v = problem_->variables;
   Source& s = to.source;
   const Index first = s.fetched, stride = stride_of(to.ready.size()), bytes = to.single ? 4 : 8;
-  const auto slot = [&](Index k) { return reinterpret_cast<char*>(to.memory) + k * stride * bytes; };
+  const auto slot = [&](Index k) {
+    return reinterpret_cast<char*>(to.memory) + k * stride * bytes;
+  };
   sources_.clear();
   for (Index c = 0; c < s.count && s.fetched < s.capacity; ++c) {
     const Index i = chosen[c];
@@ -85,7 +88,8 @@ void ProblemMatrix::compute_the_free(Copies& to, const std::vector<Index>& chose
     sources_.push_back(s.places[c]);
   }
   const Span rows{sources_.data(), Index(sources_.size())};
-  WM_CHOSEN(store_tiles)(tiling(rows, {s.places, s.count}, to.single), {slot(first), stride, {nullptr, rows.size}});
+  WM_CHOSEN(store_tiles)(tiling(rows, {s.places, s.count}, to.single),
+                         {slot(first), stride, {nullptr, rows.size}});
 }
 
 void ProblemMatrix::multiply(const Index* moved, const double* moves, Index count, bool single,

@@ -17,8 +17,11 @@ struct KernelValues {
   const double* diagonal;  // by row, for tiles
 };
 
+// The most variables in a working set whose rows are computed.
+constexpr Index kMostComputed = 2048;
+
 // The values of scratch memory that a thread needs for problems of up to so many variables.
-Index scratch_size(Index variables);
+Index scratch_size(const KernelValues& values, Index variables);
 
 class ProblemMatrix {
  public:

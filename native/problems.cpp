@@ -18,7 +18,9 @@ constexpr double kBoundTolerance = 1e-13;
 // A guess within this share of its bound was at the bound before it was scaled.
 constexpr double kScaledBound = 1e-9;
 
-double end_of(double bound, double heading) { return (heading > 0) == (bound > 0) ? bound + 0.0 : 0; }
+double end_of(double bound, double heading) {
+  return (heading > 0) == (bound > 0) ? bound + 0.0 : 0;
+}
 
 // Moves one variable after another to its bound, until they have gained `missing` together.
 void fill_in_order(const std::vector<Index>& order, const double* bound, double missing,
@@ -57,7 +59,8 @@ void restore_sum(const Problems& p, Index number, int group, const double* ranki
       const bool zero = x[i] == 0, full = x[i] == p.bound[i];
       order[count] = i, count += member(i) & (role == 2 * zero + (full & !zero));
     }
-    for (Index k = before; k < count; ++k) room += std::abs(end_of(p.bound[order[k]], missing) - x[order[k]]);
+    for (Index k = before; k < count; ++k)
+      room += std::abs(end_of(p.bound[order[k]], missing) - x[order[k]]);
   }
   order.resize(count);
   if (ranking) {

@@ -1,5 +1,5 @@
-// A round copies a working set's matrix as its rows are asked for, solves it, and brings the whole
-// gradient up to date in float64. So SMO may run in float32, and no rounding of its own lasts.
+// A round chooses a working set, solves it by SMO or the active-set method, and brings the whole
+// gradient up to date. SMO may run in float32, and its rounding lasts only where the caller allows.
 #include "small.hpp"
 
 #include <algorithm>
@@ -11,21 +11,6 @@
 #include <new>
 
 #include "selection.hpp"
-#include "stored.hpp"
-
-double TUNE(int);
-#include <cstdio>
-struct St {
-  double a[10] = {};
-  ~St() {
-    if (getenv("ST"))
-      fprintf(stderr,
-              "n %.0f rounds %.1f as %.2f | per problem k: fetch %.0f gather %.0f comb %.0f smo "
-              "%.0f steps %.0f as-work %.0f\n",
-              a[0], a[1] / a[0], a[7] / a[0], a[2] / a[0] / 1e3, a[3] / a[0] / 1e3,
-              a[4] / a[0] / 1e3, a[5] / a[0] / 1e3, a[6] / a[0], a[8] / a[0] / 1e3);
-  }
-} ST;
 
 namespace wm {
 namespace {
@@ -33,23 +18,38 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Up to this many variables, the working set is all of them.
-#define kWhole TUNE(0)
+constexpr Index kWhole = 64;
 
-// A variable at a bound stays while its KKT slack is within this many violations.
-#define kKeep TUNE(1)
+// A variable at a bound stays while its KKT slack is within this many violations: under SMO, and
+// under the active-set method, which moves the gradient more.
+constexpr double kKeep = 0.5, kActiveSetKeep = 1;
 
 // Shrinking pays once at most this share of the variables is left.
-#define kShrunkShare TUNE(2)
+constexpr double kShrunkShare = 0.6;
 
-// A round lowers the violation by this factor: on all variables, and on fewer.
-#define kWholeGain TUNE(3)
-#define kShrunkGain TUNE(4)
+// While more than this share is left, a first round tries so many iterations per variable on all.
+// Most problems end there, and folds then share the rows that it copies.
+constexpr double kTrialShare = 0.3, kTrialSteps = 3;
+
+// Where each column costs much, a working set has the free variables and this many violators.
+constexpr Index kViolators = 224;
+
+// With more free variables, the large solver's neighbourhoods and conjugate steps are faster.
+constexpr Index kMostFree = 1200;
+static_assert(kMostFree + kViolators <= kMostComputed);
+
+// A round lowers the violation by this factor: as a rule, on a set that holds all that are near to
+// violating, and by the active-set method.
+constexpr double kGain = 0.1, kShrunkGain = 0.002, kActiveSetGain = 0.01;
+
+// A working set aims this far inside the goal, since the other variables are not in its measure.
+constexpr double kShrunkGoal = 0.7;
 
 // SMO iterations per variable of a working set after which the active-set method is tried.
-#define kFirstSteps TUNE(5)
+constexpr double kFirstSteps = 20;
 
-// Factoring f free variables costs about f^3 / (this x the working set) SMO iterations.
-#define kFactoringSpeed TUNE(6)
+// On f free variables, that method costs about f^3 / (this x the working set) SMO iterations.
+constexpr double kActiveSetSpeed = 20;
 
 // float32 is used only while gradients, bounds and kernel values stay this far inside its range.
 constexpr double kSingleRange = 1e10;
@@ -63,6 +63,12 @@ constexpr int kPatience = 6;
 // Multiply-adds after which a problem pauses: a fraction of a second.
 constexpr double kTurnWork = 1e9;
 
+// What a round aimed at, whether it got there, and whether SMO is too slow to go on with.
+struct Round {
+  double aim;
+  bool reached, slow;
+};
+
 // One thread's memory, which it keeps from problem to problem.
 class SmallSolver {
  public:
@@ -71,15 +77,14 @@ class SmallSolver {
 
   void solve(Index number) {
     open(number);
-    ST.a[0]++;
     const Variables& v = problem_.variables;
     double* anchor = many_.anchor + problems_.first(number);
     fresh_ = false;
     single_ = many_.single && v.size > kWhole && fits_single();
     update_gradient(anchor, many_.stale[number], many_.recompute ? 0 : many_.goals[number]);
     const bool exact = v.size <= many_.exact_rows * problem_.copies;
-    bool done = descend(many_.goals[number], anchor);
-    if (done && exact && steps_ < many_.max_steps) {
+    const End end = descend(many_.goals[number], anchor);
+    if (end == End::done && exact && steps_ < many_.max_steps) {
       choose_all();
       solve_working_set(false, problem_.measure().noise, 10 * v.size + 100);
     }
@@ -90,7 +95,7 @@ class SmallSolver {
     many_.stale[number] = false;
     many_.steps[number] = steps_;
     many_.negative_curvature[number] |= negative_curvature_;
-    many_.ends[number] = done ? End::done : End::paused;
+    many_.ends[number] = end;
   }
 
  private:
@@ -101,7 +106,8 @@ class SmallSolver {
   }
 
   // Adds K (x - anchor) to the gradient, or computes it `afresh`, and moves the anchor to x.
-  // Returns by how much the objective fell. Float32 values serve if they cannot blur `aim`.
+  // Returns by how much the objective fell. Float32 values serve if they cannot blur `aim`:
+  // those that SMO has summed already, if it has `searched` all the variables.
   double update_gradient(double* anchor, bool afresh, double aim, bool searched = false) {
     const Variables& v = problem_.variables;
     double earlier = 0;
@@ -129,7 +135,6 @@ class SmallSolver {
       matrix_.multiply(moved_.data(), moves_.data(), count, single, change_.data());
     }
     work_ += double(count) * n_rows;
-    ST.a[4] += double(count) * n_rows;
     return earlier + WM_CHOSEN(apply_change)(v, change_.data(), twice, anchor);
   }
 
@@ -143,57 +148,70 @@ class SmallSolver {
     return true;
   }
 
-  // Returns whether it ended by its own rule: at the goal, or for want of progress.
-  bool descend(double goal, double* anchor) {
+  // It is done at the goal, or for want of progress.
+  End descend(double goal, double* anchor) {
     const Variables& v = problem_.variables;
-    const double eager = TUNE(11) * v.size;
     double lowest = kInfinity;
-    for (int idle = 0, round = 0, slow = false; idle < kPatience; ++round) {
+    bool first = true, slow = false;
+    for (int idle = 0; idle < kPatience; first = false) {
       const Extremes ends = extremes_of(v, problem_.constraints == 0);
       const double violation = violation_of(ends);
-      if (!(violation > goal) && many_.recompute && drift_ > 0) {
+      if (!(violation > goal)) {
+        if (!many_.recompute || drift_ == 0) break;
         update_gradient(anchor, true, 0);
         continue;
       }
-      if (!(violation > goal)) return true;
-      if (steps_ >= many_.max_steps || work_ > kTurnWork) return false;
-      double free = choose(ends, violation, slow ? TUNE(7) : kKeep), aim = goal;
-      const double most = matrix_.computed() ? TUNE(15) : TUNE(17);
-      const bool trial = round == 0 && single_ && (!matrix_.computed() || (!many_.recompute && v.size < TUNE(19))) && chosen_.size() > TUNE(12) * v.size;
-      const bool capped = !trial && !slow && chosen_.size() > free + most;
-      if (capped) {
-        moved_.clear();
-        for (const Index i : chosen_) if (v.lower[i] < v.x[i] && v.x[i] < v.upper[i]) moved_.push_back(i);
-        Extremes wide = ends;
-        for (auto& end : wide) end[0] -= TUNE(18) * violation, end[1] += TUNE(18) * violation;
-        chosen_ = select_working_set(v, wide, moved_.data(), free, free + most);
-      }
-      if (trial) choose_all();
-      const double size = chosen_.size();
-      bool reached = false;
-      if (slow) {
-        solve_working_set(false, std::max(goal / 2, TUNE(9) * violation),
-                          std::min(4 * size + 100, kTurnWork / (size * (3 * free + 100))));
-      } else if (trial) {
-        reached = solve_working_set(true, aim, eager, true);
-      } else {
-        const double share = capped ? TUNE(16) : size < v.size ? kShrunkGain : v.size > kWhole ? kWholeGain : 0;
-        aim = std::max(size < v.size ? goal * TUNE(8) : goal, share * violation);
-        const double steps = kFirstSteps * size + free * free * free / (kFactoringSpeed * size);
-        reached = solve_working_set(true, aim, std::min(steps, kTurnWork / size), single_);
-        slow = !reached && free > 0 &&
-               steps > TUNE(10) * std::pow(count_free(), 3) / (kFactoringSpeed * size);
-      }
-      const bool afresh = many_.recompute && reached && aim <= goal;
-      const double blur = slow ? 0 : many_.recompute ? std::max(aim, TUNE(13) * violation) : goal;
-      const double gain = update_gradient(anchor, afresh, blur, single_ && size == v.size && !slow);
+      if (steps_ >= many_.max_steps || work_ > kTurnWork) return End::paused;
+      shrink(ends, (slow ? kActiveSetKeep : kKeep) * violation);
+      const bool long_rows = matrix_.computed() && v.size > kMostComputed;
+      if (long_rows && Index(free_.size()) > kMostFree) return End::large;
+      // A fit that is kept has no folds to share computed rows with.
+      const bool shares = !matrix_.computed() || !(long_rows || many_.recompute);
+      const bool trial = first && single_ && shares && chosen_.size() > kTrialShare * v.size;
+      const Round round = slow    ? active_set_round(ends, goal)
+                          : trial ? trial_round(goal)
+                                  : smo_round(ends, goal);
+      const double blur = many_.recompute ? std::max(round.aim, kShrunkGain * violation) : goal;
+      const bool afresh = many_.recompute && round.reached && round.aim <= goal && !slow;
+      slow = slow || round.slow;
+      const bool searched = single_ && Index(chosen_.size()) == v.size;
+      const double gain = update_gradient(anchor, afresh, slow ? 0 : blur, searched);
       const bool progress = violation < 0.9 * lowest || gain > objective_noise();
       single_ = single_ && gain > 0 && progress;
       idle = progress ? 0 : idle + 1;
       slow = slow || idle > 2;
       lowest = std::min(lowest, violation);
     }
-    return true;
+    return End::done;
+  }
+
+  Round trial_round(double goal) {
+    choose_all();
+    return {goal, solve_working_set(true, goal, kTrialSteps * chosen_.size(), true), false};
+  }
+
+  Round smo_round(const Extremes& ends, double goal) {
+    const bool cut = matrix_.computed() && cut_to_violators(ends, 0);
+    const double size = chosen_.size(), all = problem_.variables.size;
+    const double gain = size < all && !cut ? kShrunkGain : all > kWhole ? kGain : 0;
+    const double aim = std::max(size < all ? kShrunkGoal * goal : goal, gain * violation_of(ends));
+    const auto active_set_cost = [&] {
+      return std::pow(free_.size(), 3) / (kActiveSetSpeed * size);
+    };
+    const double steps = kFirstSteps * size + active_set_cost();
+    if (solve_working_set(true, aim, std::min(steps, kTurnWork / size), single_))
+      return {aim, true, false};
+    const bool had_free = !free_.empty();
+    find_free();
+    return {aim, false, had_free && 2 * steps > active_set_cost()};
+  }
+
+  Round active_set_round(const Extremes& ends, double goal) {
+    const double violation = violation_of(ends);
+    cut_to_violators(ends, kActiveSetKeep * violation);
+    const double size = chosen_.size(), aim = std::max(goal / 2, kActiveSetGain * violation);
+    const double steps = std::min(4 * size + 100, kTurnWork / (size * (3 * free_.size() + 100)));
+    return {aim, solve_working_set(false, aim, steps), true};
   }
 
   double objective_noise() const {
@@ -201,11 +219,13 @@ class SmallSolver {
     return figures.noise * figures.mass;
   }
 
-  double count_free() const {
+  void find_free() {
     const Variables& v = problem_.variables;
-    Index free = 0;
-    for (const Index i : chosen_) free += (v.lower[i] < v.x[i]) & (v.x[i] < v.upper[i]);
-    return free;
+    Index count = 0;
+    free_.resize(chosen_.size() + 1);
+    for (const Index i : chosen_)
+      free_[count] = i, count += (v.lower[i] < v.x[i]) & (v.x[i] < v.upper[i]);
+    free_.resize(count);
   }
 
   bool fits_single() const {
@@ -224,8 +244,8 @@ class SmallSolver {
     for (std::size_t i = 0; i < chosen_.size(); ++i) chosen_[i] = i;
   }
 
-  // Shrinks to the variables that are free or near to violating. Returns how many are free.
-  double choose(const Extremes& ends, double violation, double keep) {
+  // Chooses the variables that are free or within `reach` of violating, or else all.
+  void shrink(const Extremes& ends, double reach) {
     const Variables& v = problem_.variables;
     const bool constrained = problem_.constraints > 0;
     const double first = constrained ? middle_of(ends[0]) : 0, second = middle_of(ends[1]);
@@ -233,10 +253,19 @@ class SmallSolver {
     change_.resize(v.size), chosen_.resize(v.size + 1);
     WM_CHOSEN(find_kkt_slack)(v, middles, change_.data());
     Index count = 0;
-    for (Index i = 0; i < v.size; ++i) chosen_[count] = i, count += change_[i] <= keep * violation;
+    for (Index i = 0; i < v.size; ++i) chosen_[count] = i, count += change_[i] <= reach;
     chosen_.resize(count);
+    find_free();
     if (v.size <= kWhole || count > kShrunkShare * v.size) choose_all();
-    return count_free();
+  }
+
+  // Keeps the free variables and the worst of the others. Returns whether any were left out.
+  bool cut_to_violators(Extremes ends, double reach) {
+    const Index free = free_.size();
+    if (Index(chosen_.size()) <= free + kViolators) return false;
+    for (auto& [low, high] : ends) low -= reach, high += reach;
+    chosen_ = select_working_set(problem_.variables, ends, free_.data(), free, free + kViolators);
+    return true;
   }
 
   // Runs SMO or the active-set method on the chosen variables, and returns whether it met `goal`.
@@ -261,15 +290,11 @@ class SmallSolver {
     before_.assign(gradient, gradient + count);
     WorkingSet set = matrix_.among(chosen_, single);
     set.variables = {size, x, gradient, lower, upper, v.group ? group_.data() : nullptr};
-    Source& source = *set.source;
     const Index allowed = std::min<Index>(Index(max_steps) + 1, many_.max_steps - steps_);
     const Outcome outcome = (smo ? WM_CHOSEN(smo) : WM_CHOSEN(active_set))(set, goal, allowed);
     for (Index c = 0; c < count; ++c) v.x[chosen_[c]] = x[c];
-    ST.a[smo ? 1 : 7]++;
-    ST.a[smo ? 5 : 8] += double(outcome.steps) * size * (smo ? 1 : source.fetched);
-    ST.a[6] += outcome.steps;
     steps_ += outcome.steps, negative_curvature_ |= outcome.negative_curvature && !single;
-    work_ += double(outcome.steps + 1) * size * (smo ? 2 : 10 + count_free());
+    work_ += double(outcome.steps + 1) * size * (smo ? 2 : 10 + free_.size());
     return outcome.reached;
   }
 
@@ -277,7 +302,7 @@ class SmallSolver {
   const Many& many_;
   Problem problem_;
   ProblemMatrix matrix_;
-  std::vector<Index> moved_, chosen_;
+  std::vector<Index> moved_, chosen_, free_;
   std::vector<double> before_, moves_, change_, values_;
   std::vector<std::uint8_t> group_;
   Index steps_ = 0;
@@ -316,9 +341,3 @@ void solve_many(const Problems& problems, const Many& many, int threads) {
 }
 
 }  // namespace wm
-
-#include <cstdlib>
-#include <string>
-double TT[24] = {64, 0.5, 0.6, 0.1, 0.002, 3, 20, 1, 0.7, 0.01, 0.5, 1, 0.1, 0.001, 1e6, 192, 0.1, 1e9, 0, 2048};
-double TUNE(int i) { return TT[i]; }
-extern "C" __attribute__((visibility("default"))) double* tunes() { return TT; }

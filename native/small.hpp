@@ -5,8 +5,9 @@
 
 namespace wm {
 
-// How a problem's turn ended: before it began, at a limit on its work, or by its own rule.
-enum class End : std::int8_t { waiting = -1, paused = 0, done = 1 };
+// How a problem's turn ended: before it began, at a limit on its work, by its own rule, or because
+// it suits the large solver.
+enum class End : std::int8_t { waiting = -1, paused = 0, done = 1, large = 2 };
 
 struct Many {
   KernelValues values;

@@ -107,7 +107,8 @@ void solve(const HeldProblems& p, const KernelValues& values, In<Index> which, O
                   scratch.data(),
                   Index(scratch.size()) / threads / 8 * 8};
   for (Index k = 0; k < many.count; ++k)
-    require(scratch_size(p.size(many.which[k])) <= many.scratch_size, "scratch is too small");
+    require(scratch_size(values, p.size(many.which[k])) <= many.scratch_size,
+            "scratch is too small");
   solve_many(p, many, threads);
 }
 
@@ -115,7 +116,6 @@ void solve(const HeldProblems& p, const KernelValues& values, In<Index> which, O
 
 void bind_problems(nb::module_& m) {
   m.attr("FIGURES") = sizeof(Figures) / sizeof(double);
-  m.def("scratch_size", scratch_size);
   m.attr("TYPICAL_SHARE") = kTypicalShare;
   const auto x = "x"_a.noconvert(), anchor = "anchor"_a.noconvert();
   const auto gradient = "gradient"_a.noconvert(), table = "table"_a.noconvert();
@@ -124,7 +124,8 @@ void bind_problems(nb::module_& m) {
   const auto second = nb::keep_alive<1, 3>();
   nb::class_<KernelValues>(m, "KernelValues")
       .def("__init__", stored_values, "blocks"_a.noconvert(), "places"_a.noconvert(), first, second)
-      .def("__init__", computed_values, "tiles"_a, "diagonal"_a.noconvert(), first, second);
+      .def("__init__", computed_values, "tiles"_a, "diagonal"_a.noconvert(), first, second)
+      .def("scratch_size", scratch_size);
   nb::class_<HeldProblems>(m, "Problems")
       .def(nb::init<In<Index>, In<Index>, Reals, Reals, In<double, 2>, bool, Reals, Reals>())
       .def("begin", start, "guess"_a.none(), "sums"_a.none(), "ranking"_a.none(), x, anchor,

@@ -31,6 +31,8 @@ _LINEAR = 768
 # near the last-level cache.
 _BAND_ROWS = 1024
 
+# Cheap values are stored only for pairs of up to this many rows, and larger ones are solved so
+# many entries at a time.
 _STORED, _ENTRIES = 512, 1 << 14
 
 # Bytes per squared row of the largest small problem: its batch's matrix and the solver's copies.

@@ -32,7 +32,7 @@ def with_cache(gram: Gram, rows: Indices, budget: int, fits: int = 1) -> Gram:
     `fits` is the number of problems that will be solved on all of these rows. What is stored
     already stays as it is.
     """
-    if isinstance(gram, StoringGram):
+    if isinstance(gram, StoringGram) or gram.native:
         return gram
     if isinstance(gram, Combined) and (
         partly := gram.storing(lambda part: with_cache(part, rows, budget, fits))

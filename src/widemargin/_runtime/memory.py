@@ -53,7 +53,7 @@ def recycling(budget: int) -> Iterator[None]:
 
 def _bytes(count: int) -> Array:
     size = 1 << int(count).bit_length()
-    if not _LEAST_RECYCLED <= size <= min(_rooms, default=0):
+    if not _LEAST_RECYCLED <= size <= max(_rooms, default=0):
         return np.empty(count, np.uint8)
     try:
         memory = _spare[size].pop()
@@ -66,7 +66,7 @@ def _bytes(count: int) -> Array:
 
 def _take_back(memory: Array) -> None:
     held = sum(size * len(arrays) for size, arrays in list(_spare.items()))
-    if held + len(memory) <= min(_rooms, default=0):
+    if held + len(memory) <= max(_rooms, default=0):
         _spare.setdefault(len(memory), []).append(memory)
 
 

@@ -23,6 +23,9 @@ SMALL_ROWS = 256
 # Ever finer goals after which a problem is left to the large solver.
 _ATTEMPTS = 6
 
+# The end of a problem that has many rows, and turns out to have many free variables too.
+_FOR_THE_LARGE = 2
+
 # A call starts no further problem after this many seconds, so that Ctrl-C and max_time are heard.
 _CALL_SECONDS = 0.1
 
@@ -34,7 +37,7 @@ _FINEST = 1e-6
 
 
 def solve_small(iterates: Iterates, values: _native.KernelValues) -> Indices:
-    """Solve a batch, and return the problems that rounding keeps from their tolerance."""
+    """Solve a batch, and return the problems that are left to the large solver."""
     problems, settings, steps = iterates.problems, iterates.settings, iterates.steps
     sizes, control = problems.subsets.sizes, settings.control
     goals = np.zeros(len(sizes)) + AIM * problems.tolerance.kkt
@@ -43,7 +46,7 @@ def solve_small(iterates: Iterates, values: _native.KernelValues) -> Indices:
     stale, iterates.step_length = iterates.step_length > 0, np.zeros(len(sizes))
     pending, error = np.argsort(-sizes, kind="stable"), 1.0
     workers = min(threads.current(), len(sizes))
-    room = workers * _native.scratch_size(problems.copies * int(sizes.max()))
+    room = workers * values.scratch_size(problems.copies * int(sizes.max()))
     scratch = aligned_rows(1, room, np.float64)[0]
     while len(pending):
         halt = control.check(int(steps[pending].max()), error, float(goals[pending[0]]))
@@ -79,7 +82,8 @@ def solve_small(iterates: Iterates, values: _native.KernelValues) -> Indices:
             goals[ran] = np.where(
                 ended, np.fmin(goals[ran], tolerance.next_goal(found)), goals[ran]
             )
-            attempts[ran] += ended
+            attempts[ran] += np.where(ends[ran] == _FOR_THE_LARGE, _ATTEMPTS, ended)
+            iterates.step_length[ran[ends[ran] == _FOR_THE_LARGE]] = np.inf
             iterates.status[ran[missed & (steps[ran] >= control.max_iter)]] = MAX_ITER
         unsettled = ran[iterates.status[ran] == STOPPED]
         if halt:

@@ -10,7 +10,8 @@ from widemargin._solvers.problems import Problems, Solutions
 from widemargin._solvers.small import SMALL_ROWS, solve_small
 from widemargin._solvers.smo.decomposition import solve_large
 
-COMPUTED_ROWS = 3200
+# Where values are cheap, the most rows of a small problem: one that is alone, and one of several.
+_ALONE, _TOGETHER = 2048, 8192
 
 
 def solve(
@@ -18,22 +19,15 @@ def solve(
 ) -> Solutions:
     """Solve each problem, or say why not.
 
-    The problems are small if the Gram holds their `Squares`. Each starts from a feasible point
-    near the coefficients of `start`, whose sums save computing its gradient.
+    The problems are small if the Gram holds their `Squares`, or if its values are cheap. Each
+    starts from a feasible point near `start`, whose sums save computing its gradient.
     """
     subsets, ranking = problems.subsets, problems.ranking
     if len(subsets) == 1 and len(subsets.values) <= SMALL_ROWS and not isinstance(gram, Squares):
         gram = Squares.among(gram, subsets.values)
-    values = (
-        gram.native if isinstance(gram, Squares) or subsets.sizes.max() <= COMPUTED_ROWS else None
-    )
-    if (
-        not values
-        and len(subsets) == 1
-        and start is None
-        and ranking is None
-        and problems.totals.any()
-    ):
+    most = _ALONE if len(subsets) == 1 else _TOGETHER
+    values = gram.native if isinstance(gram, Squares) or subsets.sizes.max() <= most else None
+    if not values and len(subsets) == 1 and start is ranking is None and problems.totals.any():
         ranking = initial_ranking(problems, gram)
     iterates = Iterates(problems, gram, settings, start, ranking if start is None else None)
     left = solve_small(iterates, values) if values else np.arange(len(subsets))

@@ -1,5 +1,6 @@
 """One kernel on all folds and values of C: each batch's kernel values serve them all."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram, slices
 from widemargin._gram.squares import Squares
 from widemargin._model.pairs import class_pairs, pairs_of_classes
+from widemargin._runtime.memory import aligned_rows
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Solutions
 from widemargin._solvers.tolerance import INDEFINITE, MAX_TIME, OPTIMAL, STATUSES
@@ -54,7 +56,9 @@ class Paths:
     def __init__(self, data: Dataset, gram: Gram, weights: Floats, Cs: Floats) -> None:
         self.data, self.gram, self.weights, self.Cs = data, gram, weights, Cs
         others = max(1, data.n_classes - 1)
-        self._coefficients = np.zeros((len(Cs), len(weights), others, len(data.rows)))
+        self._shape = len(weights), others, len(data.rows)
+        self._table = aligned_rows(len(Cs), size := math.prod(self._shape), np.float64)[:, :size]
+        self._table[:] = 0
         self._intercepts = np.zeros((len(Cs), len(weights), data.n_pairs))
         self._reached = np.zeros(data.n_pairs, np.intp)
         if data.n_classes > 1:  # A class without rows has no pairs to solve.
@@ -69,8 +73,7 @@ class Paths:
         `visit(c, batch, solutions)` sees the solutions at each place c along C.
         """
 
-        coefficients = self._coefficients.reshape(len(self.Cs), -1)
-        intercepts = self._intercepts.reshape(len(self.Cs), -1)
+        coefficients, intercepts = self._table, self._intercepts.reshape(len(self.Cs), -1)
 
         def work(batch: Batch) -> None:
             (tasks, cells, places), start = self._folded(batch), None
@@ -110,7 +113,7 @@ class Paths:
             kept &= weights > 0
         subsets = Ragged.of(subsets.values[kept], subsets.sum(kept)[live])
         place = subsets.spread(folds[live]), batch.rivals[entries[kept]], subsets.values
-        places = np.ravel_multi_index(place, self._coefficients.shape[1:])
+        places = np.ravel_multi_index(place, self._shape)
         tasks = Tasks(subsets, tasks.targets[kept], weights[kept])
         return tasks, folds[live] * self.data.n_pairs + batch.pairs[which[live]], places
 
@@ -122,9 +125,10 @@ class Paths:
     def _scores(self, fold: int, rows: Indices, cs: slice) -> Floats:
         k, members = self.data.n_classes, self.data.members
         scores = np.repeat(self._intercepts[cs, fold, :, None], len(rows), axis=2)
+        table = np.ascontiguousarray(self._table[cs].reshape(-1, *self._shape)[:, fold])
         for code, pairs in enumerate(pairs_of_classes(k).tolist() if k > 1 else [[0]]):
             own = members.values[members.span(code)]
-            lines = self._coefficients[cs, fold][..., own].reshape(len(scores) * len(pairs), -1)
+            lines = table.take(own, axis=2).reshape(len(scores) * len(pairs), -1)
             support = np.flatnonzero(lines.any(axis=0))
             for some in slices(len(support), max(16, _SCORING_VALUES // (4 * len(rows)))):
                 sums = lines[:, support[some]] @ self.gram.block(own[support[some]], rows)
