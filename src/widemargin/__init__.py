@@ -6,7 +6,6 @@ from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
     from widemargin._estimators.basis import BasisRegressor
-    from widemargin._estimators.hard_margin import HardMarginSVC
     from widemargin._estimators.linear_costs import c_from_lambda, l1_min_c
     from widemargin._estimators.linear_svc import LinearSVC
     from widemargin._estimators.linear_svr import LinearSVR
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from widemargin._estimators.nystrom import NystromSVC, NystromSVR
     from widemargin._estimators.one_class import OneClassSVM
     from widemargin._estimators.polynomial import PolynomialRegressor
-    from widemargin._estimators.svc import SVC, NuSVC
+    from widemargin._estimators.svc import SVC, HardMarginSVC, NuSVC
     from widemargin._estimators.svr import SVR, NuSVR
     from widemargin._formulations.hard_margin import NotSeparableError
     from widemargin._inspection.diagnosis import Diagnosis, diagnose
@@ -61,7 +60,7 @@ __all__ = [
 # Names load on first use, so that the command-line tools start without scikit-learn.
 _HOMES = {
     "BasisRegressor": "_estimators.basis",
-    "HardMarginSVC": "_estimators.hard_margin",
+    "HardMarginSVC": "_estimators.svc",
     "c_from_lambda": "_estimators.linear_costs",
     "l1_min_c": "_estimators.linear_costs",
     "LinearSVC": "_estimators.linear_svc",

@@ -134,13 +134,15 @@ def test_a_mirrored_matrix_is_whole(instruction_set, dtype):
 
 
 def test_the_whole_matrix_is_stored_once_and_only_where_it_pays():
-    X = np.random.default_rng(0).normal(size=(400, 20))
-    plain, rows = kernels.RBF(0.05)._gram(as_rows(X)), np.arange(0, 400, 2)
+    X = np.random.default_rng(0).normal(size=(400, 40))
+    plain, rows = kernels.RBF(0.025)._gram(as_rows(X)), np.arange(0, 400, 2)
+    cheap = kernels.RBF(0.05)._gram(as_rows(X[:, :20]))
+    assert with_cache(cheap, rows, 10**7, fits=5) is cheap
     assert with_cache(plain, rows, 10**7) is plain
     whole = with_cache(plain, rows, 10**7, fits=5)
     assert with_cache(whole, rows, 10**7, fits=5) is whole
     square = whole.stored_square(rows, np.float32)
-    assert_allclose(square[:200, :200], gram(X[rows], X[rows], gamma=0.05), atol=1e-6)
+    assert_allclose(square[:200, :200], gram(X[rows], X[rows], gamma=0.025), atol=1e-6)
     assert whole.stored_square(rows, np.float64) is None
     assert whole.stored_square(rows[::-1], np.float32) is None
 

@@ -77,7 +77,7 @@ def test_working_sets_are_neighbourhoods_only_where_rows_have_close_neighbours(
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
-@pytest.mark.parametrize(("name", "width"), [("SVC", 30), ("SVC", 150), ("SVR", 150)])
+@pytest.mark.parametrize(("name", "width"), [("SVC", 40), ("SVC", 150), ("SVR", 150)])
 def test_many_free_rows_far_apart_are_stepped_on_at_once(monkeypatch, name, width, fit_intercept):
     sizes, step = [], Stepper.step_all
 

@@ -10,8 +10,9 @@ from widemargin import LinearSVC, LinearSVR
 from widemargin._data import as_rows
 from widemargin._data.design import Design
 from widemargin._solvers.control import Control
-from widemargin._solvers.linear import LinearProblem, Point, solve_linear
 from widemargin._solvers.linear.coordinate import coordinate_descent
+from widemargin._solvers.linear.driver import solve_linear
+from widemargin._solvers.linear.problem import LinearProblem, Point
 from widemargin._solvers.tolerance import Tolerance
 
 

@@ -5,33 +5,44 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
 from widemargin._estimators import inputs
+from widemargin._estimators.docs import documented
 from widemargin._estimators.modelled import Certified
-from widemargin._estimators.probability import ProbabilityMixin
 from widemargin._model.model import Model
 from widemargin._types import Array, Floats, Indices
 
 
-class Classifier(ClassifierMixin, ProbabilityMixin, Certified):
-    """One function per pair of classes, or per class."""
+def _has_probability(estimator: Any) -> bool:
+    if not estimator._wants_probability():
+        raise AttributeError("predict_proba is not available when probability=False")
+    return True
 
-    classes_: Array
 
-    # Against the rest, a class without weight keeps its function, and `probB_` has the other sign.
-    _one_vs_rest: ClassVar = False
-    _with_one_class: ClassVar = "there is no margin"
+class ClassScores:
+    """A classifier's scores, and the two methods that exist only under ``probability=True``."""
 
+    probability: bool | str
+
+    def _wants_probability(self) -> bool:
+        """Read the argument, whose default in scikit-learn is the text "deprecated"."""
+        return not isinstance(self.probability, str) and bool(self.probability)
+
+    def _probabilities(self, X: Any, *, log: bool) -> Floats:
+        raise NotImplementedError
+
+    def _scores(self, X: Any) -> Floats:
+        raise NotImplementedError
+
+    @documented
     def decision_function(self, X: Any) -> Floats:
         """Return the scores.
 
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Like that of `fit`. For a precomputed kernel, one column per training row.
+        {new_rows}
 
         Returns
         -------
@@ -40,15 +51,53 @@ class Classifier(ClassifierMixin, ProbabilityMixin, Certified):
             score in `LinearSVC`, and otherwise its votes plus a tie-breaker below 1/3. Under
             ``decision_function_shape="ovo"``, one per pair, positive for the earlier class.
         """
-        return self._output(X, self._decisions)
+        return self._scores(X)
 
+    @available_if(_has_probability)
+    @documented
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each class. It needs ``probability=True``.
+
+        The probabilities are fitted to held-out scores while `predict` follows the scores
+        themselves, so near the boundary the likeliest class can differ from the predicted one.
+
+        {new_rows}
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        return self._probabilities(X, log=False)
+
+    @available_if(_has_probability)
+    @documented
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`. It needs ``probability=True``.
+
+        {new_rows}
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
+        return self._probabilities(X, log=True)
+
+
+class Classifier(ClassifierMixin, ClassScores, Certified):
+    """One function per pair of classes, or per class."""
+
+    classes_: Array
+
+    # Against the rest, a class without weight keeps its function, and `probB_` has the other sign.
+    _one_vs_rest: ClassVar = False
+    _with_one_class: ClassVar = "there is no margin"
+
+    @documented
     def predict(self, X: Any) -> Array:
         """Return the class with the most votes, or in `LinearSVC` the highest score.
 
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Like that of `fit`. For a precomputed kernel, one column per training row.
+        {new_rows}
 
         Returns
         -------
@@ -57,8 +106,8 @@ class Classifier(ClassifierMixin, ProbabilityMixin, Certified):
         winners = self._winners(X)
         return self.classes_.take(winners)
 
-    def _decisions(self, model: Model, rows: Rows) -> Floats:
-        return model.decisions(rows)
+    def _scores(self, X: Any) -> Floats:
+        return self._output(X, Model.decisions)
 
     def _winners(self, X: Any) -> Indices:
         scores = self._output(X, Model.decisions)

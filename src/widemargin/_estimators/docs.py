@@ -87,6 +87,11 @@ multipliers_ : sparse matrix of shape (n_problems, n_samples)
 n_iter_ : int
     The most passes that any problem made over all its rows to move the band.
 {columns}""",
+    "new_rows": """\
+Parameters
+----------
+X : array, sparse matrix or data frame of shape (n_samples, n_features)
+    Like that of `fit`. For a precomputed kernel, one column per training row.""",
     "columns": """\
 n_features_in_ : int
     Only when X is a table.

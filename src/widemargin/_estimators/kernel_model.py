@@ -66,9 +66,6 @@ class KernelModel(Certified):
     def _formulation(self) -> Formulation:
         raise NotImplementedError
 
-    def _training_rows(self, X: Any) -> Rows:
-        return kernel_choice.training_rows(self, X, kernel_choice.chosen_kernel(self))
-
     def _functions(self) -> Model:
         return self._model
 

@@ -94,18 +94,18 @@ class MercerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Landmark
             kernel = kernel_named(self.kernel)
             rows = rows_for(self, X, kernel, reset=True)
             kernel = kernel._resolved(rows, np.ones(len(rows)))
-            found = eigenfunctions(kernel, rows, self.n_components, self._generator())
-            self._keep(kernel, rows.take(found.indices), found.indices, found.coefficients)
-            self.eigenvalues_ = found.eigenvalues
+            indices, coef, values = eigenfunctions(
+                kernel, rows, self.n_components, self._generator()
+            )
+            self._keep(kernel, rows.take(indices), indices, coef)
+            self.eigenvalues_ = values
         return self
 
+    @documented
     def transform(self, X: Any) -> Floats:
         """Return the features h(x) of each row.
 
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Or any batch that the kernel takes.
+        {new_rows}
 
         Returns
         -------

@@ -11,6 +11,8 @@ from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
 from widemargin._estimators import inputs
 from widemargin._estimators.base import Estimator
+from widemargin._estimators.docs import documented
+from widemargin._estimators.kernel_choice import chosen_kernel, training_rows
 from widemargin._estimators.monitor import monitored
 from widemargin._model.model import Model
 from widemargin._runtime import threads
@@ -54,7 +56,7 @@ class Certified(CallbackSupportMixin, Modelled):
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
             Or any batch that a kernel takes; of shape (n_samples, n_samples) if precomputed.
         y : array of shape (n_samples,)
-            The labels of a classifier, or the targets of a regressor.
+            The labels of a classifier, or the targets of a regressor. A one-class model ignores it.
         sample_weight : array of shape (n_samples,), optional
             A weight of k counts the row's loss k times.
 
@@ -67,7 +69,7 @@ class Certified(CallbackSupportMixin, Modelled):
         return self
 
     def _training_rows(self, X: Any) -> Rows:
-        raise NotImplementedError
+        return training_rows(self, X, chosen_kernel(self))
 
     def _dataset(self, rows: Rows, y: Any, sample_weight: Any) -> Dataset:
         targets = inputs.targets(self, y, len(rows))
@@ -92,13 +94,11 @@ class Certified(CallbackSupportMixin, Modelled):
 class Regressor(RegressorMixin, Certified):
     """One function, whose score is the prediction."""
 
+    @documented
     def predict(self, X: Any) -> Floats:
         """Return f(x) for each row.
 
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Like that of `fit`. For a precomputed kernel, one column per training row.
+        {new_rows}
 
         Returns
         -------

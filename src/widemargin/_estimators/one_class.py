@@ -74,21 +74,6 @@ class OneClassSVM(OutlierMixin, KernelModel):
         return OneClass(float(self.nu))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit the boundary around the rows.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Or any batch that the kernel takes; of shape (n_samples, n_samples) if precomputed.
-        y : None
-            Ignored.
-        sample_weight : array of shape (n_samples,), optional
-            A weight of k is the same as k copies of the row.
-
-        Returns
-        -------
-        self
-        """
         super().fit(X, y, sample_weight)
         return self
 
@@ -105,13 +90,11 @@ class OneClassSVM(OutlierMixin, KernelModel):
             return "with gamma=0 all rows look alike. Raise gamma."
         return None
 
+    @documented
     def decision_function(self, X: Any) -> Floats:
         """Return the scores, which are negative for an outlier.
 
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Like that of `fit`. For a precomputed kernel, one column per training row.
+        {new_rows}
 
         Returns
         -------
@@ -119,13 +102,11 @@ class OneClassSVM(OutlierMixin, KernelModel):
         """
         return self._output(X, Model.decisions)
 
+    @documented
     def score_samples(self, X: Any) -> Floats:
         """Return the scores before `offset_` is taken from them.
 
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Like that of `fit`. For a precomputed kernel, one column per training row.
+        {new_rows}
 
         Returns
         -------
@@ -133,13 +114,11 @@ class OneClassSVM(OutlierMixin, KernelModel):
         """
         return self.decision_function(X) + self.offset_
 
+    @documented
     def predict(self, X: Any) -> Array:
         """Return +1 for an inlier and -1 for an outlier.
 
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Like that of `fit`. For a precomputed kernel, one column per training row.
+        {new_rows}
 
         Returns
         -------

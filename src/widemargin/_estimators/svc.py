@@ -1,16 +1,55 @@
-"""The soft-margin kernel classifiers."""
+"""The kernel classifiers."""
 
 import math
 from typing import Any, ClassVar
 
+import numpy as np
+
+from widemargin._data import Rows
+from widemargin._data.dataset import Dataset
+from widemargin._estimators.classifier import Classifier
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
-from widemargin._estimators.kernel_classifier import KernelClassifier
+from widemargin._estimators.kernel_model import KernelModel
 from widemargin._formulations.c_svc import CSvc
 from widemargin._formulations.formulation import Formulation
-from widemargin._formulations.hard_margin import HardMargin
+from widemargin._formulations.hard_margin import HardMargin, NotSeparableError
 from widemargin._formulations.nu_svc import NuSvc
 from widemargin._lazy import public
+from widemargin._model.model import Model
+from widemargin._solvers.control import Control
+from widemargin._types import Floats, Indices
+
+
+class KernelClassifier(Classifier, KernelModel):
+    """One function per pair of classes, and a vote."""
+
+    def _dataset(self, rows: Rows, y: Any, sample_weight: Any) -> Dataset:
+        before, data = getattr(self, "classes_", ()), super()._dataset(rows, y, sample_weight)
+        if not np.array_equal(before, self.classes_):
+            self.__dict__.pop("_model", None)  # It is no start for other classes.
+        return data
+
+    def _train(self, data: Dataset, control: Control) -> None:
+        try:
+            super()._train(data, control)
+        except NotSeparableError as error:
+            raise error._named(self.classes_.tolist(), data.targets) from None
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self.n_iter_ = np.minimum(model.iterations, np.iinfo(np.int32).max).astype(np.int32)
+
+    def _scores(self, X: Any) -> Floats:
+        if self.decision_function_shape == "ovo" and len(getattr(self, "classes_", ())) > 2:
+            return self._output(X, lambda model, rows: np.negative(model.scores(rows), order="F"))
+        return super()._scores(X)
+
+    def _winners(self, X: Any) -> Indices:
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        ranked = self.break_ties and len(getattr(self, "classes_", ())) > 2
+        return super()._winners(X) if ranked else self._output(X, Model.winners)
 
 
 @public("widemargin")
@@ -150,3 +189,70 @@ class NuSVC(KernelClassifier):
 
     def _formulation(self) -> Formulation:
         return NuSvc(float(self.nu))
+
+
+@public("widemargin")
+@documented
+class HardMarginSVC(KernelClassifier):
+    """The widest band between classes: min |w|^2 / 2 with y_i f(x_i) >= 1 on every row.
+
+    The same model as ``SVC(C=inf)``. More than two classes are fitted in pairs. A row of weight
+    zero is left out; other weights have no say in the band. If a pair cannot be separated, `fit`
+    raises `NotSeparableError`.
+
+    Parameters
+    ----------
+    fit_intercept : bool, default=True
+        Whether f has a free intercept.
+    {kernel}
+    probability, decision_function_shape, break_ties, random_state
+        As in `SVC`.
+    {solver}
+
+    Attributes
+    ----------
+    {class_attributes}
+    {attributes}
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelArgument = "linear",
+        fit_intercept: bool = True,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        probability: bool | str = False,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        shrinking: bool = True,
+        cache_size: float | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_threads: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.fit_intercept = fit_intercept
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.probability = probability
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_threads = n_threads
+
+    def _formulation(self) -> Formulation:
+        return HardMargin(bool(self.fit_intercept))

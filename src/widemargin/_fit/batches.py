@@ -12,8 +12,8 @@ from widemargin._data.ragged import Ragged
 from widemargin._formulations.tasks import Tasks
 from widemargin._gram.cached import with_cache
 from widemargin._gram.gram import Gram, slices
-from widemargin._gram.linear import LinearGram
 from widemargin._gram.squares import Bands, Squares
+from widemargin._gram.tiled import LinearGram
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime import memory, threads
 from widemargin._solvers.control import Settings

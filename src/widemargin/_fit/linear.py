@@ -12,10 +12,10 @@ from widemargin._formulations.linear import CrammerSinger, LinearLoss
 from widemargin._model.model import Model
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control, Settings
-from widemargin._solvers.linear import LinearProblem, LinearSolution, Point, solve_linear
 from widemargin._solvers.linear.crammer_singer import solve_crammer_singer
+from widemargin._solvers.linear.driver import solve_linear
 from widemargin._solvers.linear.one_vs_rest import OneVsRest, solve_one_vs_rest
-from widemargin._solvers.linear.problem import certify
+from widemargin._solvers.linear.problem import LinearProblem, LinearSolution, Point, certify
 from widemargin._solvers.tolerance import STATUSES, Tolerance
 from widemargin._types import Floats, Indices
 

@@ -1,7 +1,5 @@
 """The eigenfunctions of a kernel under the distribution of some rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from widemargin._data import Rows
@@ -19,13 +17,8 @@ _SPARE, _LEAST_LANDMARKS = 2, 200
 _EXACT_COPIES = 4
 
 
-@dataclass(frozen=True)
-class Eigenfunctions:
-    """h_j(x) = sum over l of coefficients[j, l] k(x, rows[indices[l]])."""
-
-    indices: Indices
-    coefficients: Floats
-    eigenvalues: Floats
+# Some rows l, the c of h_j(x) = sum over l of c[j, l] k(x, l), and the eigenvalues.
+Eigenfunctions = tuple[Indices, Floats, Floats]
 
 
 def eigenfunctions(
@@ -37,10 +30,10 @@ def eigenfunctions(
             found = _exact(kernel, rows)
         else:
             found = _by_landmarks(kernel, rows, max(_LEAST_LANDMARKS, _SPARE * count), rng)
-    coefficients = found.coefficients[:count]
+    indices, coefficients, eigenvalues = found[0], found[1][:count], found[2][:count].copy()
     largest = np.take_along_axis(coefficients, np.abs(coefficients).argmax(1)[:, None], 1)
     signed = np.ascontiguousarray(coefficients * np.sign(largest))
-    return Eigenfunctions(found.indices, signed, found.eigenvalues[:count].copy())
+    return indices, signed, eigenvalues
 
 
 def _exact(kernel: Kernel, rows: Rows) -> Eigenfunctions:
@@ -52,7 +45,7 @@ def _exact(kernel: Kernel, rows: Rows) -> Eigenfunctions:
     gram, everyone = kernel._gram(rows), np.arange(len(rows))
     landmarks.require_definite(kernel, gram)
     values, vectors = _spectrum(kernel, gram.block(everyone, everyone))
-    return Eigenfunctions(everyone, vectors / np.sqrt(values)[:, None], values / len(rows))
+    return everyone, vectors / np.sqrt(values)[:, None], values / len(rows)
 
 
 def _by_landmarks(
@@ -66,7 +59,7 @@ def _by_landmarks(
     gram = kernel._gram(chosen.rows).against(pool)
     features = gram.expand(np.arange(size), chosen.whitener)
     values, vectors = _spectrum(kernel, features.T @ features / size)
-    return Eigenfunctions(sample[chosen.indices], vectors @ chosen.whitener, values)
+    return sample[chosen.indices], vectors @ chosen.whitener, values
 
 
 def _spectrum(kernel: Kernel, matrix: Floats) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 from widemargin._data import Rows, SparseRows
 from widemargin._data.dataset import Dataset
 from widemargin._data.implicit import Features, FeatureStore, features_of
+from widemargin._data.ragged import Ragged
 from widemargin._fit.calibration import sigmoids_by_refitting
 from widemargin._fit.forward_selection import most_useful
 from widemargin._fit.landmark_features import LandmarkFeatures
@@ -21,9 +22,9 @@ from widemargin._model.pairs import class_pairs
 from widemargin._runtime import blas
 from widemargin._solvers.certificate import ASSUMPTION
 from widemargin._solvers.control import Control
-from widemargin._solvers.linear import LinearSolution, banded
+from widemargin._solvers.linear import banded
 from widemargin._solvers.linear.banded import TallProblem, solve_banded
-from widemargin._solvers.linear.problem import certify
+from widemargin._solvers.linear.problem import LinearSolution, certify
 from widemargin._solvers.linear.samples import Samples
 from widemargin._types import Floats, Indices
 from widemargin.kernels import Kernel
@@ -193,5 +194,6 @@ def _refit(store: FeatureStore, task: Tasks, plan: Plan, held: Indices) -> Float
     """Score some entries of a task by a rough fit on the others."""
     if not len(rest := np.delete(np.arange(len(task.rows)), held)):
         return np.zeros((1, len(held)))
-    w = _solve(store, task.only(rest), replace(plan, gap=max(plan.gap, banded.SAMPLE_GAP))).weights
+    others = Tasks(Ragged.of(task.rows[rest]), task.targets[rest], task.weights[rest])
+    w = _solve(store, others, replace(plan, gap=max(plan.gap, banded.SAMPLE_GAP))).weights
     return np.asarray(store.features.times(task.rows[held], w[:-1]) + w[-1])[None]

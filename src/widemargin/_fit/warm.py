@@ -30,7 +30,7 @@ def warm_start(model: Model, n_rows: int, old_c: float, new_c: float) -> Start:
 
 
 def at_bound(found: Solutions, tasks: Tasks, C: float) -> Mask:
-    return (np.abs(found.coefficients) >= C * tasks.weights) & (found.coefficients != 0)
+    return np.asarray((np.abs(found.coefficients) >= C * tasks.weights) & (tasks.weights > 0))
 
 
 def along_c(found: Solutions, tasks: Tasks, old_c: float, new_c: float) -> Solutions:

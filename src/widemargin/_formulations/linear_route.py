@@ -12,7 +12,8 @@ from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram
 from widemargin._gram.squares import Squares
 from widemargin._solvers.control import Settings
-from widemargin._solvers.linear import LinearProblem, LinearSolution, Point, solve_linear
+from widemargin._solvers.linear.driver import solve_linear
+from widemargin._solvers.linear.problem import LinearProblem, LinearSolution, Point
 from widemargin._solvers.problems import Solutions
 from widemargin._solvers.tolerance import OPTIMAL, PRECISION, STATUSES, Tolerance
 

@@ -49,15 +49,12 @@ class Tasks:
         subsets, entries = self.subsets.take(which)
         return type(self)(subsets, self.targets[entries], self.weights[entries])
 
-    def only(self, entries: Any) -> Self:
-        """Return some entries of a single task."""
-        return type(self)(
-            Ragged.of(self.rows[entries]), self.targets[entries], self.weights[entries]
-        )
-
     def in_row_order(self) -> Self:
-        """Sort a single task, so that its rows are read in the order in which they are stored."""
-        return self.only(np.argsort(self.rows, kind="stable"))
+        """Sort each task, so that its rows are read in the order in which they are stored."""
+        keys = self.rows + self.subsets.spread(np.arange(len(self)) << 40)
+        order = np.argsort(keys, kind="stable")
+        subsets = Ragged(self.rows[order], self.subsets.starts)
+        return type(self)(subsets, self.targets[order], self.weights[order])
 
     def rivals(self, earlier: Indices, later: Indices) -> Indices:
         """Return, for each entry, the rank of its pair's other class among all the others."""

@@ -11,9 +11,8 @@ from widemargin._gram.distance import distance_gram
 from widemargin._gram.given import FunctionGram, MatrixGram
 from widemargin._gram.gram import Gram
 from widemargin._gram.layout import Layout
-from widemargin._gram.linear import LinearGram
 from widemargin._gram.mapped import MappedGram, scaling
-from widemargin._gram.tiled import TiledGram
+from widemargin._gram.tiled import LinearGram, TiledGram
 from widemargin._native import Link, Measure
 
 

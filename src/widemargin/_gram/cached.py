@@ -65,6 +65,8 @@ class StoringGram(Wrapper):
     stored float32 values. One thread may use it at a time.
     """
 
+    _values: Array
+
     def __init__(self, inner: Gram, rows: Indices, dtype: Precision) -> None:
         super().__init__(inner)
         self._rows, self.fastest = rows, dtype
@@ -81,7 +83,9 @@ class StoringGram(Wrapper):
         if out.dtype != self.fastest:
             return self._inner.fill(sources, targets, out, places)
         places = np.arange(len(sources)) if places is None else places
-        return self._fill_stored(sources, targets, out, places)
+        held, columns = (slots := self._slots(sources, False)) >= 0, self._column[targets]
+        _native.gather(self._values, slots[held], columns, out, places[held], threads.current())
+        return None if held.all() else self._inner.fill(sources[~held], targets, out, places[~held])
 
     def apply(
         self,
@@ -92,15 +96,15 @@ class StoringGram(Wrapper):
     ) -> Floats:
         if dtype is not self.fastest:
             return self._inner.apply(targets, sources, coefficients, dtype)
-        return self._apply_stored(self._column[targets], sources, coefficients)
+        out, columns = np.zeros(len(targets)), self._column[targets]
+        for some in slices(len(sources), len(self._values)):
+            slots = self._slots(sources[some], True)
+            out += combine_rows(self._values, slots, coefficients[some], columns)
+        return out
 
     @abstractmethod
-    def _fill_stored(self, sources: Indices, targets: Indices, out: Array, places: Indices) -> None:
-        """Do `fill` in the stored precision."""
-
-    @abstractmethod
-    def _apply_stored(self, columns: Indices, sources: Indices, coefficients: Floats) -> Floats:
-        """Do `apply` in the stored precision."""
+    def _slots(self, sources: Indices, needed: bool) -> Indices:
+        """Return where `_values` has some rows. One that is not `needed` may be missing: -1."""
 
 
 class WholeGram(StoringGram):
@@ -115,13 +119,12 @@ class WholeGram(StoringGram):
         fill_symmetric(self._inner, self._rows, square[:size, :size])
         return square
 
-    def _fill_stored(self, sources: Indices, targets: Indices, out: Array, places: Indices) -> None:
-        slots, columns = self._column[sources], self._column[targets]
-        _native.gather(self._square, slots, columns, out, places, threads.current())
+    @cached_property
+    def _values(self) -> Array:  # type: ignore[override]
+        return self._square[:, : len(self._rows)]
 
-    def _apply_stored(self, columns: Indices, sources: Indices, coefficients: Floats) -> Floats:
-        values = self._square[:, : len(self._rows)]
-        return combine_rows(values, self._column[sources], coefficients, columns)
+    def _slots(self, sources: Indices, needed: bool) -> Indices:
+        return self._column[sources]
 
 
 class CachedGram(StoringGram):
@@ -137,29 +140,15 @@ class CachedGram(StoringGram):
         # Rows are computed ahead of need only if all of them fit.
         self._batch = inner.batch if capacity == len(rows) else 1
 
-    def _fill_stored(self, sources: Indices, targets: Indices, out: Array, places: Indices) -> None:
-        if self._batch > 1:
-            self._fetch(np.unique(sources))
-        slots = self._slot[sources]
-        held, columns = slots >= 0, self._column[targets]
-        _native.gather(self._values, slots[held], columns, out, places[held], threads.current())
-        self._inner.fill(sources[~held], targets, out, places[~held])
-
-    def _apply_stored(self, columns: Indices, sources: Indices, coefficients: Floats) -> Floats:
-        out = np.zeros(len(columns))
-        for some in slices(len(sources), len(self._owner)):
-            slots = self._fetch(sources[some])
-            out += combine_rows(self._values, slots, coefficients[some], columns)
-        return out
-
-    def _fetch(self, sources: Indices) -> Indices:
-        """Return the slots of some distinct rows, computing those that are not held."""
+    def _slots(self, sources: Indices, needed: bool) -> Indices:
+        if not (needed or self._batch > 1):
+            return self._slot[sources]
         self._clock += 1
         slots = self._slot[sources]
         missing = slots < 0
         self._last_use[slots[~missing]] = self._clock
         if missing.any():
-            self._store(sources[missing])
+            self._store(np.unique(sources[missing]))
         return self._slot[sources]
 
     def _store(self, sources: Indices) -> None:

@@ -15,8 +15,7 @@ import numpy as np
 
 from widemargin._data import Rows, SparseRows
 from widemargin._gram.gram import Gram, put_rows
-from widemargin._gram.linear import LinearGram
-from widemargin._gram.tiled import LARGEST_VALUE, SINGLE_RANGE
+from widemargin._gram.tiled import LARGEST_VALUE, SINGLE_RANGE, LinearGram
 from widemargin._types import Array, Floats, Indices, Precision
 
 # The multiply-adds that storing a value and reading it back are worth.

@@ -50,32 +50,6 @@ class MatrixGram(Gram):
         return self._matrix.diagonal().astype(np.float64)
 
 
-class ColumnGram(Gram):
-    """Precomputed values at prediction: a target is a row of them, and a source names a column."""
-
-    cost = 1.0
-
-    def __init__(self, columns: Indices) -> None:
-        self._columns = columns
-        self._values = np.empty((0, 0))
-        self.n_sources, self.n_targets = len(columns), 0
-
-    def against(self, rows: Rows) -> Self:
-        if not isinstance(rows, DenseRows) or rows.width <= self._columns.max(initial=-1):
-            raise ValueError("A precomputed kernel needs a dense column for each training row.")
-        other = copy.copy(self)
-        other._values, other.n_targets = rows.values, len(rows)
-        return other
-
-    def fill(
-        self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
-    ) -> None:
-        put_rows(self._values[np.ix_(targets, self._columns[sources])].T, out, places)
-
-    def diagonal(self) -> Floats:
-        raise TypeError("A model on a precomputed kernel does not keep its diagonal.")
-
-
 class FunctionGram(Gram):
     """function(A, B), the matrix of values between two batches."""
 
@@ -136,21 +110,30 @@ class FunctionGram(Gram):
         return values
 
 
-class ContextGram(FunctionGram):
-    """Some rows of `context` as sources, with a function that must be given all of it."""
+class ColumnGram(FunctionGram):
+    """At prediction, where a source names a column among the values against all training rows.
 
-    def __init__(self, function: Callable[[Any, Any], Any], context: Rows, used: Indices) -> None:
+    The targets are those values, or else what a function makes of them and the whole `context`.
+    """
+
+    def __init__(self, columns: Indices, function: Any, context: Rows) -> None:
         super().__init__(function, context)
-        self._used, self.n_sources = used, len(used)
+        self._columns, self.n_sources = columns, len(columns)
 
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
     ) -> None:
-        values = self._call(self._targets.take(targets), self._sources)
-        put_rows(values[:, self._used[sources]].T, out, places)
+        rows, columns = self._targets, self._columns[sources]
+        if self._function is not None:
+            values = self._call(rows.take(targets), self._sources)[:, columns]
+        elif isinstance(rows, DenseRows) and rows.width > self._columns.max():
+            values = rows.values[np.ix_(targets, columns)]
+        else:
+            raise ValueError("A precomputed kernel needs a dense column for each training row.")
+        put_rows(values.T, out, places)
 
     def _blocks(self, sources: int, targets: int) -> Iterator[tuple[slice, slice]]:
-        for part in slices(targets, 16 * BLOCK_VALUES // len(self._sources)):
+        for part in slices(targets, 16 * BLOCK_VALUES // max(sources, len(self._sources))):
             yield slice(None), part
 
 

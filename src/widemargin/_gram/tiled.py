@@ -7,13 +7,15 @@ from typing import Self
 import numpy as np
 
 from widemargin import _native
-from widemargin._data import NumericRows, Rows, SparseRows
+from widemargin._data import NumericRows, Rows, SparseRows, dense
+from widemargin._data.design import Design, compressed
 from widemargin._gram.expression import Tile
 from widemargin._gram.gram import Gram, slices
 from widemargin._gram.layout import Layout
 from widemargin._native import Link, Measure
 from widemargin._runtime import threads
 from widemargin._runtime.memory import aligned_rows
+from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices, Precision
 
 # Multiply-adds per native call: a fraction of a second, so that Ctrl-C is seen.
@@ -30,6 +32,9 @@ _MATCHED_BATCH = 1024
 
 # Up to this many targets, finding out whether products can be counted costs more than it saves.
 _FEW_TARGETS = 16
+
+# With fewer sources than this, tiles are faster than going through a weight vector.
+_FEW_SOURCES = 48
 
 # float32 is tried only while magnitudes stay this far inside its range.
 SINGLE_RANGE = 1e12
@@ -189,3 +194,34 @@ class TiledGram(Gram):
                 f"{norm:.3g}. The dual coefficients or intercepts are not finite then. Scale the "
                 "columns (sklearn.preprocessing.StandardScaler), or lower gamma or degree."
             )
+
+
+class LinearGram(TiledGram):
+    """The linear kernel, whose sums collapse into one weight vector."""
+
+    def __init__(self, rows: NumericRows) -> None:
+        super().__init__(Tile(Measure.dot, Link.power, 1.0), rows, Layout.fastest(rows))
+        self.fastest = np.float64
+
+    @cached_property
+    def features(self) -> NumericRows:
+        return compressed(self._source_rows)
+
+    def apply(
+        self,
+        targets: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Precision = np.float64,
+    ) -> Floats:
+        if len(sources) < _FEW_SOURCES:
+            return super().apply(targets, sources, coefficients)
+        own = Design(self._source_rows, 0.0, np.ascontiguousarray(sources))
+        weights = own.sum(np.ascontiguousarray(coefficients))
+        return Design(self._target_rows, 0.0, np.ascontiguousarray(targets)).times(weights)
+
+    def apply_many(
+        self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
+    ) -> Floats:
+        weights = coefficients.data.T @ self._source_rows.data
+        return dense(weights @ self._target_rows.data[targets].T)

@@ -58,11 +58,8 @@ class Posed:
             # A class's weight applies only in its own problem.
             factors = np.where(own, each.spread(self.factors[numbers]), 1)
             return Tasks(each, 2.0 * own - 1, self.weights[each.values] * factors)
-        tasks = Tasks.of(data, *(side[numbers] for side in self.pairs))
-        keys = tasks.subsets.spread(numbers) * len(self.rows) + tasks.rows
-        order = np.argsort(keys, kind="stable")
-        each = Ragged(tasks.rows[order], tasks.subsets.starts)
-        return Tasks(each, tasks.targets[order], tasks.weights[order] * self.weights[each.values])
+        tasks = Tasks.of(data, *(side[numbers] for side in self.pairs)).in_row_order()
+        return tasks.weighted(tasks.weights * self.weights[tasks.rows])
 
     def places(self, tasks: Tasks, numbers: Indices) -> tuple[Indices, Indices]:
         """Return the entries' places in a table with a column per row and a line per own task."""

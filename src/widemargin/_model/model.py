@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, dense, is_sparse
 from widemargin._data.design import design_of
-from widemargin._gram.given import ColumnGram, ContextGram
+from widemargin._gram.given import ColumnGram
 from widemargin._gram.gram import Gram, slices
 from widemargin._model import pairs
 from widemargin._model.probabilities import log_shares, probabilities
@@ -200,9 +200,9 @@ class Model:
     @cached_property
     def _gram(self) -> Gram:
         if isinstance(self.kernel, Precomputed):
-            return ColumnGram(self.support)
+            return ColumnGram(self.support, None, self.basis)
         if self.context is not None and isinstance(self.kernel, Custom):
-            return ContextGram(self.kernel.function, self.context, self.support)
+            return ColumnGram(self.support, self.kernel.function, self.context)
         return self.kernel._gram(self.basis)
 
     @cached_property

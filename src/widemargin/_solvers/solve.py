@@ -27,7 +27,7 @@ def solve(
         gram = Squares.among(gram, subsets.values)
     most = _ALONE if len(subsets) == 1 else _TOGETHER
     values = gram.native if isinstance(gram, Squares) or subsets.sizes.max() <= most else None
-    if not values and len(subsets) == 1 and start is ranking is None and problems.totals.any():
+    if not (values or start) and len(subsets) == 1 and ranking is None and problems.totals.any():
         ranking = initial_ranking(problems, gram)
     iterates = Iterates(problems, gram, settings, start, ranking if start is None else None)
     left = solve_small(iterates, values) if values else np.arange(len(subsets))

@@ -1,7 +1,7 @@
 """What all the jobs of a search share: the data, its folds, the model and the score."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -116,15 +116,12 @@ class Plan:
         for fold in range(len(self.splits)):
             train, test = self.splits[fold]
             rows = np.concatenate([train, test])
-            yield Plan(
-                model=self.model,
+            yield replace(
+                self,
                 transformer=None,
-                scoring=self.scoring,
                 X=_stacked(*self.prepared(fold)[1:]),
-                classes=self.classes,
                 targets=self.targets[rows],
                 weights=self.weights[rows],
-                weighted=self.weighted,
                 splits=[(np.arange(len(train)), np.arange(len(train), len(rows)))],
             )
 

@@ -20,6 +20,7 @@ from widemargin import _arguments as rules
 from widemargin._data import Rows
 from widemargin._estimators import inputs, kernel_choice
 from widemargin._estimators.base import Estimator, warn
+from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import progress_bar
 from widemargin._tuning.explore import Exploration, Mapper
@@ -287,12 +288,11 @@ class Search(Estimator):
         """The certificate of the best model."""
         return self._best_model().certificate_
 
+    @documented
     def predict(self, X: Any) -> Array:
         """Return the predictions of `best_estimator_`.
 
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        {new_rows}
 
         Returns
         -------

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
 from widemargin._estimators import inputs
+from widemargin._estimators.classifier import ClassScores
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
-from widemargin._estimators.probability import ProbabilityMixin
 from widemargin._estimators.svc import SVC
 from widemargin._lazy import public
 from widemargin._tuning.grid import Axis
@@ -24,7 +24,7 @@ _C_POWERS = (-1, 5)
 
 @public("widemargin")
 @documented
-class SVCCV(ClassifierMixin, ProbabilityMixin, Search):
+class SVCCV(ClassifierMixin, ClassScores, Search):
     """An `SVC` whose C, gamma and kernel are chosen by cross-validation.
 
     It gives the table of `GridSearchCV`, from fits that share their work.
@@ -108,18 +108,7 @@ class SVCCV(ClassifierMixin, ProbabilityMixin, Search):
     def _axes(self, plan: Plan) -> tuple[Axis, Axis | None]:
         return Axis.of(self.Cs, 1.0, _C_POWERS), None
 
-    def decision_function(self, X: Any) -> Floats:
-        """Return the scores of `best_estimator_`.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray
-            Of the shape that `SVC.decision_function` gives.
-        """
+    def _scores(self, X: Any) -> Floats:
         return self._best().decision_function(X)  # type: ignore[no-any-return]
 
     def _probabilities(self, X: Any, *, log: bool) -> Floats:

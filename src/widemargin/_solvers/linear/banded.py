@@ -60,11 +60,13 @@ class TallProblem:
     def sum(self, some: Indices, factors: Floats) -> Floats:
         return self.store.features.sum(self.rows[some], factors)
 
+    @property
+    def linear(self) -> LinearProblem:
+        """The same loss, without the rows."""
+        return LinearProblem(Design(self.store.table), self.targets, self.costs, self.epsilon)
+
     def excess(self, scores: Floats) -> Floats:
-        residuals = self.targets - scores
-        if self.epsilon is None:
-            return self.targets * residuals
-        return np.abs(residuals) - self.epsilon
+        return self.linear.excess(self.targets - scores)
 
     def sides(self, scores: Floats) -> Array:
         """Return the sign of the multiplier that each score calls for."""
@@ -254,9 +256,7 @@ class _Search:
         return high
 
     def _measure(self) -> Measures:
-        problem, w = self.problem, self.weights[:-1]
-        empty = Design(problem.store.table)
-        loss = LinearProblem(empty, problem.targets, problem.costs, problem.epsilon).loss()
+        loss, w = self.problem.linear.loss(), self.weights[:-1]
         total, gap, rise, fall = _native.row_gaps(loss, self.scores, self.multipliers)
         mismatch = w - self.pull
         violation = max(rise + fall, np.abs(mismatch).max())

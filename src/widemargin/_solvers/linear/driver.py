@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -19,8 +18,8 @@ from widemargin._solvers.linear.problem import (
     LinearProblem,
     LinearSolution,
     Point,
+    evidence,
     recheck,
-    unmeasured,
 )
 from widemargin._solvers.linear.rounds import Rounds, is_small
 from widemargin._solvers.linear.systems import CG_PASSES, DIRECT_SIZE
@@ -67,7 +66,9 @@ def solve_linear(
             reason = rounds.follow(proximal_newton(problem, start))
         else:
             reason = rounds.follow(_points(problem, start, rounds, hint))
-        return rounds.solution(reason, partial(unmeasured, problem, start))
+        return rounds.solution(
+            reason, LinearSolution(start.weights, 0 * problem.costs, evidence(0, 0, 0))
+        )
 
 
 def _points(

@@ -112,11 +112,6 @@ def certify(solutions: Sequence[LinearSolution], caveat: str = "") -> Certificat
     return certificate_of(found, np.array([STATUSES.index(s.status) for s in solutions]), caveat)
 
 
-def unmeasured(problem: LinearProblem, start: Point) -> LinearSolution:
-    """Return a start as the answer of a solver that never moved, for `recheck` to measure."""
-    return LinearSolution(start.weights, np.zeros(len(problem.costs)), evidence(0, 0, 0))
-
-
 def measure(
     problem: LinearProblem, weights: Floats, multipliers: Floats, scores: Floats, pull: Floats
 ) -> LinearSolution:

@@ -81,9 +81,9 @@ class Rounds:
         # A fit that is far inside its goal is only being polished, and need not wait.
         return "precision" if self._idle >= (2 if self._error <= 1e-4 else _PATIENCE) else None
 
-    def solution(self, reason: Status, fallback: Callable[[], LinearSolution]) -> LinearSolution:
-        """Return the best point so far, or `fallback()` if there is none."""
-        point = self._best or fallback()
+    def solution(self, reason: Status, start: LinearSolution) -> LinearSolution:
+        """Return the best point so far, or else the `start`, as `recheck` measures it."""
+        point = self._best or start
         point = point if self._checked else self._recheck(point)
         status = "optimal" if self.goal.met_by(point.measures) else reason
         largest = self._design.squared_norms.max() if status == "precision" else 0.0

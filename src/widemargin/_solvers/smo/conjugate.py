@@ -44,7 +44,9 @@ class ConjugateSteps:
         state = self._state
         moves = np.array([state.x - x for x, _ in self._trail])
         responses = np.array([state.gradient - gradient for _, gradient in self._trail])
-        residual = state.gradient - state.per_variable(state.middles())
+        residual = state.gradient - np.take(
+            state.middles(), 0 if state.group is None else state.group
+        )
         curvature = np.einsum("in,jn->ij", moves, responses)
         if not (curvature.diagonal() > 0).all() or not np.linalg.det(curvature) > 0:
             return
@@ -57,13 +59,13 @@ class ConjugateSteps:
 
     def _try(self, step: Floats, response: Floats, residual: Floats) -> bool:
         """Take the nearest feasible step if that lowers the objective."""
-        state = self._state
+        state, stepper = self._state, self._stepper
         aim = state.x + step
         x = np.clip(aim, state.lower, state.upper)
         if np.count_nonzero(x != aim) > self._working_set_size / 2 or not self._restore_sums(x):
             return False
         fixed = np.flatnonzero(x != aim)
-        response = response + self._stepper.response(state, fixed, (x - aim)[fixed])
+        response = response + state.response(stepper.gram, fixed, (x - aim)[fixed], stepper.dtype)
         if not ((x - state.x) * (residual + response / 2)).sum() < 0:
             return False
         state.x[:] = x

@@ -6,7 +6,6 @@ import numpy as np
 
 from widemargin._gram.gram import Gram
 from widemargin._solvers.iterates import Iterates, Optimality
-from widemargin._solvers.small import SMALL_ROWS
 from widemargin._solvers.smo.descent import Descent, Halt
 from widemargin._solvers.smo.refinement import Refiner
 from widemargin._solvers.smo.state import State
@@ -31,9 +30,8 @@ def solve_large(iterates: Iterates, number: int, gram: Gram) -> None:
     """Solve one problem of a batch in place."""
     solver = _Solver(iterates, number, gram)
     iterates.status[number] = solver.solve()
-    stepper = solver.stepper
-    iterates.steps[number] = stepper.steps
-    iterates.step_length[number] = stepper.step_length if stepper.dtype is np.float32 else 0
+    iterates.steps[number], single = solver.stepper.steps, solver.stepper.dtype is np.float32
+    iterates.step_length[number] = solver.stepper.step_length if single else 0
 
 
 class _Solver:
@@ -42,7 +40,6 @@ class _Solver:
         self.tolerance = iterates.problems.tolerance.take(number)
         self.tol = float(self.tolerance.kkt)
         self.state = State.of(iterates, number)
-        self.small = self.state.n_rows <= SMALL_ROWS
         self.stepper = Stepper(gram, int(iterates.steps[number]), self.settings.control.max_iter)
         self.descent = Descent(self.stepper, self.settings, self.tol)
         self.refiner = Refiner(gram, self.state)
@@ -80,8 +77,6 @@ class _Solver:
         state, stepper = self.state, self.stepper
         while True:
             halt = self.descent.run(state, goal)
-            if self.small and halt is None:
-                stepper.step_active_set(state, np.arange(len(state)), self._measure().noise)
             state.settle()
             if stepper.dtype is np.float64 or halt not in (None, "rough"):
                 return goal, halt
@@ -110,7 +105,7 @@ class _Solver:
         state = self.state
         sizes = [float((state.upper - state.lower).max()), float(np.ptp(state.linear)) or 1.0]
         in_range = all(1 / SINGLE_RANGE < size < SINGLE_RANGE for size in sizes)
-        return self.stepper.gram.fastest if in_range and not self.small else np.float64
+        return self.stepper.gram.fastest if in_range else np.float64
 
     def _refine(self, scale: float) -> None:
         if self.stepper.dtype is np.float64:

@@ -145,7 +145,7 @@ class Descent:
         aside = np.ones(len(state), bool)
         aside[keep] = False
         rest, moves = np.flatnonzero(aside), shrunk.x[changed] - state.x[keep[changed]]
-        change = self._stepper.response(state, keep[changed], moves, rest)
+        change = state.response(self._stepper.gram, keep[changed], moves, self._stepper.dtype, rest)
         state.gradient[rest] += change
         state.x[keep], state.gradient[keep] = shrunk.x, shrunk.gradient
         state.touch()

@@ -3,7 +3,6 @@
 import numpy as np
 
 from widemargin._gram.gram import Gram
-from widemargin._runtime.properties import cached_property
 from widemargin._solvers.smo.state import State
 from widemargin._types import Floats, Indices, Precision
 
@@ -47,7 +46,7 @@ class Selector:
     """
 
     def __init__(self, gram: Gram) -> None:
-        self._gram = gram
+        self._gram, self._diagonal = gram, gram.diagonal()
         self.working_set_size = gram.working_set_size or WORKING_SET_SIZE
         self.whole_size = gram.working_set_size or WHOLE_SIZE
         self.local = False
@@ -110,10 +109,6 @@ class Selector:
         nearest = np.argpartition(distances, size)[:size]
         near = np.sort(distances[nearest])
         return unsettled[nearest] if near[CLOSE_RANK] <= CLOSE_SHARE * near[-1] else None
-
-    @cached_property
-    def _diagonal(self) -> Floats:
-        return self._gram.diagonal()
 
     def _thinned(self, variables: Indices, room: float) -> Indices:
         """Return as many as there is room for, evenly spaced, and others in each round."""

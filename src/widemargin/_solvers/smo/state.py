@@ -50,10 +50,6 @@ class State:
     def __len__(self) -> int:
         return len(self.x)
 
-    @property
-    def n_rows(self) -> int:
-        return len(self._targets)
-
     def shrunk(self, keep: Indices) -> Self:
         posed = self.rows[keep], self.linear[keep], self._bound[keep], self.constraints
         return type(self)(*posed, self.x[keep], self.gradient[keep])
@@ -85,10 +81,6 @@ class State:
         """If only rounding keeps any of a group free, bound them: one would pin its multiplier."""
         self._native.settle()
         self.touch()
-
-    def per_variable(self, values: list[float] | tuple[float, ...]) -> Floats | float:
-        """Spread one value per group over the variables."""
-        return values[0] if self.group is None else np.array(values)[self.group]
 
     def middles(self) -> list[float]:
         """Return, for each group, a gradient halfway between its extremes."""

@@ -82,13 +82,8 @@ class Stepper:
         """Update the gradient for moves that have been made."""
         if len(moved):
             self.note_moves(state, moved, moves)
-            state.gradient += self.response(state, moved, moves)
+            state.gradient += state.response(self.gram, moved, moves, self.dtype)
         state.touch()
-
-    def response(
-        self, state: State, moved: Indices, moves: Floats, where: Indices | None = None
-    ) -> Floats:
-        return state.response(self.gram, moved, moves, self.dtype, where)
 
     def note_moves(self, state: State, moved: Indices, moves: Floats) -> None:
         rows = state.rows[moved]

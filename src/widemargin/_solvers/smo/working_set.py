@@ -30,14 +30,10 @@ class WorkingSet:
         group = None if state.group is None else state.group[chosen]
         # Only differences of gradients matter, and small numbers round less.
         middles = state.middles()
-        gradient = state.gradient[chosen] - (
-            middles[0] if group is None else np.array(middles)[group]
-        )
+        gradient = state.gradient[chosen] - np.take(middles, 0 if group is None else group)
         arrays: list[Array] = [state.x[chosen], gradient, state.lower[chosen], state.upper[chosen]]
         if slack:
-            arrays = [
-                np.append(*pair) for pair in zip(arrays, (0, 0, -np.inf, np.inf), strict=True)
-            ]
+            arrays = list(map(np.append, arrays, (0, 0, -np.inf, np.inf)))
         self.x: Floats = arrays[0][: self.size]
         variables = _native.Variables(arrays[0], arrays[1], arrays[2], arrays[3], group)
         self.native = _native.WorkingSet(self.matrix, variables)

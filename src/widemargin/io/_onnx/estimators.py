@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.linear_base import LinearEstimator
-from widemargin._estimators.nystrom_base import NystromModel
+from widemargin._estimators.nystrom import NystromModel
 from widemargin._estimators.one_class import OneClassSVM
 from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._types import Array, Floats

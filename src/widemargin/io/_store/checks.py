@@ -14,7 +14,7 @@ from widemargin._estimators.base import Estimator
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.linear_base import LinearEstimator
 from widemargin._estimators.mercer import MercerFeatures
-from widemargin._estimators.nystrom_base import NystromModel
+from widemargin._estimators.nystrom import NystromModel
 from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._formats.svmlight import MAX_INDEX
 from widemargin._solvers.certificate import Certificate
