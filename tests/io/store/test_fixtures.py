@@ -121,6 +121,12 @@ def test_a_pickled_diagnosis_and_an_unfitted_model_still_work(folder):
     zoo.assert_same_bits(unfitted.fit(X, y), zoo.others()[1].fit(X, y), X)
 
 
+def test_pickled_importances_still_open():
+    """The pickle is from the first release, and names a private path."""
+    found = pickle.loads(zoo.FIXTURES.with_name("importances.pickle").read_bytes())
+    np.testing.assert_allclose(found, [1.0, 0.0], atol=1e-12)
+
+
 @pytest.mark.parametrize("name", zoo.EVERY_NAME)
 def test_what_is_stored_changes_only_with_the_version(name):
     """If this fails, see widemargin._estimators.versions."""
