@@ -108,6 +108,13 @@ def test_a_zero_solution_warns_and_gives_no_noise(n):
     assert np.ptp(model.decision_function(X)) == 0
 
 
+def test_a_zero_margin_under_an_indefinite_kernel_is_not_called_stationary():
+    X, y = np.array([[-2.0], [0], [-1], [0], [-1]]), [0, 1, 0, 0, 1]
+    with pytest.warns(UserWarning, match="no boundary"):
+        model = wm.NuSVC(nu=0.4865, kernel="sigmoid", gamma=0.09, coef0=1.0).fit(X, y)
+    assert model.certificate_.status == "precision"
+
+
 def test_a_constant_model_warns():
     X, y, t = overlapping(40)
     with pytest.warns(UserWarning, match="constant.*epsilon"):

@@ -18,6 +18,7 @@ from widemargin._model.pairs import class_pairs
 from widemargin._runtime import memory, threads
 from widemargin._solvers.control import Settings
 from widemargin._solvers.small import SMALL_ROWS
+from widemargin._solvers.solve import COMPUTED_ROWS
 from widemargin._types import Indices, Mask
 
 # The most rows of a small problem: one that is alone, one of several pairs that share the values
@@ -119,16 +120,17 @@ def _jobs(data: Dataset, gram: Gram, budget: int, most: int, wanted: Mask | None
     earlier, later = class_pairs(len(sizes)) if len(sizes) > 1 else np.zeros((2, 1), np.intp)
     rows = sizes[earlier] + sizes[later] * (len(sizes) > 1)
     wanted = np.ones(len(rows), bool) if wanted is None else wanted
+    if gram.native and not isinstance(gram, Squares):
+        cheap = np.flatnonzero(wanted & (computed := (rows > _STORED) & (rows <= COMPUTED_ROWS)))
+        for part in slices(len(cheap), _ENTRIES // rows[cheap].max(initial=1)):
+            yield _Job(cheap[part], float((rows[cheap[part]] ** 2).sum()), lambda: gram)
+        wanted, most = wanted & ~computed, min(most, COMPUTED_ROWS)
     for pair in np.flatnonzero(wanted & (rows > most)):
         yield _Job(np.array([pair]), float(rows[pair]) ** 2)
     small = np.flatnonzero(wanted & (rows <= most))
     if len(small) == 0:
         return
     classes, band = _bands(sizes, most if len(rows) == 1 else min(_BAND_ROWS, most // 2))
-    if gram.native and not isinstance(gram, Squares) and rows[small].mean() > _STORED:
-        for part in slices(len(small), _ENTRIES // rows[small].max()):
-            yield _Job(small[part], float((rows[small[part]] ** 2).sum()), lambda: gram)
-        return
     bands = Bands(gram, data.members, classes, budget // 2)
     ends = band[earlier[small]], band[later[small]]
     keys = np.minimum(*ends) * len(classes) + np.maximum(*ends)

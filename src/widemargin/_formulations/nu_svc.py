@@ -68,10 +68,10 @@ class NuSvc(Formulation):
         found = super().solve(tasks, gram, settings, start)
         # Far from the optimum rho may have any sign, unlike the support vectors' mean margin.
         mean_margin = np.maximum(found.rho, found.squared_norms / mass)
-        # An indefinite kernel can make it negative.
+        # An indefinite kernel can make it negative, or zero although w is not.
         rho = np.abs(np.where(found.status > INDEFINITE, mean_margin, found.rho))
-        zero, (negative, positive) = vanished(found), tasks.side_weights()
-        found = found.scaled(1 / np.where((rho > 0) & ~zero, rho, 1))
+        zero, (negative, positive) = vanished(found) | (rho <= found.rounding), tasks.side_weights()
+        found = found.scaled(1 / np.where(zero, 1, rho))
         make_constant(found, zero, np.where(positive > negative, 1.0, -1.0))
         return found
 

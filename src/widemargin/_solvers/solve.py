@@ -11,7 +11,7 @@ from widemargin._solvers.small import SMALL_ROWS, solve_small
 from widemargin._solvers.smo.decomposition import solve_large
 
 # Where values are cheap, the most rows of a small problem: one that is alone, and one of several.
-_ALONE, _TOGETHER = 2048, 8192
+COMPUTED_ROWS, _TOGETHER = 2048, 8192
 
 
 def solve(
@@ -25,7 +25,7 @@ def solve(
     subsets, ranking = problems.subsets, problems.ranking
     if len(subsets) == 1 and len(subsets.values) <= SMALL_ROWS and not isinstance(gram, Squares):
         gram = Squares.among(gram, subsets.values)
-    most = _ALONE if len(subsets) == 1 else _TOGETHER
+    most = COMPUTED_ROWS if len(subsets) == 1 else _TOGETHER
     values = gram.native if isinstance(gram, Squares) or subsets.sizes.max() <= most else None
     if not (values or start) and len(subsets) == 1 and ranking is None and problems.totals.any():
         ranking = initial_ranking(problems, gram)
