@@ -19,7 +19,7 @@ TileRows::~TileRows() = default;
 
 Index scratch_size(const KernelValues& values, Index variables) {
   if (values.tiles) variables = std::min(variables, kMostComputed);
-  return 2 * (variables + 1) * stride_of(variables + 1);
+  return (variables + 1) * stride_of(variables + 1);
 }
 
 void ProblemMatrix::open(const Problem& problem) {
@@ -39,8 +39,11 @@ void ProblemMatrix::open(const Problem& problem) {
 
 WorkingSet ProblemMatrix::among(const std::vector<Index>& chosen, bool single) {
   const bool all = Index(chosen.size()) == problem_->variables.size;
-  Copies& copies = all ? whole_ : shrunk_;
-  if (!copies.reusable || copies.single != single) prepare(copies, chosen, single);
+  // In float32, all variables take the first half of the memory. Fewer take the second if they fit.
+  const Index size = chosen.size() + 1, room = shrunk_.memory - whole_.memory;
+  Copies& copies = all || size * stride_of(size) > (1 + single) * room ? whole_ : shrunk_;
+  whole_.reusable &= all ? whole_.single == single : whole_.single;
+  if (!all || !whole_.reusable) prepare(copies, chosen, single);
   copies.reusable = all, copies.single = single;
   if (computed()) compute_the_free(copies, chosen);
   return {copies.memory, stride_of(copies.ready.size()), single, {}, &copies.source};
@@ -63,7 +66,7 @@ void ProblemMatrix::prepare(Copies& to, const std::vector<Index>& chosen, bool s
   Source& s = to.source;
   s.matrix = &values_.matrix, s.computed = to.tile_rows.get();
   s.places = to.places.data(), s.count = count, s.diagonal = to.diagonal.data();
-  s.consecutive = &to == &whole_ && problem_->copies == 1 && runs_.size() <= 3;
+  s.consecutive = count == problem_->variables.size && problem_->copies == 1 && runs_.size() <= 3;
   s.cuts = (s.consecutive ? runs_ : to.cuts).data();
   // A constant in K changes nothing, and without it float32 resolves nearly equal values.
   s.shift = single && !computed() ? *std::min_element(s.diagonal, s.diagonal + size) : 0;

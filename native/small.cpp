@@ -106,7 +106,7 @@ class SmallSolver {
   }
 
   // Adds K (x - anchor) to the gradient, or computes it `afresh`, and moves the anchor to x.
-  // Returns by how much the objective fell. Float32 values serve if they cannot blur `aim`:
+  // Returns by how much the objective fell. Float32 values serve if they resolve `aim`:
   // those that SMO has summed already, if it has `searched` all the variables.
   double update_gradient(double* anchor, bool afresh, double aim, bool searched = false) {
     const Variables& v = problem_.variables;
@@ -171,11 +171,11 @@ class SmallSolver {
       const Round round = slow    ? active_set_round(ends, goal)
                           : trial ? trial_round(goal)
                                   : smo_round(ends, goal);
-      const double blur = many_.recompute ? std::max(round.aim, kShrunkGain * violation) : goal;
+      const double resolved = many_.recompute ? std::max(round.aim, kShrunkGain * violation) : goal;
       const bool afresh = many_.recompute && round.reached && round.aim <= goal && !slow;
       slow = slow || round.slow;
       const bool searched = single_ && Index(chosen_.size()) == v.size;
-      const double gain = update_gradient(anchor, afresh, slow ? 0 : blur, searched);
+      const double gain = update_gradient(anchor, afresh, slow ? 0 : resolved, searched);
       const bool progress = violation < 0.9 * lowest || gain > objective_noise();
       single_ = single_ && gain > 0 && progress;
       idle = progress ? 0 : idle + 1;

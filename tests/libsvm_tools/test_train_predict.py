@@ -113,7 +113,10 @@ def test_printed_figures_are_those_of_libsvm(kind, capsys):
 @pytest.mark.parametrize("flags", ["-s 0", "-s 0 -t 4", "-s 3"])
 def test_leave_one_out_equals_libsvm(flags, capsys):
     write_data(int(flags[3]), 4 if "-t" in flags else 2)
-    Path("train").write_text("".join(Path("train").read_text().splitlines(True)[:20]))
+    lines = Path("train").read_text().splitlines(True)[:20]
+    if "-t" in flags:  # With three classes a vote ties, which LIBSVM settles at random.
+        lines = [line.replace("-2 ", "5 ", 1) for line in lines]
+    Path("train").write_text("".join(lines))
     problem = svmutil.svm_problem(*svmutil.svm_read_problem("train"), isKernel="-t" in flags)
     svmutil.svm_train(problem, f"-q -v 20 -e 1e-6 -c 9 {flags}")
     expected = capsys.readouterr().out.splitlines()

@@ -36,8 +36,8 @@ def evaluate(
     guess = recipe.guess
     if guess is None:
         guess = trivial_guess(rows.y, rows.weights, is_classification=is_classifier(model))
-    machine = later_files.after_preparation(model)
-    outcome = Outcome.of(machine, rows.X, rows.y, rows.weights, guess)
+    predictor = later_files.after_preparation(model)
+    outcome = Outcome.of(predictor, rows.X, rows.y, rows.weights, guess)
     result = summary.of_outcome(outcome)
     lines = summary.score_lines(result, "row")
     if outcome.is_classification:
@@ -59,14 +59,14 @@ def inspect(path: Path, *, as_json: bool) -> None:
 
 def verify(path: Path, data: str, target: str | None, flags: FileFlags, *, as_json: bool) -> int:
     (model, recipe), file = open_model(path), DataFile(data)
-    final, machine = unwrap(model)[0], later_files.after_preparation(model)
+    final, predictor = unwrap(model)[0], later_files.after_preparation(model)
     if not is_svm(final) or model_of(final).certificate is None:
         raise CommandError(
             f"{path} does not record the problem that it solves, which verify needs."
         )
     if is_outlier_detector(final):
         certificate = widemargin.verify(
-            machine, later_files.questions(model, recipe, file, flags)[0]
+            predictor, later_files.questions(model, recipe, file, flags)[0]
         )
     else:
         rows = later_files.examples(model, recipe, file, flags, target)
@@ -75,7 +75,7 @@ def verify(path: Path, data: str, target: str | None, flags: FileFlags, *, as_js
                 f"{file.name} has {len(rows):,} usable rows, but the model learnt from "
                 f"{expected:,}. Give verify the training file, and other rows to evaluate."
             )
-        certificate = widemargin.verify(machine, rows.X, rows.y, rows.weights)
+        certificate = widemargin.verify(predictor, rows.X, rows.y, rows.weights)
     console.show(summary.of_certificate(certificate), [str(certificate)], json=as_json)
     if certificate.converged:
         return Exit.OK

@@ -34,8 +34,8 @@ def _open(path: Path, n_features: int | None) -> tuple[Any, Recipe]:
             raise CommandError("--n-features has no effect except on a LIBSVM model.", Exit.USAGE)
         return open_model(path)
     recipe = Recipe(first_index=int(read_model(path).vectors.columns.min(initial=1) > 0))
-    machine = io.read_libsvm_model(path, n_features=n_features, zero_based=not recipe.first_index)
-    model = Pipeline([("model", machine)])
+    predictor = io.read_libsvm_model(path, n_features=n_features, zero_based=not recipe.first_index)
+    model = Pipeline([("model", predictor)])
     recipe.attach(model)
     return model, recipe
 

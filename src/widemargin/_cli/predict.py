@@ -47,14 +47,14 @@ def run(
     console.note(f"Wrote {counted(len(answers['prediction']), 'prediction')} to {output}.")
 
 
-def _answers(machine: Any, X: Any, probability: bool) -> Answers:
-    predicted = machine.predict(X)
+def _answers(predictor: Any, X: Any, probability: bool) -> Answers:
+    predicted = predictor.predict(X)
     answers = {"prediction": predicted.tolist()}
     if probability:
-        shares = machine.predict_proba(X)
-        for label, column in zip(machine.classes_, shares.T, strict=True):
+        shares = predictor.predict_proba(X)
+        for label, column in zip(predictor.classes_, shares.T, strict=True):
             answers[f"probability_{label}"] = column.tolist()
-        if differing := np.count_nonzero(machine.classes_[shares.argmax(axis=1)] != predicted):
+        if differing := np.count_nonzero(predictor.classes_[shares.argmax(axis=1)] != predicted):
             console.note(
                 f"In {counted(int(differing), 'row')} the prediction is not the most probable "
                 "class: it follows the boundary, and the probabilities are fitted afterwards."

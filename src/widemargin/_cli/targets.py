@@ -11,7 +11,7 @@ from widemargin._types import Array, Floats
 from widemargin.io._tables.messages import listed, quoted
 from widemargin.io._tables.text import MOST_CODES, fold
 
-# Some twenty thousand pairs of classes, each a machine of its own.
+# Some twenty thousand pairs of classes, each a problem of its own.
 MAX_CLASSES = 200
 
 

@@ -37,8 +37,8 @@ def invalid_labels(labels: Floats) -> Mask:
     return np.not_equal(labels, np.clip(labels.round(), -(2**31), 2**31 - 1)).astype(bool)
 
 
-def to_machine(model: LibsvmModel, vectors: NumericRows) -> Model:
-    """Return the machine, with classes in the file's order and `vectors` in place of its own."""
+def to_model(model: LibsvmModel, vectors: NumericRows) -> Model:
+    """Return the model, with classes in the file's order and `vectors` in place of its own."""
     sign = -1.0 if model.svm_type in CLASSIFIERS else 1.0
     support = np.arange(len(model.vectors))
     if model.kernel_type == "precomputed":
@@ -61,19 +61,19 @@ def to_machine(model: LibsvmModel, vectors: NumericRows) -> Model:
     )
 
 
-def to_model(
-    machine: Model, svm_type: str, vectors: SparseRows, labels: Indices | None
+def to_record(
+    fitted: Model, svm_type: str, vectors: SparseRows, labels: Indices | None
 ) -> LibsvmModel:
-    """Return the record of a machine, given its vectors as the file is to have them."""
-    sign, sigmoids = 1.0 if labels is None else -1.0, machine.sigmoids
+    """Return the record of a model, given its vectors as the file is to have them."""
+    sign, sigmoids = 1.0 if labels is None else -1.0, fitted.sigmoids
     return LibsvmModel(
         svm_type=svm_type,
-        **kernel_fields(machine.kernel),
+        **kernel_fields(fitted.kernel),
         vectors=vectors,
-        coefficients=sign * machine.coefficients + 0.0,
-        rho=-sign * machine.intercepts + 0.0,
+        coefficients=sign * fitted.coefficients + 0.0,
+        rho=-sign * fitted.intercepts + 0.0,
         labels=labels,
-        class_sizes=None if labels is None else machine.counts,
+        class_sizes=None if labels is None else fitted.counts,
         prob_a=None if sigmoids is None else -sigmoids[:, 0],
         prob_b=None if sigmoids is None else sigmoids[:, 1],
     )
@@ -95,33 +95,33 @@ def row_references(numbers: Floats | Indices) -> SparseRows:
     return SparseRows(numbers, np.zeros(len(numbers)), np.arange(len(numbers) + 1), 1)
 
 
-def reordered(machine: Model, order: Indices) -> Model:
+def reordered(fitted: Model, order: Indices) -> Model:
     """Return the same classifier with its class `order[c]` as class c."""
-    k = machine.n_classes
-    assert machine.counts is not None
+    k = fitted.n_classes
+    assert fitted.counts is not None
     earlier, later = (order[side] for side in class_pairs(k))
     pairs = pairs_of_classes(k)[earlier, later - (later > earlier)]
     signs = np.where(earlier < later, 1.0, -1.0)
-    owners = np.argsort(order)[np.repeat(np.arange(k), machine.counts)]
+    owners = np.argsort(order)[np.repeat(np.arange(k), fitted.counts)]
     moved = np.argsort(owners, kind="stable")
     # For each coefficient: its own class and the opposing one, by new number and then by old.
     own, rank = owners[moved], np.arange(k - 1)[:, None]
     other = rank + (rank >= own)
     was_own, was_other = order[own], order[other]
-    coefficients = machine.coefficients[was_other - (was_other > was_own), moved]
+    coefficients = fitted.coefficients[was_other - (was_other > was_own), moved]
     coefficients[(own < other) != (was_own < was_other)] *= -1
-    sigmoids, weights = machine.sigmoids, machine.weights
+    sigmoids, weights = fitted.sigmoids, fitted.weights
     if sigmoids is not None:
         sigmoids = np.column_stack([sigmoids[pairs, 0], signs * sigmoids[pairs, 1]])
     return replace(
-        machine,
-        basis=machine.basis.take(moved) if len(machine.basis) else machine.basis,
-        support=machine.support[moved],
-        counts=machine.counts[order],
+        fitted,
+        basis=fitted.basis.take(moved) if len(fitted.basis) else fitted.basis,
+        support=fitted.support[moved],
+        counts=fitted.counts[order],
         coefficients=coefficients,
-        intercepts=signs * machine.intercepts[pairs],
-        squared_norms=machine.squared_norms[pairs],
-        iterations=machine.iterations[pairs],
+        intercepts=signs * fitted.intercepts[pairs],
+        squared_norms=fitted.squared_norms[pairs],
+        iterations=fitted.iterations[pairs],
         weights=None if weights is None else signs[:, None] * weights[pairs],
         sigmoids=sigmoids,
     )

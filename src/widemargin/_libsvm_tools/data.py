@@ -1,4 +1,4 @@
-"""From the lines of a file to the rows that a machine takes."""
+"""From the lines of a file to the rows that a model takes."""
 
 import numpy as np
 

@@ -8,7 +8,7 @@ import numpy as np
 from widemargin._data import Rows
 from widemargin._formats.atomic import atomic_write
 from widemargin._formats.header import print_line
-from widemargin._formats.libsvm_layout import to_machine
+from widemargin._formats.libsvm_layout import to_model
 from widemargin._formats.libsvm_model import LibsvmModel, read_model
 from widemargin._formats.svmlight import Records, print_records, read_records
 from widemargin._libsvm_tools import statistics
@@ -51,11 +51,11 @@ def _predictions(
     labels, count = model.labels, len(data.rows)
     if labels is not None and len(labels) == 1:
         return labels.repeat(count), np.ones((1, count)) if probability else None
-    machine, rows = _machine_and_rows(model, data)
+    fitted, rows = _fitted_and_rows(model, data)
     if labels is not None:
-        shares = machine.probabilities(rows) if probability else None
-        return labels[machine.winners(rows) if shares is None else shares.argmax(axis=0)], shares
-    scores = machine.scores(rows)[0]
+        shares = fitted.probabilities(rows) if probability else None
+        return labels[fitted.winners(rows) if shares is None else shares.argmax(axis=0)], shares
+    scores = fitted.scores(rows)[0]
     if model.svm_type != "one_class":
         return scores, None
     signs = np.where(scores > 0, 1, -1)
@@ -65,13 +65,13 @@ def _predictions(
     return signs, np.array([inlier, 1 - inlier])
 
 
-def _machine_and_rows(model: LibsvmModel, data: Records) -> tuple[Model, Rows]:
+def _fitted_and_rows(model: LibsvmModel, data: Records) -> tuple[Model, Rows]:
     if model.kernel_type != "precomputed":
         vectors, rows = on_shared_columns(model.vectors, data.rows)
-        return to_machine(model, vectors), rows
-    machine = to_machine(model, model.vectors)
-    rows = kernel_columns(data, machine.support + 1)
-    return replace(machine, support=np.arange(rows.width)), rows
+        return to_model(model, vectors), rows
+    fitted = to_model(model, model.vectors)
+    rows = kernel_columns(data, fitted.support + 1)
+    return replace(fitted, support=np.arange(rows.width)), rows
 
 
 def _texts(model: LibsvmModel, predicted: Array, shares: Floats | None) -> Iterator[bytes]:

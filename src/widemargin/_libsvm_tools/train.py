@@ -36,7 +36,7 @@ from widemargin._solvers.control import Settings
 from widemargin._types import Indices
 
 _USAGE = """\
-Train a support vector machine and write it as a LIBSVM model.
+Train a support vector fitted and write it as a LIBSVM model.
 
   -s TYPE     0 C-SVC (default), 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR
   -t KERNEL   0 linear, 1 polynomial, 2 RBF (default), 3 sigmoid, 4 precomputed
@@ -157,27 +157,27 @@ def _fit(run: Run, data: Records, say: Say) -> LibsvmModel:
     if classes is not None and len(classes) == 1:
         warn(f"{data.name} has only one class, so the model always predicts {classes[0]}.")
         return _constant_model(run, data, classes)
-    machine = run.fit(dataset)
-    _warn_unless_converged(run, machine)
-    vectors = data.rows.take(machine.support)
+    fitted = run.fit(dataset)
+    _warn_unless_converged(run, fitted)
+    vectors = data.rows.take(fitted.support)
     if layout.kernel_fields(run.kernel)["kernel_type"] == "precomputed":
-        vectors = layout.row_references(row_numbers(data)[machine.support])
-    model = layout.to_model(machine, run.svm_type, vectors, classes)
-    for lines in describe(run, dataset, machine, model.rho):
+        vectors = layout.row_references(row_numbers(data)[fitted.support])
+    model = layout.to_record(fitted, run.svm_type, vectors, classes)
+    for lines in describe(run, dataset, fitted, model.rho):
         say(lines)
     if classes is not None:
         say(f"Total nSV = {len(vectors)}")
-    say(str(machine.certificate))
-    return _with_probabilities(model, run, machine, say) if run.probability else model
+    say(str(fitted.certificate))
+    return _with_probabilities(model, run, fitted, say) if run.probability else model
 
 
-def _with_probabilities(model: LibsvmModel, run: Run, machine: Model, say: Say) -> LibsvmModel:
+def _with_probabilities(model: LibsvmModel, run: Run, fitted: Model, say: Say) -> LibsvmModel:
     if run.regresses and len(run.labels) > 1:
         scale = statistics.laplace_scale(run.labels - run.cross_validate(N_FOLDS)[0])
         say(statistics.describe_laplace(scale))
         model = replace(model, prob_a=np.array([scale]))
     elif run.svm_type == "one_class":
-        model = replace(model, density_marks=statistics.density_marks(machine.scores(run.rows)[0]))
+        model = replace(model, density_marks=statistics.density_marks(fitted.scores(run.rows)[0]))
     if not model.has_probabilities:
         warn("the model has no probabilities: there are too few rows on one side of its boundary.")
     return model
@@ -198,8 +198,8 @@ def _constant_model(run: Run, data: Records, classes: Indices) -> LibsvmModel:
     )
 
 
-def _warn_unless_converged(run: Run, machine: Model) -> None:
-    if run.formulation.has_no_boundary(machine.squared_norms):
+def _warn_unless_converged(run: Run, fitted: Model) -> None:
+    if run.formulation.has_no_boundary(fitted.squared_norms):
         warn("the solution is w = 0, so there is no boundary. Raise -n, or change the kernel.")
-    elif machine.certificate and not machine.certificate.converged:
-        warn(f"{machine.certificate} Scale the data, lower -c or raise -e.")
+    elif fitted.certificate and not fitted.certificate.converged:
+        warn(f"{fitted.certificate} Scale the data, lower -c or raise -e.")

@@ -21,6 +21,9 @@ Result = TypeVar("Result")
 # those, Python and OpenBLAS hang or exit rather than raise.
 _THREAD_ROOM = 2 * (200 << 20)
 
+# Four times the stack of a native thread, so that the stacks leave most of the room to the fit.
+_STACK_ROOM = 32 << 20
+
 # Seconds between looks for Ctrl-C, which on Windows does not end a wait.
 _SIGNAL_INTERVAL = 0.1
 
@@ -39,7 +42,7 @@ def limit(n_threads: int | None) -> Iterator[int]:
     count = current() if n_threads is None else int(n_threads)
     if count < 0:
         count = max(1, usable_cores() + 1 + count)
-    token = _granted.set(count)
+    token = _granted.set(count := int(min(count, 1 + room_under_limits() / _STACK_ROOM)))
     try:
         yield count
     finally:

@@ -55,11 +55,11 @@ def read_libsvm_model(
             "Train it on two classes or more."
         )
     vectors = _as_columns(record, name, n_features, 0 if zero_based else 1)
-    machine = layout.to_machine(record, layout.dense_if_cheap(vectors))
+    fitted = layout.to_model(record, layout.dense_if_cheap(vectors))
     kernel = "poly" if record.kernel_type == "polynomial" else record.kernel_type
-    estimator: Any = _ESTIMATORS[record.svm_type](kernel=kernel, **machine.kernel.get_params())
+    estimator: Any = _ESTIMATORS[record.svm_type](kernel=kernel, **fitted.kernel.get_params())
     if record.labels is not None:
-        machine = layout.reordered(machine, np.argsort(record.labels))
+        fitted = layout.reordered(fitted, np.argsort(record.labels))
         estimator.probability = record.has_probabilities
         estimator.classes_ = np.sort(record.labels)
         estimator.class_weight_ = np.ones(len(record.labels))
@@ -67,7 +67,7 @@ def read_libsvm_model(
     rows = vectors.width if kernel == "precomputed" else len(vectors)
     estimator.shape_fit_ = (rows, vectors.width)
     estimator._fitted_c = 1.0
-    estimator._adopt(machine)
+    estimator._adopt(fitted)
     return estimator
 
 
@@ -91,14 +91,14 @@ def write_libsvm_model(
         (name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind)),
         "c_svc" if is_classifier(estimator) else "epsilon_svr",
     )
-    machine, labels = estimator._model, None
-    layout.kernel_fields(machine.kernel)
+    fitted, labels = estimator._model, None
+    layout.kernel_fields(fitted.kernel)
     if is_classifier(estimator):
         labels = _whole_labels(estimator.classes_)
         if labels.tolist() == [-1, 1]:  # LIBSVM always lists these two as 1, -1.
-            machine, labels = layout.reordered(machine, np.array([1, 0])), labels[::-1]
-    vectors = _as_indices(machine, 0 if zero_based else 1)
-    write_model(layout.to_model(machine, svm_type, vectors, labels), path)
+            fitted, labels = layout.reordered(fitted, np.array([1, 0])), labels[::-1]
+    vectors = _as_indices(fitted, 0 if zero_based else 1)
+    write_model(layout.to_record(fitted, svm_type, vectors, labels), path)
 
 
 def _as_columns(record: LibsvmModel, name: str, n_features: int | None, base: int) -> SparseRows:
@@ -119,10 +119,10 @@ def _as_columns(record: LibsvmModel, name: str, n_features: int | None, base: in
     return SparseRows(vectors.values, columns, vectors.starts, int(n_features or needed))
 
 
-def _as_indices(machine: Model, base: int) -> SparseRows:
-    if isinstance(machine.kernel, Precomputed):
-        return layout.row_references(machine.support + 1)
-    rows = machine.basis
+def _as_indices(fitted: Model, base: int) -> SparseRows:
+    if isinstance(fitted.kernel, Precomputed):
+        return layout.row_references(fitted.support + 1)
+    rows = fitted.basis
     if not isinstance(rows, SparseRows):
         rows = SparseRows.from_dense(rows.data)
     return SparseRows(rows.values, rows.columns + base, rows.starts, rows.width + base)

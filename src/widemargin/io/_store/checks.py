@@ -126,26 +126,26 @@ def _fitted(model: Any) -> None:
 
 @_fitted.register(KernelModel)
 def _kernel_model(model: Any) -> None:
-    machine, k = model._model, _n_classes(model)
-    need(machine.n_classes == k, f"it has support vectors for {machine.n_classes} classes, not {k}")
-    need(isinstance(machine.certificate, Certificate | None), "its certificate is not one")
+    fitted, k = model._model, _n_classes(model)
+    need(fitted.n_classes == k, f"it has support vectors for {fitted.n_classes} classes, not {k}")
+    need(isinstance(fitted.certificate, Certificate | None), "its certificate is not one")
     need(isinstance(model._fitted_c, float) and model._fitted_c > 0, "its C is not above 0")
     need(all(map(is_count, model.shape_fit_)), "shape_fit_ is not a shape")
     n_rows, width = model.shape_fit_[0], getattr(model, "n_features_in_", None)
-    expect("support_", machine.support, "i", (None,), within=(0, min(n_rows, MAX_INDEX)))
-    expect_floats("dual_coef_", machine.coefficients, (None, None))
-    expect_floats("intercept_", machine.intercepts, (None,))
+    expect("support_", fitted.support, "i", (None,), within=(0, min(n_rows, MAX_INDEX)))
+    expect_floats("dual_coef_", fitted.coefficients, (None, None))
+    expect_floats("intercept_", fitted.intercepts, (None,))
     if k > 1:
         expect_floats("class_weight_", model.class_weight_, (k,))
-    if machine.sigmoids is not None:
-        expect_floats("probA_", machine.sigmoids, (None, 2))
-    if machine.weights is not None:
-        need(isinstance(machine.kernel, Linear), "it has coef_ without a linear kernel")
-        expect_floats("coef_", machine.weights, (None, width))
-    if isinstance(machine.kernel, Precomputed):
+    if fitted.sigmoids is not None:
+        expect_floats("probA_", fitted.sigmoids, (None, 2))
+    if fitted.weights is not None:
+        need(isinstance(fitted.kernel, Linear), "it has coef_ without a linear kernel")
+        expect_floats("coef_", fitted.weights, (None, width))
+    if isinstance(fitted.kernel, Precomputed):
         need(width == n_rows, "a precomputed kernel lacks a column for each training row")
     else:
-        check_kernel(machine.kernel, machine.basis, width)
+        check_kernel(fitted.kernel, fitted.basis, width)
 
 
 @_fitted.register(MercerFeatures)
