@@ -66,15 +66,13 @@ def most_small_rows(data: Dataset, gram: Gram, settings: Settings) -> int:
 
     Neither probabilities nor threads have a say, so that they change no digit of a model.
     """
-    most = _SHARING if data.n_classes > 2 else _ALONE
-    if settings.purpose == "scores":
-        most = _SEARCHED
+    most, searched = _ALONE, settings.purpose == "scores"
+    if shared := searched or data.n_classes > 2:
+        most = min(_SEARCHED if searched else _SHARING, math.isqrt(settings.budget // _BYTES))
     if isinstance(gram, LinearGram):
-        shared = data.n_classes > 2 or settings.purpose == "scores"
         most = min(most, max(_LINEAR * shared, int(gram.cost)))
-    if gram.working_set_size:  # Its rows are elsewhere.
-        most = 0
-    return max(SMALL_ROWS, min(most, math.isqrt(settings.budget // _BYTES)))
+    # A Gram that sets the size of working sets has its rows elsewhere.
+    return SMALL_ROWS if gram.working_set_size else max(SMALL_ROWS, most)
 
 
 def for_each_batch(
