@@ -48,7 +48,8 @@ def test_a_tube_that_holds_every_target_has_an_objective_of_zero(model):
 @pytest.mark.parametrize("n", [30, 300])
 def test_a_nu_tube_that_closes_is_a_tube_of_no_width(n):
     X, y = data_for("NuSVR", n)
-    model = wm.NuSVR(C=1e6, gamma=2.0).fit(X, y)
+    # Short of the optimum, the two formulations define their violations differently.
+    model = wm.NuSVR(C=1e6, gamma=2.0, tol=1e-7).fit(X, y)
     assert model.certificate_.primal == pytest.approx(
         wm.SVR(C=1e6, gamma=2.0, epsilon=0).fit(X, y).certificate_.primal
     )
