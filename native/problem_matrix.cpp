@@ -45,7 +45,7 @@ WorkingSet ProblemMatrix::among(const std::vector<Index>& chosen, bool single) {
   whole_.reusable &= all ? whole_.single == single : whole_.single;
   if (!all || !whole_.reusable) prepare(copies, chosen, single);
   copies.reusable = all, copies.single = single;
-  if (computed()) compute_the_free(copies, chosen);
+  if (computed() && copies.source.fetched == 0) compute_the_free(copies, chosen);
   return {copies.memory, stride_of(copies.ready.size()), single, {}, &copies.source};
 }
 

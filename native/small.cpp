@@ -20,6 +20,11 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Up to this many variables, the working set is all of them.
 constexpr Index kWhole = 64;
 
+// Up to this many, SMO need only lower the violation by this factor before the last digits are
+// found by the active-set method.
+constexpr Index kTiny = 48;
+constexpr double kTinyGain = 0.1;
+
 // A variable at a bound stays while its KKT slack is within this many violations: under SMO, and
 // under the active-set method, which moves the gradient more.
 constexpr double kKeep = 0.5, kActiveSetKeep = 1;
@@ -83,7 +88,11 @@ class SmallSolver {
     single_ = many_.single && v.size > kWhole && fits_single();
     update_gradient(anchor, many_.stale[number], many_.recompute ? 0 : many_.goals[number]);
     const bool exact = v.size <= many_.exact_rows * problem_.copies;
-    const End end = descend(many_.goals[number], anchor);
+    double goal = many_.goals[number];
+    if (exact && v.size <= kTiny && many_.single && steps_ == 0) {
+      goal = std::max(goal, kTinyGain * violation_of(extremes_of(v, problem_.constraints == 0)));
+    }
+    const End end = descend(goal, anchor);
     if (end == End::done && exact && steps_ < many_.max_steps) {
       choose_all();
       solve_working_set(false, problem_.measure().noise, 10 * v.size + 100);

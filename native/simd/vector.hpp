@@ -159,19 +159,22 @@ struct FlushToZero {
 #endif
 };
 
-// Uninitialised memory on a cache line. Allocation can throw, so never inside parallel_for.
+// Uninitialised memory on a cache line. Allocation can throw, which a body of parallel_for must
+// catch.
 template <class T>
 class Buffer {
  public:
   explicit Buffer(Index size)
-      : data_(static_cast<T*>(::operator new(sizeof(T) * size + 1, std::align_val_t{64}))) {}
-  ~Buffer() { ::operator delete(data_, std::align_val_t{64}); }
+      : memory_(::operator new(sizeof(T) * size + 64)),
+        data_(reinterpret_cast<T*>((reinterpret_cast<std::uintptr_t>(memory_) + 63) / 64 * 64)) {}
+  ~Buffer() { ::operator delete(memory_); }
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   operator T*() const { return data_; }
   T* get() const { return data_; }
 
  private:
+  void* memory_;  // The aligned form of `new` is several times slower for small sizes.
   T* data_;
 };
 

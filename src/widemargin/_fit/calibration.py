@@ -103,7 +103,11 @@ def fit_sigmoids(tasks: Tasks, scores: Floats) -> Floats:
     spread = np.where(spread > 1e-12 * np.abs(centre), spread, np.maximum(1.0, np.abs(centre)))
     mean = each.sum(shares * labels)
     flat = np.column_stack([np.full(len(each), _LEAST_SLOPE), np.log(mean / (1 - mean))])
-    found = _logistic(each, z / each.spread(spread), labels, shares, flat)
+    z /= each.spread(spread)
+    # Least squares gives the slope of two normal classes, which is most of the way.
+    related = each.sum(shares * labels * z)
+    slope = related / np.maximum(mean * (1 - mean) - related**2, 0.25 * mean * (1 - mean))
+    found = _logistic(each, z, labels, shares, np.column_stack([slope, flat[:, 1]]))
     slope, offset = np.where(found[:, :1] >= _LEAST_SLOPE, found, flat).T
     return np.column_stack([slope / spread, offset - slope * centre / spread])
 
