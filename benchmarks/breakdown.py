@@ -32,7 +32,8 @@ def run(bench):
             "On one thread. A pass is the rows x support vectors kernel values, summed over class "
             "pairs, that an exact solver cannot avoid without sharing or skipping values. Its time "
             "is that of our own float32 tiles on the same rows. Small problems, such as letter's "
-            "pairs, are solved and checked in one native call, which counts as working sets.",
+            "pairs, are solved and checked in one native call, which counts as working sets. Its "
+            "kernel values are not counted.",
             table(["Workload", "Fit (s)", *STAGES, "Values, in passes", "Time, in passes"], rows),
             "The dense float32 RBF tile alone, on one thread.",
             table(["Columns", "Billion values a second", "GFLOP/s in the products"], rates),
