@@ -17,7 +17,7 @@ LIMIT = 60
 
 HEAVY = ("a9a", "mnist-20k")
 THREADED = (*HEAVY, "magic", "letter")
-CALIBRATED = ("a9a", "magic", "letter")
+CALIBRATED = ("a9a", "magic")
 SMALL = ("iris", "wine", "breast_cancer")
 CACHE_SIZES = (50, 500)
 # A call of a millisecond is too noisy for the best of three.

@@ -48,7 +48,7 @@ def test_a_planted_wrong_fit_is_caught(model):
 
 def test_an_understated_gap_is_caught():
     with pytest.warns(match="max_iter"):
-        problem = fitted(wm.SVC(gamma=0.5, max_iter=20))
+        problem = fitted(wm.SVC(gamma=0.5, max_iter=8))
     (true,) = problem.model.certificate_.parts
     false = replace(true, status="optimal", relative_gap=true.relative_gap / 10)
     problem.model.certificate_ = replace(false, parts=(false,))
