@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from importlib import import_module
+from pkgutil import resolve_name
 
 import griffe
 
@@ -19,7 +19,8 @@ class AsWritten(griffe.Extension):
         text = obj.docstring.value
         if re.search(r"^\{\w+\}$", text, re.MULTILINE):
             # Its shared entries are filled in at import.
-            text = inspect.getdoc(getattr(import_module(obj.module.path), obj.name))
+            name = obj.path.removeprefix(f"{obj.module.path}.")
+            text = inspect.getdoc(resolve_name(f"{obj.module.path}:{name}"))
         obj.docstring.value = CODE_OR_TAG.sub(lambda match: match[0] if match[1] else "&lt;", text)
 
         # griffe reads a type as Python, and takes the first of some choices for the default.
