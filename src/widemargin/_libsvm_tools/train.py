@@ -36,7 +36,7 @@ from widemargin._solvers.control import Settings
 from widemargin._types import Indices
 
 _USAGE = """\
-Train a support vector fitted and write it as a LIBSVM model.
+Train a support vector machine and write it as a LIBSVM model.
 
   -s TYPE     0 C-SVC (default), 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR
   -t KERNEL   0 linear, 1 polynomial, 2 RBF (default), 3 sigmoid, 4 precomputed
