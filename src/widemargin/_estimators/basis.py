@@ -47,13 +47,9 @@ class LeastSquares(RegressorMixin, Estimator):
         """
         with self._fitting():
             table = self._checked(X, reset=True)
-            y, weights = (
-                inputs.targets(self, y, n := len(table)),
-                inputs.row_weights(sample_weight, n),
-            )
-            rank, terms, remedy = self._solve(
-                *(values[weights > 0] for values in (table, y, weights))
-            )
+            y = inputs.targets(self, y, len(table))
+            kept = (weights := inputs.row_weights(sample_weight, len(table))) > 0
+            rank, terms, remedy = self._solve(table[kept], y[kept], weights[kept])
             if rank < terms:
                 warn(
                     f"The {terms} terms have rank {rank} on these rows, so other coefficients fit "

@@ -80,10 +80,8 @@ class Paths:
             for c, C in enumerate(self.Cs.tolist()):
                 if len(tasks):
                     found = objective.solve(C, tasks, batch, start)
-                    coefficients[c][places], intercepts[c:, cells] = (
-                        found.coefficients,
-                        found.intercepts,
-                    )
+                    coefficients[c][places] = found.coefficients
+                    intercepts[c:, cells] = found.intercepts
                     going = tasks.subsets.max(at_bound(found, tasks, C)) | (found.status > OPTIMAL)
                     if visit:
                         visit(c, batch, found)

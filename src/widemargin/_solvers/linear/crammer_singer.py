@@ -50,7 +50,7 @@ def solve_crammer_singer(
     with blas.single_threaded(), np.errstate(all="ignore"):
         rounds = Rounds(joint.design, goal, control)
         reason = rounds.follow(joint.points(start, rounds))
-        solution = rounds.solution(reason, joint.measure(start.weights, joint.own))
+        solution = rounds.solution(reason, lambda: joint.measure(start.weights, joint.own))
     multipliers = np.zeros((len(start.weights), len(problem.costs)))
     multipliers[:, kept] = solution.multipliers
     return replace(solution, multipliers=multipliers)

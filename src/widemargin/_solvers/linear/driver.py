@@ -67,7 +67,7 @@ def solve_linear(
         else:
             reason = rounds.follow(_points(problem, start, rounds, hint))
         return rounds.solution(
-            reason, LinearSolution(start.weights, 0 * problem.costs, evidence(0, 0, 0))
+            reason, lambda: LinearSolution(start.weights, 0 * problem.costs, evidence(0, 0, 0))
         )
 
 

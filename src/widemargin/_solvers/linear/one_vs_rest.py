@@ -140,7 +140,7 @@ class _Class:
             point = measure(problem, self.weights, self.multipliers, scores, pull)
         verdict = rounds.judge(point)
         if reason := verdict if verdict == "optimal" else rounds.interrupted():
-            self._end(rounds.solution(reason, point))
+            self._end(rounds.solution(reason, lambda: point))
             return
         rows = _working_set(problem, point.multipliers, scores)
         if verdict == "precision" or len(rows) > self.problems.largest_set:

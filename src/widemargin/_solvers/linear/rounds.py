@@ -72,18 +72,17 @@ class Rounds:
         """Keep a point if it is the best. Return "optimal" or "precision" if no more are needed."""
         if not math.isfinite(point.measures.relative_gap):
             return "precision"
-        if self.aim.met_by(point.measures) and self.aim.met_by(
-            (point := self._recheck(point)).measures
-        ):
+        meets = self.aim.met_by
+        if meets(point.measures) and meets((point := self._recheck(point)).measures):
             self._best, self._checked = point, True
             return "optimal"
         self._idle = 0 if self._improves(point) else self._idle + 1
         # A fit that is far inside its goal is only being polished, and need not wait.
         return "precision" if self._idle >= (2 if self._error <= 1e-4 else _PATIENCE) else None
 
-    def solution(self, reason: Status, start: LinearSolution) -> LinearSolution:
-        """Return the best point so far, or else the `start`, as `recheck` measures it."""
-        point = self._best or start
+    def solution(self, reason: Status, fallback: Callable[[], LinearSolution]) -> LinearSolution:
+        """Return the best point so far, or `fallback()` if there is none."""
+        point = self._best or fallback()
         point = point if self._checked else self._recheck(point)
         status = "optimal" if self.goal.met_by(point.measures) else reason
         largest = self._design.squared_norms.max() if status == "precision" else 0.0

@@ -44,9 +44,7 @@ class ConjugateSteps:
         state = self._state
         moves = np.array([state.x - x for x, _ in self._trail])
         responses = np.array([state.gradient - gradient for _, gradient in self._trail])
-        residual = state.gradient - np.take(
-            state.middles(), 0 if state.group is None else state.group
-        )
+        residual = state.centred_gradient(slice(None))
         curvature = np.einsum("in,jn->ij", moves, responses)
         if not (curvature.diagonal() > 0).all() or not np.linalg.det(curvature) > 0:
             return

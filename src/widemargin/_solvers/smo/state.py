@@ -82,6 +82,11 @@ class State:
         self._native.settle()
         self.touch()
 
+    def centred_gradient(self, chosen: Indices | slice) -> Floats:
+        """Return the gradient of some variables, less the middle of each one's group."""
+        groups = 0 if self.group is None else self.group[chosen]
+        return np.asarray(self.gradient[chosen] - np.take(self.middles(), groups))
+
     def middles(self) -> list[float]:
         """Return, for each group, a gradient halfway between its extremes."""
         if self.constraints == 0:

@@ -52,9 +52,8 @@ class Stepper:
         if self.on_active_set:
             return self.step_active_set(state, chosen, goal)
         working = WorkingSet(state, chosen, self.gram, self.dtype)
-        self.on_active_set = not self._run(working.native.smo, goal, PILE_UP * working.size + 1000)[
-            1
-        ]
+        _, reached = self._run(working.native.smo, goal, PILE_UP * working.size + 1000)
+        self.on_active_set = not reached
         moved = self._adopt(state, chosen, working)
         return (self.on_active_set and self.step_active_set(state, chosen, goal)) or moved
 

@@ -29,8 +29,7 @@ class WorkingSet:
         self.matrix = _matrix(gram, state.rows[chosen], dtype)
         group = None if state.group is None else state.group[chosen]
         # Only differences of gradients matter, and small numbers round less.
-        middles = state.middles()
-        gradient = state.gradient[chosen] - np.take(middles, 0 if group is None else group)
+        gradient = state.centred_gradient(chosen)
         arrays: list[Array] = [state.x[chosen], gradient, state.lower[chosen], state.upper[chosen]]
         if slack:
             arrays = list(map(np.append, arrays, (0, 0, -np.inf, np.inf)))
