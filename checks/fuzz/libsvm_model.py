@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from checks.fuzz.scratch import scratch_file
 from widemargin._formats.libsvm_model import KERNEL_TYPES
-from widemargin._formats.text import FormatError
+from widemargin._formats.packing import FormatError
 from widemargin.io import read_libsvm_model, write_libsvm_model
 
 METHODS = ("predict", "decision_function", "predict_proba")

@@ -9,7 +9,7 @@ import numpy as np
 from checks.fuzz.scratch import scratch_file
 from tests.io.store import damage, zoo
 from widemargin import load, save
-from widemargin._formats.text import FormatError
+from widemargin._formats.packing import FormatError
 
 # With more, hardly a file would load.
 MOST_CHANGES = 4

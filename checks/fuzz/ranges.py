@@ -5,8 +5,8 @@ import io
 import numpy as np
 
 from checks.fuzz.scratch import scratch_file
+from widemargin._formats.packing import FormatError
 from widemargin._formats.ranges import read_ranges, write_ranges
-from widemargin._formats.text import FormatError
 
 
 def seeds() -> list[bytes]:

@@ -6,7 +6,8 @@ import gzip
 import io
 import re
 
-from widemargin._formats.text import FormatError, read_blocks
+from widemargin._formats.packing import FormatError
+from widemargin._formats.text import read_blocks
 from widemargin.io import read_svmlight, write_svmlight
 
 

@@ -4,10 +4,10 @@ import json
 import zipfile
 from pathlib import Path
 
-import fastexcel
 import numpy as np
 import pytest
 import xlsxwriter
+from python_calamine import load_workbook
 
 SHARES = np.arange(24) % 12 / 50
 ANSWERS = ["no" if share < 0.11 else "yes" for share in SHARES]
@@ -40,8 +40,8 @@ def test_the_name_of_the_output_chooses_its_format(run, write, trained):
     for name in ("out.xlsx", "out.json", "out.tsv"):
         run(f"predict model.wm new.csv --copy note --copy zip --copy day -o {name}")
     expected = {"note": notes, "day": ["2024-01-31"] * 8, "prediction": ANSWERS[:8]}
-    sheet = fastexcel.read_excel("out.xlsx").load_sheet(0).to_polars()
-    assert sheet.to_dict(as_series=False) == expected | {"zip": [90210] * 8}
+    columns = zip(*load_workbook("out.xlsx").get_sheet_by_index(0).to_python(), strict=True)
+    assert {name: cells for name, *cells in columns} == expected | {"zip": [90210] * 8}
     with zipfile.ZipFile("out.xlsx") as book:
         assert b"<f" not in book.read("xl/worksheets/sheet1.xml")
     assert [row["note"] for row in json.loads(Path("out.json").read_text())] == notes

@@ -17,7 +17,7 @@ from widemargin._formats.libsvm_model import (
     read_model,
     write_model,
 )
-from widemargin._formats.text import FormatError
+from widemargin._formats.packing import FormatError
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 finite = st.floats(allow_nan=False, allow_infinity=False)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from widemargin._formats.packing import FormatError
 from widemargin._formats.ranges import LabelRange, Ranges, read_ranges, write_ranges
-from widemargin._formats.text import FormatError
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 intervals = st.lists(finite, min_size=2, max_size=2, unique=True).map(sorted).map(tuple)

@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from widemargin.io import TableEncoder
-from widemargin.io._tables import codings
+from widemargin.io._encoder import codings
 
 DATA = {
     "mass": [1.0, None, 2.0, 9.0],

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from widemargin.io import read_table
-from widemargin.io._tables import source
+from widemargin.io._tables import reader
 from widemargin.io._tables.messages import TableError
 from widemargin.io._tables.reader import load_table
 from widemargin.io._tables.records import Options, Schema
@@ -170,7 +170,7 @@ def test_cells(cells, options, expected):
         ("1,2,x\n5,4,3\n7,6,5\n", r"line 1.*--header or --no-header"),
         ("a,b\n1,2\n3,4,5\n6,7\n", r"line 3: it has 3 fields, but the table has 2"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8", r"line 4: it has 2 fields"),
-        ('a,b\n1,"x\n2,y\n', r"line 2: a quotation mark"),
+        ('a,b\n1,x\n2,"y', r"line 3: a quotation mark.*cut short"),
         ("a,b\n\u0416\u0438\u0437\u043d\u044c,1\n".encode("cp1251"), r"line 2.*--encoding cp1251"),
         ("a,b\n", "no rows"),
         ("4O,1\n5,2\n6,3\n", r"line 1.*--header or --no-header"),
@@ -178,7 +178,7 @@ def test_cells(cells, options, expected):
         ("", "empty"),
         ("+1 1:0.5 2:3\n-1 1:2 3:4\n", "svmlight"),
         ('[{"a": 1}]', "JSON"),
-        (bytes(range(1, 127)), "not text"),
+        (bytes(range(256)), "not text"),
         (SAME_TABLE["gzip"][:-9], "cut short"),
         (SAME_TABLE["excel"][:-99], "not a readable workbook"),
         (SAME_TABLE["parquet"][:-9], "cut short"),
@@ -241,7 +241,7 @@ def test_a_prediction_file_without_names_may_lack_the_labels():
 
 @pytest.mark.parametrize("name", ["gzip", "excel"])
 def test_the_unpacked_size_is_limited(name, monkeypatch):
-    monkeypatch.setattr(source, "MAX_UNPACKED_BYTES", 20)
+    monkeypatch.setattr(reader, "MAX_UNPACKED_BYTES", 20)
     with pytest.raises(TableError, match="limit of 20 bytes"):
         load(SAME_TABLE[name])
 

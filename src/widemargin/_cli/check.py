@@ -10,6 +10,7 @@ from widemargin._cli.console import CommandError, Exit
 from widemargin._cli.files import DataFile
 from widemargin._cli.flags import FileFlags
 from widemargin._cli.recipe import open_model
+from widemargin._inspection.batched import whole
 from widemargin._inspection.model_of import is_svm, model_of
 from widemargin._inspection.scores import Outcome, trivial_guess
 from widemargin._inspection.unwrap import unwrap
@@ -66,7 +67,7 @@ def verify(path: Path, data: str, target: str | None, flags: FileFlags, *, as_js
         )
     if is_outlier_detector(final):
         certificate = widemargin.verify(
-            predictor, later_files.questions(model, recipe, file, flags)[0]
+            predictor, whole(later_files.questions(model, recipe, file, flags)[0])
         )
     else:
         rows = later_files.examples(model, recipe, file, flags, target)
@@ -75,7 +76,7 @@ def verify(path: Path, data: str, target: str | None, flags: FileFlags, *, as_js
                 f"{file.name} has {len(rows):,} usable rows, but the model learnt from "
                 f"{expected:,}. Give verify the training file, and other rows to evaluate."
             )
-        certificate = widemargin.verify(predictor, rows.X, rows.y, rows.weights)
+        certificate = widemargin.verify(predictor, whole(rows.X), rows.y, rows.weights)
     console.show(summary.of_certificate(certificate), [str(certificate)], json=as_json)
     if certificate.converged:
         return Exit.OK

@@ -4,9 +4,9 @@ import polars as pl
 
 from widemargin._cli import sequences
 from widemargin._cli.console import CommandError, note, relay
-from widemargin.io._encoder import TableEncoder
-from widemargin.io._tables.frames import Columns
-from widemargin.io._tables.messages import Message, TableError, counted, listed, quoted
+from widemargin.io._encoder.frames import Columns
+from widemargin.io._encoder.public import TableEncoder
+from widemargin.io._tables.messages import TableError, counted, listed, quoted
 
 
 def text_column(frame: pl.DataFrame, stated: set[str], kernel: str | None) -> str | None:
@@ -78,7 +78,7 @@ def settled_encoder(
             f"{error.message.with_flags()} To learn from the letters of a column of text, pass "
             "--kernel spectrum."
         ) from None
-    for kind in ("number", "date", "boolean", "category"):
+    for kind in ("number", "date", "boolean", "vector", "category"):
         if names := [name for name, found in trial.kinds_.items() if found == kind]:
             note(f"  {counted(len(names), f'{kind} column')}: {listed(names)}")
     relay(trial._notices())
@@ -88,13 +88,3 @@ def settled_encoder(
         keep=list(trial.kinds_),
         scale=scale,
     )
-
-
-def note_codes(frame: pl.DataFrame, written: pl.DataFrame, used: list[str]) -> None:
-    """Point out numbers with leading zeros, such as postcodes, whose size means nothing."""
-    for name in used:
-        if frame[name].dtype.is_integer() and name in written.columns:
-            padded = written[name].filter(written[name].str.contains(r"^0[0-9]{2}"))
-            if len(padded):
-                text = f"Took {quoted(name)} for amounts. If {quoted(padded[0])} is a code, pass"
-                relay([Message(text, "categorical", ([name],))])

@@ -1,7 +1,6 @@
 """Open a data file, whether it is a table or in the svmlight format."""
 
 import io
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +12,9 @@ from widemargin._arguments import NONE, ArgumentError
 from widemargin._cli.console import CommandError, Exit, note, relay
 from widemargin._cli.flags import FileFlags, refuse
 from widemargin._data import SparseRows
-from widemargin._formats.svmlight import read_records
-from widemargin._formats.text import FormatError, read_blocks, read_lines
+from widemargin._formats.packing import FormatError
+from widemargin._formats.svmlight import is_svmlight, read_records
+from widemargin._formats.text import read_blocks
 from widemargin._types import Floats, Indices
 from widemargin.io._tables.messages import counted, quoted
 from widemargin.io._tables.reader import load_table
@@ -23,10 +23,6 @@ from widemargin.io._tables.text import find_columns, match_names
 
 # One vector of this width takes 256 MiB, and the widest public data sets fit.
 MAX_COLUMNS = 2**25
-
-_LABEL = rb"\s*[-+.\d][-+.\deE]*"
-_LABEL_ALONE = re.compile(_LABEL + rb"\s*$")
-_LABEL_AND_PAIR = re.compile(_LABEL + rb"\s+(qid|\d+):[-+.\w]+(\s|$)")
 
 
 class DataFile(io.BytesIO):
@@ -45,11 +41,7 @@ class DataFile(io.BytesIO):
             start = next(read_blocks(io.BytesIO(self.getvalue())), b"")
         except FormatError:
             return False
-        for line in read_lines(start):
-            text = line.partition(b"#")[0]
-            if text.strip() and not _LABEL_ALONE.match(text):
-                return bool(_LABEL_AND_PAIR.match(text))
-        return False
+        return is_svmlight(start)
 
 
 @dataclass(frozen=True)

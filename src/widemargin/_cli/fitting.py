@@ -20,7 +20,7 @@ from widemargin._cli.plan import Plan
 from widemargin._cli.understand import Understood
 from widemargin._inspection.scores import Outcome, trivial_guess
 from widemargin._types import Array, Indices
-from widemargin.io._tables.frames import Columns
+from widemargin.io._encoder.frames import Columns
 
 _TRAINING_SHARE = 0.8
 _FOLDS = 5
@@ -97,7 +97,7 @@ def _prepare(found: Understood, data: Dataset) -> tuple[list[tuple[str, Any]], A
         return [], data.X
     encoder = clone(found.encoder)
     encoder._learn(Columns(data.X))
-    return [("prepare", encoder)], encoder._encode(data.X)[0]
+    return [("prepare", encoder)], encoder._encode(data.X).matrix()
 
 
 def _tune(
@@ -146,6 +146,6 @@ def _not_separable(lines: Array) -> CommandError:
 def _score(trial: Pipeline, training: Dataset, test: Dataset, plan: Plan) -> Outcome:
     if not trial[-1].certificate_.converged:
         note("The fit that is scored stopped early, so the saved model may do better.")
-    X = trial[0]._encode(test.X)[0] if len(trial) > 1 else test.X
+    X = trial[0]._encode(test.X).matrix() if len(trial) > 1 else test.X
     guess = trivial_guess(training.y, training.weights, is_classification=plan.is_classification)
     return Outcome.of(trial[-1], X, test.y, test.weights, guess)

@@ -13,9 +13,10 @@ from widemargin._cli.dataset import Dataset, amounts, answered_rows
 from widemargin._cli.flags import FileFlags
 from widemargin._cli.recipe import Recipe, encoder_of
 from widemargin._estimators.kernel_model import KernelModel
+from widemargin._inspection.batched import Batched
 from widemargin._inspection.unwrap import unwrap
-from widemargin._types import Floats
-from widemargin.io._encoder import TableEncoder
+from widemargin.io._encoder.encoded import Encoded
+from widemargin.io._encoder.public import TableEncoder
 from widemargin.io._tables.messages import TableError, listed, quoted
 from widemargin.io._tables.records import Schema, Table
 from widemargin.io._tables.text import find_columns, match_names
@@ -82,10 +83,13 @@ def _is_sparse(recipe: Recipe, file: files.DataFile) -> bool:
 def _sparse(model: Any, recipe: Recipe, file: files.DataFile) -> files.Sparse:
     first_index = 1 if recipe.first_index is None else recipe.first_index
     sparse = files.read_sparse(file, first_index, model.n_features_in_)
+    X = sparse.X
     if encoder := encoder_of(model):
-        return replace(sparse, X=encoder._encode(sparse.X.toarray())[0])
-    is_dense = isinstance(_support_vectors(model), np.ndarray)
-    return replace(sparse, X=sparse.X.toarray()) if is_dense else sparse
+        shape = (X.shape[0], max(X.shape[1], len(encoder.source_columns_)))
+        return replace(sparse, X=Batched(shape, lambda r: encoder._encode(X[r].toarray()).matrix()))
+    if isinstance(_support_vectors(model), np.ndarray):
+        return replace(sparse, X=Batched(X.shape, lambda rows: X[rows].toarray()))
+    return sparse
 
 
 def _support_vectors(model: Any) -> Any:
@@ -119,18 +123,18 @@ def _features(model: Any, recipe: Recipe, frame: pl.DataFrame) -> Any:
         column = frame[find_columns([recipe.sequence], frame.columns)[0]]
         return sequences.as_sequences(column, recipe.case)
     if encoder := encoder_of(model):
-        matrix, notices = encoder._encode(frame)
-        relay(notices)
-        _note_other_units(encoder, matrix)
-        return matrix
+        encoded = encoder._encode(frame)
+        relay(encoded.notices)
+        _note_other_units(encoder, encoded)
+        return Batched((frame.height, encoded.width), encoded.matrix)
     return _unprepared(model, frame)
 
 
-def _note_other_units(encoder: TableEncoder, matrix: Floats) -> None:
+def _note_other_units(encoder: TableEncoder, encoded: Encoded) -> None:
     if not encoder.scale:
         return
-    is_far = (np.abs(matrix) > _FAR).sum(axis=0) > len(matrix) / 2
-    if names := encoder.get_feature_names_out()[is_far].tolist():
+    is_far = (np.abs(encoded.numbers) > _FAR).mean(axis=0) > 0.5
+    if names := encoder.get_feature_names_out()[encoded.places[is_far]].tolist():
         note(
             f"Most values of {listed(names)} lie over {_FAR} standard deviations from the mean in "
             "training, so these predictions are guesses. Are the units the same?"

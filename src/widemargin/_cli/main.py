@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from widemargin._cli.console import CommandError, Exit, complain, note
 from widemargin._extras import require
+from widemargin.io._tables.public import require_reader
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -43,7 +44,7 @@ def _run(arguments: Sequence[str]) -> int:
         topic = f"{arguments[0]} " if arguments and arguments[0] in app else ""
         raise CommandError(f"{error} See: widemargin {topic}--help", Exit.USAGE) from None
     if command.__module__ == "widemargin._cli.app":
-        require("polars", extra="cli", purpose="The widemargin command")
+        require_reader("The widemargin command")
     return int(command(*bound.args, **bound.kwargs) or Exit.OK)
 
 

@@ -13,6 +13,7 @@ from widemargin._cli.console import CommandError, Exit
 from widemargin._cli.flags import FileFlags
 from widemargin._cli.recipe import open_model
 from widemargin._formats.atomic import atomic_write
+from widemargin._inspection.batched import apply
 from widemargin.io._tables.messages import counted, quoted
 
 
@@ -48,10 +49,10 @@ def run(
 
 
 def _answers(predictor: Any, X: Any, probability: bool) -> Answers:
-    predicted = predictor.predict(X)
+    predicted = apply(predictor.predict, X)
     answers = {"prediction": predicted.tolist()}
     if probability:
-        shares = predictor.predict_proba(X)
+        shares = apply(predictor.predict_proba, X)
         for label, column in zip(predictor.classes_, shares.T, strict=True):
             answers[f"probability_{label}"] = column.tolist()
         if differing := np.count_nonzero(predictor.classes_[shares.argmax(axis=1)] != predicted):

@@ -7,7 +7,7 @@ from typing import Any
 import widemargin
 from widemargin._cli.console import CommandError
 from widemargin._inspection.unwrap import unwrap
-from widemargin.io._encoder import TableEncoder
+from widemargin.io._encoder.public import TableEncoder
 
 
 @dataclass

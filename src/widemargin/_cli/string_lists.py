@@ -7,7 +7,8 @@ import polars as pl
 
 from widemargin._cli.console import note
 from widemargin._cli.files import DataFile
-from widemargin._formats.text import FormatError, read_blocks, read_lines
+from widemargin._formats.packing import FormatError
+from widemargin._formats.text import read_blocks, read_lines
 from widemargin.io._tables.messages import counted
 from widemargin.io._tables.text import match_names
 

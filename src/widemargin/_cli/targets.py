@@ -9,7 +9,12 @@ import polars as pl
 from widemargin._cli.console import CommandError, Exit, note
 from widemargin._types import Array, Floats
 from widemargin.io._tables.messages import listed, quoted
-from widemargin.io._tables.text import MOST_CODES, fold
+from widemargin.io._tables.text import (
+    MOST_CODES,
+    alike_but_for_case,
+    find_spellings,
+    group_spellings,
+)
 
 # Some twenty thousand pairs of classes, each a problem of its own.
 MAX_CLASSES = 200
@@ -36,7 +41,7 @@ def is_classification(values: pl.Series, task: str | None) -> bool:
 
 
 def keys(values: pl.Series) -> list[str]:
-    """Return the form under which labels such as "Yes" and "yes", or 1 and 1.0, are one."""
+    """Return the values as text, in which 1 and 1.0 are the same."""
     cells = values.to_list()
     found = {cell: _key(cell) for cell in set(cells)}
     return [found[cell] for cell in cells]
@@ -44,19 +49,23 @@ def keys(values: pl.Series) -> list[str]:
 
 def _key(value: Any) -> str:
     is_whole = isinstance(value, float) and value.is_integer()
-    return fold(str(int(value) if is_whole else value))
+    return str(int(value) if is_whole else value)
 
 
 def choose_labels(values: pl.Series, written: list[str]) -> dict[str, Any]:
     """Give each class its commonest spelling, or its number if all are plainly written."""
+    name, cells = quoted(values.name), keys(values)
+    key_of = {key: group[0] for group in group_spellings(Counter(cells)) for key in group}
     spellings: dict[str, list[str]] = {}
-    tally = Counter(zip(keys(values), written, strict=True))
+    tally = Counter(zip(map(key_of.__getitem__, cells), written, strict=True))
     for key, text in sorted(tally, key=lambda pair: (-tally[pair], pair)):
         spellings.setdefault(key, []).append(text)
     _check_count(values, len(spellings))
     for group in spellings.values():
         if len(group) > 1:
-            note(f"In {quoted(values.name)}, {listed(group)} are one class.")
+            note(f"In {name}, {listed(group)} are one class.")
+    if apart := alike_but_for_case(spellings):
+        note(f"In {name}, {listed(apart)} are each common, so they are different classes.")
     labels = {key: group[0] for key, group in spellings.items()}
     if all(_is_plain_integer(label) for label in labels.values()):
         return {key: int(label) for key, label in labels.items()}
@@ -81,7 +90,8 @@ def _check_count(values: pl.Series, classes: int) -> None:
 
 def as_labels(values: pl.Series, labels: dict[str, Any]) -> Array:
     """Return the label of each row. One that the model does not know stays as it is."""
-    found = [labels.get(key, cell) for key, cell in zip(keys(values), values, strict=True)]
+    spelled = find_spellings(cells := keys(values), list(labels))
+    found = [labels[spelled[k]] if k in spelled else v for k, v in zip(cells, values, strict=True)]
     known = set(labels.values())
     if unknown := sorted({str(label) for label in found if label not in known}):
         if len(unknown) > MAX_CLASSES or not known.intersection(found):
@@ -113,11 +123,17 @@ def class_weights(flags: tuple[str, ...], labels: dict[str, Any]) -> dict[Any, f
     """Read the --class-weight flags."""
     if flags in ((), ("balanced",)):
         return flags[0] if flags else None
-    known = labels | {fold(str(label)): label for label in labels.values()}
+    known = {str(label): label for label in labels.values()}
     weights = {}
     for flag in flags:
         name, _, number = flag.rpartition("=")
-        label = known.get(fold(name), known.get(name.removeprefix("+")))
+        choices = [
+            among[spelled]
+            for among in (known, labels)
+            for text in (name, name.removeprefix("+"))
+            for spelled in find_spellings([text], list(among)).values()
+        ]
+        label = choices[0] if choices else None
         weight = pl.Series([number]).cast(pl.Float64, strict=False)[0]
         if label is None or weight is None or not 0 < weight < np.inf:
             raise CommandError(

@@ -1,19 +1,19 @@
 """Read a training file: which rows and columns to use, how, and for which task."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from widemargin._cli import features, files, sequences, targets
-from widemargin._cli.console import CommandError, Exit, note
+from widemargin._cli import features, files, sequences, suspects, targets
+from widemargin._cli.console import CommandError, Exit, note, relay
 from widemargin._cli.dataset import Dataset, amounts, answered_rows
 from widemargin._cli.flags import ColumnFlags, FileFlags, refuse
 from widemargin._cli.recipe import Recipe
 from widemargin._types import Array
-from widemargin.io._encoder import TableEncoder
-from widemargin.io._tables.messages import counted, listed, quoted
+from widemargin.io._encoder.public import TableEncoder
+from widemargin.io._tables.messages import Message, counted, listed, quoted
 from widemargin.io._tables.text import find_columns
 
 # Scaling makes an svmlight file dense, which is cheap up to these sizes (1 GiB of values).
@@ -57,25 +57,35 @@ def _from_table(
     if weight == target:
         raise CommandError("--sample-weight and --target name the same column.", Exit.USAGE)
     note(f"Read {counted(table.frame.height, 'row')} of {len(names):,} columns from {file.name}.")
+    suspects.note_markers(table, target)
     table, weights = answered_rows(table, target, weight, file.name)
+    if table.schema.kinds[target] == "time" and target in table.written.columns:  # Shifts, say.
+        table.schema.kinds[target] = "text"
+        table = replace(table, frame=table.frame.with_columns(table.written[target]))
     recipe = Recipe(schema=asdict(table.schema), target=target, weight=weight)
     written = table.written.get_column(target, default=None)
     if written is None:
         raise CommandError(f"The target {quoted(target)} holds neither numbers nor labels.")
     y = _answers(table.frame[target], written.to_list(), flags.task, recipe)
     unused = {target, weight, *find_columns(flags.ignore, names)}
-    frame = table.frame.select(pl.nth(i) for i, name in enumerate(names) if name not in unused)
-    if not frame.width:
-        raise CommandError(f"{file.name} has no column to learn from beside {quoted(target)}.")
     keep = [name for name in find_columns(flags.keep, names) if name not in unused]
     categorical = find_columns(flags.categorical, names)
+    if index := [name for name in table.index if name not in {*unused, *keep, *categorical}]:
+        relay([Message(f"Set aside the index {listed(index)}. To use it, pass", "keep", (index,))])
+        unused.update(index)
+    frame = pl.DataFrame([column for column in table.frame if column.name not in unused])
+    if not frame.width:
+        raise CommandError(f"{file.name} has no column to learn from beside {quoted(target)}.")
     recipe.sequence = features.text_column(frame, {*keep, *categorical}, kernel)
     if recipe.sequence is not None:
         recipe.case = sequences.case_of(frame[recipe.sequence])
         X = sequences.as_sequences(frame[recipe.sequence], recipe.case)
         return Understood(Dataset(X, y, weights, table.lines), recipe, None)
     encoder = features.settled_encoder(frame, keep, categorical, scale=flags.scale)
-    features.note_codes(frame, table.written, list(encoder.keep or ()))
+    used, are_classes = list(encoder.keep or ()), bool(recipe.labels)
+    suspects.note_codes(table, used)
+    suspects.note_sentinels(table, used if are_classes else [*used, target])
+    suspects.note_leaks(frame[used], y, is_classification=are_classes)
     return Understood(Dataset(frame, y, weights, table.lines), recipe, encoder)
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widemargin._formats.text import FormatError, fault_at, quoted
+from widemargin._formats.packing import FormatError
+from widemargin._formats.text import fault_at, quoted
 from widemargin._types import Array, Floats, Indices
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from widemargin._data import SparseRows
 from widemargin._formats.atomic import atomic_write
 from widemargin._formats.header import Line, print_line, words_of
+from widemargin._formats.packing import FormatError, Source, name_of
 from widemargin._formats.svmlight import Records, print_records, scan_records
-from widemargin._formats.text import FormatError, Source, name_of, quoted, read_blocks, read_lines
+from widemargin._formats.text import quoted, read_blocks, read_lines
 from widemargin._types import Floats, Indices
 
 # In the order of the numbers that the flags -s and -t give them.

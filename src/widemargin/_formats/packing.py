@@ -1,51 +1,110 @@
-"""Compressed data: which kind it is, and its contents up to a limit that the caller sets."""
+"""The bytes of a path or an open file, unpacked if they are compressed."""
 
+import io
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from importlib import import_module
-from typing import Any
+from typing import IO, Any, TypeAlias
 
-# The bytes that `packing_of` needs.
-START_BYTES = 10
+Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 
 # Small enough to stay in cache between reading and scanning.
 CHUNK_BYTES = 2**20
 
-_SIGNATURES = {
-    "gzip": rb"\x1f\x8b",
-    "bzip2": rb"BZh\d(1AY&SY|\x17rE8P\x90)",  # A block or the end follows, as in no text.
-    "xz": rb"\xfd7zXZ",
+# The standard library's module for data that starts so. No text does.
+_UNPACKERS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY&SY|\x17rE8P\x90)", "lzma": rb"\xfd7zXZ"}
+_START_BYTES = 10
+
+_ARCHIVES = {
     "zip": rb"PK\x03\x04",
     "zstd": rb"\x28\xb5\x2f\xfd",
+    "7z": rb"7z\xbc\xaf",
+    "tar": rb"(?s).{257}ustar[ \0]",
 }
-_MODULES = {"gzip": "gzip", "bzip2": "bz2", "xz": "lzma"}
 
 
-class TooLarge(Exception):
-    """The contents have passed the limit."""
+class FormatError(ValueError):
+    """A file that cannot be read. The message has the place, the cause and the remedy."""
 
 
-class Damaged(Exception):
-    """The message is that of the library that unpacks."""
+def name_of(source: Source) -> str:
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    return os.fsdecode(name) if isinstance(name, str | os.PathLike) and name else "the input"
 
 
-def packing_of(start: bytes) -> str | None:
-    """Return the name of the format of data that starts so, if it is a compressed one."""
-    return next(
-        (name for name, signature in _SIGNATURES.items() if re.match(signature, start)), None
-    )
+def unpacked(source: Source, limit: Callable[[int], int]) -> Iterator[bytes]:
+    """Yield a source's bytes in chunks. Those of a text stream are UTF-8.
+
+    `limit` gives the most bytes that a number of compressed ones may unpack to.
+    """
+    with ExitStack() as stack:
+        if isinstance(source, str | os.PathLike):
+            raw = _Replay(stack.enter_context(open(os.path.expanduser(source), "rb")))
+        elif hasattr(source, "read"):
+            # The locale's encoding says nothing about what was piped in.
+            is_piped = name_of(source) == "<stdin>"
+            raw = _Replay(getattr(source, "buffer", source) if is_piped else source)
+        else:
+            raise TypeError(f"Expected a path or an open file, but got {type(source).__name__}.")
+        if module := _kind(raw.start, _UNPACKERS):
+            yield from _contents(raw, import_module(module), limit, name_of(source))
+        else:
+            yield from iter(lambda: raw.read(CHUNK_BYTES), b"")
 
 
-def unpacked(stream: Any, packing: str, limit: Callable[[], int]) -> Iterator[bytes]:
-    """Yield the contents of a gzip, bzip2 or xz stream. `limit` is asked after each chunk."""
-    module, size = import_module(_MODULES[packing]), 0
+def refuse_archive(start: bytes, name: str) -> None:
+    if kind := _kind(start, _ARCHIVES):
+        raise FormatError(
+            f"{name} is a {kind} file, and only gzip, bzip2 and xz are unpacked. Unpack it first."
+        )
+
+
+def _kind(start: bytes, signatures: dict[str, bytes]) -> str | None:
+    return next((kind for kind, mark in signatures.items() if re.match(mark, start)), None)
+
+
+def _contents(
+    raw: "_Replay", module: Any, limit: Callable[[int], int], name: str
+) -> Iterator[bytes]:
+    size = 0
     try:
-        with module.open(stream, "rb") as contents:
+        with module.open(raw, "rb") as contents:
             while chunk := contents.read(CHUNK_BYTES):
-                size += len(chunk)
-                if size > limit():
-                    raise TooLarge
+                if (size := size + len(chunk)) > (most := limit(raw.bytes_read)):
+                    raise FormatError(
+                        f"{name} unpacks to more than the limit of {most:,} bytes for a file of "
+                        "its size. If it is really data, unpack it first."
+                    )
                 yield chunk
     except (EOFError, OSError, zlib.error, getattr(module, "LZMAError", OSError)) as error:
-        raise Damaged(error) from error
+        raise FormatError(
+            f"{name} is damaged or cut short ({error}). Copy or download it again."
+        ) from None
+
+
+class _Replay(io.RawIOBase):
+    """A stream, perhaps a pipe or text, as bytes whose start can be seen before it is read."""
+
+    def __init__(self, stream: IO[Any]) -> None:
+        self._stream = stream
+        self.bytes_read = 0
+        self.start = b""
+        while len(self.start) < _START_BYTES and (more := self._next(CHUNK_BYTES)):
+            self.start += more
+        self._unread = memoryview(self.start)
+
+    def read(self, size: int = -1, /) -> bytes:
+        data = self._unread or memoryview(self._next(size))
+        data, self._unread = data[:size], data[size:]
+        self.bytes_read += len(data)
+        return bytes(data)
+
+    def readable(self) -> bool:
+        return True
+
+    def _next(self, size: int) -> bytes:
+        data = self._stream.read(size)
+        return data.encode(errors="replace") if isinstance(data, str) else bytes(data)

@@ -8,8 +8,9 @@ import numpy as np
 
 from widemargin._formats.atomic import atomic_write
 from widemargin._formats.header import Line, print_line, words_of
+from widemargin._formats.packing import FormatError, Source, name_of
 from widemargin._formats.svmlight import MAX_INDEX, print_records
-from widemargin._formats.text import FormatError, Source, name_of, read_blocks, read_lines
+from widemargin._formats.text import read_blocks, read_lines
 from widemargin._types import Floats, Indices
 
 Interval = tuple[float, float]

@@ -8,7 +8,8 @@ import numpy as np
 
 from widemargin import _native
 from widemargin._data import SparseRows
-from widemargin._formats.text import FormatError, Source, fault_at, name_of, quoted, read_blocks
+from widemargin._formats.packing import FormatError, Source, name_of
+from widemargin._formats.text import fault_at, quoted, read_blocks, read_lines
 from widemargin._types import Array, Floats, Indices
 
 # The largest index at which rows counted from 0 still have a 32-bit width.
@@ -19,6 +20,14 @@ EXACT = 0
 
 # Numbers printed at a time: a few megabytes of text.
 BATCH_NUMBERS = 2**18
+
+_LINES_JUDGED, _LINE_START = 100, 200
+_NUMBER = rb"[-+]?[.\d][-+.\deE]*"
+_PAIR = rb"(?:qid:\w+|[\w.]+:(?:\d+:)? ?(?:[-+]?[.\d][-+.,\deE]*|nan|-?inf))(?=[\s,;]|$)"
+# Labels of any kind or none, then a pair that ends the line or is followed by another.
+_ROW = re.compile(
+    rb"(?:[-+\w.]+(?:, ?[-+\w.]+)*[\s,;]+(?:[^|]*\|\w* )?)?%b(?:[\s,;]*$|[\s,;]+[\w.]+:)" % _PAIR
+)
 
 _LAYOUT = "A line should look like: 1 3:0.5 7:-2"
 
@@ -41,6 +50,22 @@ class Records:
 
     def fault_in_entry(self, entry: int | np.integer, message: str) -> FormatError:
         return self.fault_in_row(np.searchsorted(self.rows.starts, entry, "right") - 1, message)
+
+
+def is_svmlight(start: bytes) -> bool:
+    """Tell whether text is meant as svmlight, in any dialect, and so is no table."""
+    lines = [line.partition(b"#")[0].strip() for line in read_lines(start)[:_LINES_JUDGED]]
+    lines = [line[:_LINE_START] for line in lines if line and not re.fullmatch(_NUMBER, line)]
+    rows = [line for line in lines if _ROW.match(line)]
+    if 2 * len(rows) <= len(lines):
+        return False
+    pairs = re.findall(rb"[\w.]+:[\w.:]*", b" ".join(rows))
+    could_be_times = all(re.fullmatch(rb"\d\d?(?::[0-5]\d){1,2}(?:\.\d+)?", x) for x in pairs)
+    widths = {len(re.split(rb"[\s,;]+", line)) for line in lines}
+    has_names = lines[0] != rows[0] and len(widths) == 1 and re.search(rb"[A-Za-z]", lines[0])
+    if could_be_times:
+        return not (has_names or re.search(rb"\b0\d|:\d\d:|,", b" ".join(rows)))
+    return not has_names
 
 
 def read_records(source: Source) -> Records:

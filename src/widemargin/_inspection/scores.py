@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import metrics
 from sklearn.base import is_classifier
 
+from widemargin._inspection.batched import apply
 from widemargin._types import Array, Floats
 
 TITLES = {
@@ -35,8 +36,8 @@ class Outcome:
     def of(cls, model: Any, X: Any, y: Any, weights: Floats | None, guess: Any) -> "Outcome":
         truth, classes = np.asarray(y).ravel(), model.classes_ if is_classifier(model) else None
         is_binary = classes is not None and len(classes) == 2 and set(truth) == set(classes)
-        ranking = model.decision_function(X) if is_binary else None
-        return cls(truth, model.predict(X), guess, weights, classes is not None, ranking)
+        ranking = apply(model.decision_function, X) if is_binary else None
+        return cls(truth, apply(model.predict, X), guess, weights, classes is not None, ranking)
 
     def scores(self) -> dict[str, dict[str, float]]:
         """Return each score of the model and of the baseline."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from widemargin import __version__
 from widemargin._arguments import FINITE, Rule
-from widemargin._formats.text import Source
+from widemargin._formats.packing import Source
 
 
 class UsageError(ValueError):

@@ -4,8 +4,8 @@ import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, SparseRows
 from widemargin._formats.libsvm_layout import dense_if_cheap
+from widemargin._formats.packing import FormatError
 from widemargin._formats.svmlight import Records
-from widemargin._formats.text import FormatError
 from widemargin._libsvm_tools.command import warn
 from widemargin._types import Indices
 

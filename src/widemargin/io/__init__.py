@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
-    from widemargin.io._encoder import TableEncoder
+    from widemargin.io._encoder.public import TableEncoder
     from widemargin.io._libsvm import read_libsvm_model, write_libsvm_model
     from widemargin.io._onnx.public import to_onnx
     from widemargin.io._svmlight import read_svmlight, write_svmlight
@@ -22,7 +22,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "TableEncoder": "io._encoder",
+    "TableEncoder": "io._encoder.public",
     "read_libsvm_model": "io._libsvm",
     "read_svmlight": "io._svmlight",
     "read_table": "io._tables.public",

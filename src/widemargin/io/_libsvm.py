@@ -16,7 +16,7 @@ from widemargin._estimators.svc import SVC, NuSVC
 from widemargin._estimators.svr import SVR, NuSVR
 from widemargin._formats import libsvm_layout as layout
 from widemargin._formats.libsvm_model import SVM_TYPES, LibsvmModel, read_model, write_model
-from widemargin._formats.text import FormatError, Source, name_of
+from widemargin._formats.packing import FormatError, Source, name_of
 from widemargin._model.model import Model
 from widemargin._types import Array, Indices
 from widemargin.kernels._custom import Precomputed

@@ -12,8 +12,8 @@ import numpy as np
 from widemargin._arguments import BOOLEAN, NONE, integer
 from widemargin._data import NumericRows, SparseRows, as_rows
 from widemargin._formats.atomic import atomic_write
+from widemargin._formats.packing import Source
 from widemargin._formats.svmlight import BATCH_NUMBERS, print_records, read_records
-from widemargin._formats.text import Source
 from widemargin._types import Floats
 
 

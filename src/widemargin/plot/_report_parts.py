@@ -14,12 +14,13 @@ from sklearn.pipeline import Pipeline
 from widemargin import plot
 from widemargin._data import is_sparse
 from widemargin._extras import require
+from widemargin._inspection.batched import Batched, apply
 from widemargin._inspection.importance import feature_importance
 from widemargin._inspection.model_of import has_multipliers
 from widemargin._inspection.scores import Outcome
 from widemargin._inspection.unwrap import column_names, steps, unwrap
 from widemargin._types import Array, Floats
-from widemargin.io._encoder import TableEncoder
+from widemargin.io._encoder.public import TableEncoder
 
 # As many as can be read at a glance.
 _COLUMNS, _ROWS, _CELLS_OF_A_ROW, _CLASSES = 15, 10, 4, 26
@@ -92,7 +93,7 @@ def rows_at_odds(contents: Contents, columns: list[str]) -> dict[str, Any]:
     has_encoder = isinstance(model, Pipeline) and isinstance(model[0], TableEncoder)
     if has_encoder and not contents.is_training:
         model = model[1:]
-    predicted = model.predict(X)
+    predicted = apply(model.predict, X)
     is_classification = contents.outcome.is_classification
     agreement = _lead(model, X, y, predicted) if is_classification else -np.abs(y - predicted)
     worst = np.argsort(agreement, kind="stable")[:_ROWS]
@@ -109,7 +110,9 @@ def _cells(X: Any, rows: list[int], leading: list[str]) -> dict[str, list[Any]]:
     """Return some rows of the columns behind the leading features, or the rows that are strings."""
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
-        are_strings = not is_sparse(X) and isinstance(next(iter(X)), str)
+        are_strings = (
+            not is_sparse(X) and not isinstance(X, Batched) and isinstance(next(iter(X)), str)
+        )
         return {"Text": np.asarray(X, dtype=object)[rows].tolist()} if are_strings else {}
     names = [str(name) for name in frame.columns]
     sources = dict.fromkeys(_source_of(feature, names) for feature in leading)
@@ -135,7 +138,7 @@ def _in_full(cell: Any) -> str:
 
 def _lead(model: Any, X: Any, y: Array, predicted: Array) -> Floats:
     """Return how far each row's own class is ahead of the best other."""
-    classes, scores = model.classes_, model.decision_function(X)
+    classes, scores = model.classes_, apply(model.decision_function, X)
     if scores.ndim == 1:
         scores = np.column_stack([-scores, scores])
     elif getattr(unwrap(model)[0], "decision_function_shape", "ovr") == "ovo":

@@ -13,7 +13,7 @@ import widemargin as wm
 from tests.io.store import zoo
 from tests.io.store.damage import File, first, predicts
 from widemargin import _native
-from widemargin._formats.text import FormatError
+from widemargin._formats.packing import FormatError
 from widemargin.io._store import archive
 
 

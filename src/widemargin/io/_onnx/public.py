@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin._formats.atomic import atomic_write
-from widemargin.io._encoder import TableEncoder
+from widemargin.io._encoder.public import TableEncoder
 
 
 def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:

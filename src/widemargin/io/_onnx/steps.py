@@ -9,10 +9,10 @@ from sklearn.preprocessing import PolynomialFeatures
 from widemargin._estimators.base import warn
 from widemargin._estimators.mercer import MercerFeatures
 from widemargin._extras import require
-from widemargin.io._encoder import TableEncoder
+from widemargin.io._encoder.codings import Coding, positions
+from widemargin.io._encoder.public import TableEncoder
 from widemargin.io._onnx.graph import ML, ML_OPSET, OPSET, ROWS, Graph, onnx, refuse
 from widemargin.io._onnx.kernels import landmark_sums
-from widemargin.io._tables.codings import Coding, positions
 from widemargin.io._tables.messages import listed
 
 _SPLIT = "Export the steps after it, and apply it to the data first"
@@ -41,8 +41,10 @@ def table_inputs(graph: Graph, encoder: TableEncoder) -> str:
 
 def _encoded(graph: Graph, coding: Coding) -> str:
     is_text = coding["kind"] == "category"
-    column = graph.input(coding["name"] or " ", object if is_text else np.float64, [ROWS])
-    column = graph("Unsqueeze", column, [1])
+    shape = [ROWS, *np.shape(coding.get("fill"))]
+    column = graph.input(coding["name"] or " ", object if is_text else np.float64, shape)
+    if len(shape) == 1:
+        column = graph("Unsqueeze", column, [1])
     if not is_text:
         gaps = graph("Not", graph("LessOrEqual", column, np.inf))
         filled = graph("Where", gaps, coding["fill"], column)
@@ -58,7 +60,7 @@ def _likely_spellings(coding: Coding) -> list[str | None]:
     """List them, since ONNX can change the case of text only in a locale that may be missing."""
     seen = [name for name in chain(coding["categories"], *coding["merged"]) if name]
     cases = (str, str.lower, str.upper, str.capitalize, str.title)
-    return [None, *sorted({case(name) for name in seen for case in cases})]
+    return [None, *sorted({"NA", *(case(name) for name in seen for case in cases)})]
 
 
 def transformed(graph: Graph, step: Any, X: str) -> str:

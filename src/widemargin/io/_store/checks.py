@@ -20,7 +20,7 @@ from widemargin._formats.svmlight import MAX_INDEX
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.tolerance import Status
 from widemargin._tuning.search import Search
-from widemargin.io._encoder import TableEncoder
+from widemargin.io._encoder.public import TableEncoder
 from widemargin.io._store.encoder_checks import check_encoder
 from widemargin.io._store.faults import Inconsistent, need
 from widemargin.io._store.kernel_checks import check_kernel

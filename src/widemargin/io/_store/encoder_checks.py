@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from widemargin.io._encoder import codings
 from widemargin.io._store.faults import need
 from widemargin.io._store.shapes import expect, expect_number, is_count
-from widemargin.io._tables import codings
 
-_COLUMN_KINDS = ("boolean", "category", "date", "number")
+_COLUMN_KINDS = ("boolean", "category", "date", "number", "vector")
 
 
 def check_encoder(model: Any) -> None:
@@ -37,6 +37,12 @@ def _coding(coding: codings.Coding) -> None:
             need(are_text, f"the categories of {name} are not text")
         need(len(categories) <= codings.MAX_CATEGORIES + 1, f"{name} has too many categories")
         return
-    for key in ("fill", "center", "spread"):
-        expect_number(f"the {key} of {name}", coding[key])
-    need(coding["spread"] > 0, f"the spread of {name} is not above 0")
+    parts = {key: coding[key] for key in ("fill", "center", "spread")}
+    if coding["kind"] != "vector":
+        parts = {key: [value] for key, value in parts.items()}
+    for key, values in parts.items():
+        is_whole = isinstance(values, list) and 0 < len(values) == len(parts["fill"])
+        need(is_whole, f"the {key} of {name} does not have a number for each position")
+        for value in values:
+            expect_number(f"the {key} of {name}", value)
+    need(min(parts["spread"]) > 0, f"the spread of {name} is not above 0")

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from widemargin._formats.atomic import atomic_write
-from widemargin._formats.text import FormatError
+from widemargin._formats.packing import FormatError
 from widemargin._model.codec import DamagedModelError
 from widemargin.io._store.archive import Archive, write_archive
 from widemargin.io._store.checks import is_fitted

@@ -1,29 +1,25 @@
 """Find where the table starts, and whether its first row holds names."""
 
+from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import median
 
 import numpy as np
+import polars as pl
 
-from widemargin.io._tables import missing
-from widemargin.io._tables.dates import looks_like_date
+from widemargin._types import Floats
+from widemargin.io._tables.grid import Grid, Row, kinds_of
 from widemargin.io._tables.messages import quoted
-from widemargin.io._tables.numbers import looks_numeric
-from widemargin.io._tables.records import Grid, Reading
-from widemargin.io._tables.text import match_names
+from widemargin.io._tables.records import Reading
+from widemargin.io._tables.text import AMONG_VALUES, MARKERS, match_names
 
-Row = tuple[str | None, ...]
-
-# Enough rows to tell the columns' types beneath any preamble; fewer when they are very wide.
+# More closing lines than this are not a footer.
+FOOTER_ROWS = 20
+# Enough rows to tell the columns' types beneath any titles; fewer when they are very wide.
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 100_000
 # A line that looks like a row is a title if column names follow within this many.
 _LOOKAHEAD = 6
-
-
-def is_value(cell: str) -> bool:
-    return looks_numeric(cell) or looks_like_date(cell)
 
 
 def filled(row: Row) -> list[str]:
@@ -32,34 +28,44 @@ def filled(row: Row) -> list[str]:
 
 @dataclass(frozen=True)
 class Sample:
-    """The first rows, their usual width and fill, and the columns of numbers or dates."""
+    """The rows from `first` on, their usual width and fill, and the kinds of their values."""
 
+    first: int
     rows: list[Row]
     width: int
     fill: float
-    typed: list[int]
+    kinds: dict[str | None, str]
+    typed: dict[int, str]  # The kind of each column of values
     markers: frozenset[str]
 
     @classmethod
     def of(cls, grid: Grid, reading: Reading) -> "Sample":
-        rows = grid.cells.head(max(20, min(_SAMPLE_ROWS, _SAMPLE_CELLS // grid.cells.width))).rows()
-        markers = frozenset(
-            (*missing.MARKERS, *missing.AMONG_VALUES, *(reading.options.missing or ()))
-        )
-        lower = rows[len(rows) // 2 :]
-        typed = []
-        for index, column in enumerate(zip(*lower, strict=True)):
-            cells = [cell for cell in filled(column) if cell not in markers]
-            if cells and 2 * sum(map(is_value, cells)) >= len(cells):
-                typed.append(index)
         tally = np.bincount(grid.widths)
         width = len(tally) - 1 - int(tally[::-1].argmax())
-        return cls(rows, width, median(len(filled(row)) for row in lower), typed, markers)
+        # An instrument may list hundreds of settings above its table.
+        first = int((grid.widths >= width).argmax())
+        first = first - _LOOKAHEAD if first > _SAMPLE_ROWS / 4 else 0
+        count, end = max(10, min(_SAMPLE_ROWS, _SAMPLE_CELLS // width)), len(grid.lines)
+        rows = [grid.row(index) for index in range(first, min(end, first + count))]
+        last = [grid.row(index) for index in range(max(0, end - min(count, FOOTER_ROWS)), end)]
+        cells = {cell for row in rows + last for cell in filled(row)}
+        gaps = pl.Series(list(cells), dtype=pl.String).str.extract(AMONG_VALUES, 0).drop_nulls()
+        markers = {*MARKERS, *(reading.found.missing or ()), *gaps}
+        kinds, lower, typed = kinds_of(cells - markers), rows[len(rows) // 2 :], {}
+        for index, column in enumerate(zip(*lower, strict=True)):
+            found = Counter(kinds.get(cell) for cell in filled(column) if cell not in markers)
+            if found and found.pop(None, 0) <= found.total():
+                typed[index] = str(found.most_common(1)[0][0])
+        fill = median(len(filled(row)) for row in lower)
+        return cls(first, rows, width, fill, kinds, typed, frozenset(markers))
 
     def among_values(self, row: Row) -> tuple[list[str], list[str]]:
         """Return the values and the words that a row has in the typed columns."""
-        cells = [c for c in filled(tuple(row[i] for i in self.typed)) if c not in self.markers]
-        return [c for c in cells if is_value(c)], [c for c in cells if not is_value(c)]
+        cells = [
+            (c, kind) for i, kind in self.typed.items() if (c := row[i]) and c not in self.markers
+        ]
+        values = [cell for cell, kind in cells if self.kinds.get(cell) == kind]
+        return values, [cell for cell, kind in cells if self.kinds.get(cell) != kind]
 
     def has_names(self, row: Row) -> bool:
         values, words = self.among_values(row)
@@ -68,34 +74,41 @@ class Sample:
 
 def find_start(grid: Grid, sample: Sample, reading: Reading) -> tuple[int, bool]:
     """Return the index of the table's first row, and whether that is a header."""
-    header = reading.options.header
+    header, known = reading.options.header, reading.known
     if not isinstance(header, bool | str):
         if header not in grid.lines:
             raise reading.error("there are no column names here.", line=header)
         return int(np.searchsorted(grid.lines, header)), True
-    known = reading.known
     if known and known.has_header and header is not False:
         matches = [len(match_names(known.kinds, filled(row))) for row in sample.rows[:50]]
         if max(matches):
-            return matches.index(max(matches)), True
-    rows = range(len(sample.rows) - 1)
-    top = next((i for i in rows if not _is_title(i, int(grid.widths[i]), sample)), len(rows))
+            return sample.first + matches.index(max(matches)), True
+    rows, widths = range(len(sample.rows) - 1), grid.widths[sample.first :]
+    is_spaced = grid.separator == " "
+    top = next((i for i in rows if not _is_title(i, widths[i], sample, is_spaced)), len(rows))
     if top == len(rows) and not sample.among_values(sample.rows[top])[0]:
         top = 0
     if isinstance(header, bool):
-        return top, header
+        return sample.first + top, header
     if known and not known.has_header:
-        return top, sample.has_names(sample.rows[top])
-    return top, _is_header(top, sample, reading, int(grid.lines[top]))
+        return sample.first + top, sample.has_names(sample.rows[top])
+    line = int(grid.lines[sample.first + top])
+    return sample.first + top, _is_header(
+        sample.rows[top], sample.rows[top + 1 :], sample, reading, line
+    )
 
 
-def _is_title(index: int, width: int, sample: Sample) -> bool:
+def _is_title(index: int, width: int, sample: Sample, is_spaced: bool) -> bool:
     row, below = sample.rows[index], sample.rows[index + 1]
     cells = filled(row)
-    if sample.width == 1 or is_value(cells[0]) or cells[0] in sample.markers:
+    if sample.width == 1 or cells[0] in sample.kinds or (cells[0] in sample.markers and width > 1):
         return False
     later_names = [r for r in sample.rows[index + 1 : index + _LOOKAHEAD] if sample.has_names(r)]
-    if cells[0].startswith("#") and cells[0] != "#" and (width != sample.width or later_names):
+    if (
+        cells[0][0] in "#%"
+        and (is_spaced or cells[0] != "#")
+        and (later_names or width != sample.width)
+    ):
         return True
     if width == 1 or (cells[0].endswith(":") and len(cells) <= 2 < sample.width):
         return True
@@ -107,23 +120,27 @@ def _is_title(index: int, width: int, sample: Sample) -> bool:
     return 2 * len(cells) <= sample.fill and not (row[0] is None and sample.width == 2)
 
 
-def _is_header(top: int, sample: Sample, reading: Reading, line: int) -> bool:
-    row, below = sample.rows[top], sample.rows[top + 1 :]
+def _is_header(row: Row, below: list[Row], sample: Sample, reading: Reading, line: int) -> bool:
     values, words = sample.among_values(row)
-    recurs = any(
-        cell is not None and index not in sample.typed and any(r[index] == cell for r in below)
-        for index, cell in enumerate(row[:100])
-    )
+    texts = [(c, [r[i] for r in below]) for i, c in enumerate(row) if c and i not in sample.typed]
+    recurs = any(cell in column for cell, column in texts[:100])
     if not values and not words:
         return not sample.typed and (not recurs or _only_repeats_whole(row, below))
     if not values or sum(not word[0].isdigit() for word in words) >= len(values):
         return True
     if values == [str(i) for i in range(len(values))] and (words or len(values) > 2):
         return bool(words) or not any(sample.among_values(r)[0][:2] == ["0", "1"] for r in below)
-    series = _is_series(values) and not any(_is_series(sample.among_values(r)[0]) for r in below)
-    if series and words:
+    # Numbers can be names too: years, wavelengths, or any that are unlike the values below them.
+    table = _numbers([row, *below], sample)
+    is_series = _is_series(table[0])
+    is_unlike = len(below) > 4 and _lies_apart(table[0], table[1:])
+    is_series &= is_unlike or not any(map(_is_series, table[1:]))
+    has_label = not recurs and any(2 * len(set(column)) <= len(column) for _, column in texts[:100])
+    if is_series and (words or has_label or (row[0] is None and is_unlike)):
         return True
-    if words or (series and below and not recurs):
+    if words or (
+        below and not recurs and (is_series or (is_unlike and (has_label or len(values) > 3)))
+    ):
         example = quoted((words or values)[0])
         text = f"this could be column names or data (see {example}). Say which with"
         raise reading.error(text, "header", True, False, line=line)
@@ -136,11 +153,23 @@ def _only_repeats_whole(row: Row, below: list[Row]) -> bool:
     return len(row) > 1 and all(other == row for other in alike) and 10 * len(alike) < len(below)
 
 
-def _is_series(values: list[str]) -> bool:
-    """Tell whether numbers rise as years or wavelengths do, which can be names of columns."""
-    try:
-        numbers = [float(value.replace(",", ".")) for value in values]
-    except ValueError:
-        return False
-    years = all(1900 <= number <= 2100 and number.is_integer() for number in numbers)
-    return len(numbers) >= (2 if years else 6) and all(a < b for a, b in pairwise(numbers))
+def _numbers(rows: list[Row], sample: Sample) -> Floats:
+    """Return the columns in which the first row has a number, with NaN for any other cell."""
+    used = [i for i in sample.typed if sample.kinds.get(rows[0][i]) == "number"][:500]
+    cells = pl.Series([row[i] for row in rows for i in used], dtype=pl.String)
+    values = cells.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+    return values.reshape(len(rows), len(used))
+
+
+def _is_series(numbers: Floats) -> bool:
+    steps = np.diff(numbers)
+    are_years = ((numbers >= 1900) & (numbers <= 2100) & (numbers % 1 == 0)).all()
+    is_even = len(steps) > 1 and np.allclose(steps, steps[0], rtol=0.01)
+    is_long = len(numbers) >= (2 if are_years else 3 if is_even else 6)
+    return is_long and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _lies_apart(first: Floats, rest: Floats) -> bool:
+    """Tell whether nearly all of a row is further from the other rows than they are wide."""
+    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+    return bool(((first < 2 * low - high) | (first > 2 * high - low)).sum() > 0.75 * len(first))

@@ -11,7 +11,12 @@ from widemargin.io._tables.records import Options
 if TYPE_CHECKING:
     import polars as pl
 
-    from widemargin._formats.text import Source
+    from widemargin._formats.packing import Source
+
+
+def require_reader(purpose: str) -> None:
+    for module in ("polars", "chardet", "clevercsv", "dateutil", "python_calamine"):
+        require(module, extra="cli", purpose=purpose)
 
 
 def read_table(
@@ -26,7 +31,7 @@ def read_table(
     missing: Sequence[str] | None = None,
     day_first: bool | None = None,
 ) -> pl.DataFrame:
-    """Read a table from CSV, TSV, aligned text, Excel or Parquet, compressed or not.
+    """Read a table from CSV, TSV, aligned text, ARFF, Excel or Parquet, compressed or not.
 
     The format and every option are worked out from the content. What could be read in two ways
     raises an error that names the line, the column and the option that settles it.
@@ -40,7 +45,7 @@ def read_table(
     decimal : {".", ","}, optional
         The decimal mark. The other one may then mark thousands.
     encoding : str, optional
-        By default a byte-order mark decides, then UTF-8, then cp1252.
+        By default UTF-8, UTF-16 or UTF-32, or else cp1252.
     header : "auto", bool or int, default="auto"
         Whether there are column names, or the line that holds them, counting from 1. Without
         them the columns are "column_1", "column_2" and so on.
@@ -57,14 +62,14 @@ def read_table(
     Returns
     -------
     polars.DataFrame
-        Numbers, dates, booleans and text, with null for each missing value.
+        Numbers, dates, times, booleans, lists of numbers and text, with null for each gap.
 
     Warns
     -----
     UserWarning
         If lines with content were skipped, or something was assumed that the file did not show.
     """
-    require("polars", extra="cli", purpose="Reading a table")
+    require_reader("Reading a table")
     from widemargin._estimators.base import warn
     from widemargin.io._tables.reader import load_table
 

@@ -1,21 +1,36 @@
 """Read a table, with everything that the command line needs to know about it."""
 
 import io
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from widemargin._formats.text import Source
-from widemargin.io._tables import source as sources
+from widemargin._formats.packing import FormatError, Source, name_of, refuse_archive, unpacked
 from widemargin.io._tables import workbook
-from widemargin.io._tables.columns import ColumnReader, as_categories, kind_of
-from widemargin.io._tables.delimited import split_text
+from widemargin.io._tables.columns import read_column
+from widemargin.io._tables.conventions import Conventions
+from widemargin.io._tables.delimited import decode, split_text
+from widemargin.io._tables.grid import without_markers
 from widemargin.io._tables.layout import cut_table
-from widemargin.io._tables.messages import TableError
+from widemargin.io._tables.messages import TableError, listed
 from widemargin.io._tables.records import Options, Reading, Schema, Table
 from widemargin.io._tables.text import find_columns, match_names
+
+# Some twenty million rows of twenty numbers; anything larger belongs in Parquet.
+MAX_UNPACKED_BYTES = 2 << 30
+
+_KINDS = {
+    pl.Boolean: "boolean",
+    pl.Date: "date",
+    pl.Datetime: "date",
+    pl.Time: "time",
+    pl.Duration: "time",
+    pl.List: "vector",
+    pl.Array: "vector",
+}
 
 
 def load_table(
@@ -31,55 +46,84 @@ def load_table(
     stay text. `labels` names target columns: a file without a header may lack them, and without
     `known` they are typed like any other. `Table.written` has their text in either case.
     """
-    reading = Reading(sources.name_of(source), options, known, labels)
-    content = sources.content_of(source, reading)
-    if isinstance(content, bytes) and content.startswith(b"PAR1\x15"):
-        return _parquet(content, reading)
-    if isinstance(content, bytes) and content.startswith(workbook.MAGIC):
-        grid = workbook.read_sheet(content, reading)
-    else:
-        grid = split_text(sources.as_utf8(content, reading), reading)
+    reading = Reading(name_of(source), options, known, labels)
+    try:
+        content = b"".join(unpacked(source, lambda _: MAX_UNPACKED_BYTES))
+        if content.startswith(b"PAR1\x15"):
+            return _parquet(content, reading)
+        if content.startswith(workbook.MAGIC):
+            grid = workbook.read_sheet(content, reading, MAX_UNPACKED_BYTES)
+        else:
+            refuse_archive(content[:999], reading.name)
+            is_text = isinstance(source, io.TextIOBase) and reading.name != "<stdin>"
+            grid = split_text(
+                decode(content, "utf-8" if is_text else options.encoding, reading), reading
+            )
+    except FormatError as error:
+        raise TableError(str(error)) from None
     del content
-    body, has_header = cut_table(grid, reading)
-    body = replace(body, cells=_with_known_names(body.cells, reading))
-    reader = ColumnReader(body, reading)
-    kinds = _stated_kinds(body.cells.columns, reading)
-    frame = pl.DataFrame([reader.read(name, kinds.get(name)) for name in body.cells.columns])
-    markers = None if reader.markers is None else list(reader.markers)
-    schema = Schema(
-        _kinds(frame), has_header, reader.decimal, reader.day_first, markers, reader.units
-    )
-    return Table(frame, reader.written, body.lines, reading.notices, schema)
+    body, names, has_header = cut_table(grid, reading)
+    names, kinds = _as_stated(names, reading)
+    file, columns, written, raw = Conventions(body, reading), {}, {}, {}
+    for index, name in enumerate(names):
+        cells = file.cells(index, name)
+        columns[name], raw[name] = read_column(cells, kinds.get(name), file), cells.raw
+        written[name] = (
+            columns[name].cast(pl.String) if name in reading.found.with_na else cells.facts["text"]
+        )
+    frame = pl.DataFrame(columns)
+    schema = replace(reading.found, kinds=_kinds(frame), has_header=has_header)
+    return Table(frame, pl.DataFrame(written), body.lines, reading.notices, schema, raw)
 
 
 def _kinds(frame: pl.DataFrame) -> dict[str, str]:
-    return {column.name: kind_of(column) if column.count() else "text" for column in frame}
+    def kind(column: pl.Series) -> str:
+        return "number" if column.dtype.is_numeric() else _KINDS.get(type(column.dtype), "text")
+
+    return {column.name: kind(column) if column.count() else "text" for column in frame}
 
 
-def _with_known_names(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    found = match_names(reading.known.kinds if reading.known else (), frame.columns)
-    return frame.rename({present: name for name, present in found.items() if name != present})
-
-
-def _stated_kinds(names: list[str], reading: Reading) -> dict[str, str]:
-    known = reading.known
-    kinds = {name: known.kinds.get(name, "text") for name in names} if known else {}
+def _as_stated(names: list[str], reading: Reading) -> tuple[list[str], dict[str, str]]:
+    """Return the names as training spelled them, and the kinds that need not be found."""
+    known = reading.known.kinds if reading.known else {}
+    spelled = {present: name for name, present in match_names(known, names).items()}
+    names = [spelled.get(name, name) for name in names]
+    kinds = {name: known.get(name, "text") for name in names} if known else {}
     try:
-        return kinds | dict.fromkeys(find_columns(reading.options.categorical, names), "text")
+        return names, kinds | dict.fromkeys(
+            find_columns(reading.options.categorical, names), "text"
+        )
     except TableError as error:
         raise TableError(f"{reading.name}: {error}") from None
+
+
+def _is_plain(column: pl.Series) -> bool:
+    return column.dtype == pl.String or column.dtype.is_numeric()
 
 
 def _parquet(content: bytes, reading: Reading) -> Table:
     reading.unit = "row"
     try:
-        frame = _with_known_names(pl.read_parquet(io.BytesIO(content)), reading)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        frame = pl.read_parquet(io.BytesIO(content))
+        notes = json.loads(pl.read_parquet_metadata(io.BytesIO(content)).get("pandas", "{}"))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         raise reading.error(f"the Parquet data is damaged or cut short ({error}).") from error
     if frame.is_empty():
         raise reading.error("there are no rows of data.")
-    flat = [c for c in frame if not c.dtype.is_nested() and c.dtype not in (pl.Binary, pl.Duration)]
+    frame.columns, kinds = _as_stated(frame.columns, reading)
+    markers = reading.found.missing
+    columns = [c.ext.storage() if isinstance(c.dtype, pl.BaseExtension) else c for c in frame]
+    columns = [without_markers(c, markers) if markers and _is_plain(c) else c for c in columns]
+    flat = [
+        c for c in columns if not c.dtype.is_nested() and c.dtype not in (pl.Binary, pl.Duration)
+    ]
     written = pl.DataFrame([column.cast(pl.String) for column in flat])
-    kinds = _stated_kinds(frame.columns, reading)
-    frame = frame.with_columns(as_categories(c) for c in written if kinds.get(c.name) == "text")
-    return Table(frame, written, np.arange(1, frame.height + 1), [], Schema(_kinds(frame)))
+    texts = [
+        c.str.normalize("NFC").cast(pl.Categorical) for c in written if kinds.get(c.name) == "text"
+    ]
+    frame = pl.DataFrame(columns).with_columns(texts)
+    index = [name for name in notes.get("index_columns", ()) if name in frame.columns]
+    if named := [name for name in index if not name.startswith("__") and not reading.known]:
+        reading.note(f"pandas wrote {listed(named)} as its index, and not as data.")
+    schema, lines = Schema(_kinds(frame), missing=markers), np.arange(1, frame.height + 1)
+    return Table(frame, written, lines, reading.notices, schema, index=index)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from widemargin import _arguments as rules
@@ -52,11 +52,12 @@ class Options:
             rule.check("read_table", name, getattr(self, name))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Schema:
     """How a training file was read, in plain values: `Schema(**dataclasses.asdict(schema))`.
 
-    `kinds` maps each column, in the file's order, to "number", "date", "boolean" or "text".
+    `kinds` maps each column, in the file's order, to "number", "date", "time", "boolean", "vector"
+    or "text". In the columns `with_na`, NA is a word. The defaults suit every stored model.
     """
 
     kinds: dict[str, str]
@@ -65,13 +66,15 @@ class Schema:
     day_first: bool | None = None
     missing: list[str] | None = None
     units: dict[str, str] = field(default_factory=dict)
+    quote: str = '"'
+    with_na: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Reading:
     """One reading of one file.
 
-    `labels` are the columns that a file read with a `known` schema may lack.
+    `labels` are the columns that a file read with a `known` schema may lack. `found` is its own.
     """
 
     name: str
@@ -80,6 +83,13 @@ class Reading:
     labels: Sequence[str] = ()
     notices: list[Message] = field(default_factory=list)
     unit: str = "line"
+
+    def __post_init__(self) -> None:
+        known, given = self.known or Schema({}), self.options
+        missing = known.missing if given.missing is None else list(given.missing)
+        self.found = replace(
+            known, decimal=given.decimal, day_first=given.day_first, missing=missing
+        )
 
     def note(self, text: str, option: str | None = None, *values: object) -> None:
         self.notices.append(Message(text, option, values))
@@ -102,26 +112,16 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Cells as text, null where empty, with the line and the number of fields of each row."""
-
-    cells: pl.DataFrame
-    lines: Array
-    widths: Array
-    separator: str | None  # None for a worksheet
-
-    def where(self, keep: Array) -> Grid:
-        if keep.all():
-            return self
-        return Grid(self.cells.filter(keep), self.lines[keep], self.widths[keep], self.separator)
-
-
-@dataclass(frozen=True)
 class Table:
-    """A typed frame, the same cells as they were written, and the source line of each row."""
+    """A typed frame, the same cells as they were written, and the source line of each row.
+
+    `raw` has the cells of text with their markers of gaps, and `index` is what pandas calls so.
+    """
 
     frame: pl.DataFrame
     written: pl.DataFrame
     lines: Array
     notices: list[Message]
     schema: Schema
+    raw: dict[str, pl.Series] = field(default_factory=dict)
+    index: Sequence[str] = ()

@@ -2,32 +2,86 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from widemargin.io._tables.messages import TableError, listed, quoted
 
+MARKERS = (
+    *("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "<NA>", "NaT", "\\N"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"),
+)
+# Real categories too ("-" is a class, "Na" an element), so missing only among numbers and dates.
+# The second line is for spreadsheet errors in any language, and for numbers too wide to print.
+AMONG_VALUES = (
+    r"(?i)^(?:--?|[\u2013\u2014.]|n/?a|n\.a\.|none|null|missing|[-+]?nan(?:\(\w*\))?"
+    r"|#(?-i:[\p{Lu}¡¿][\p{Lu}\d/_. ]*)[!?]?|err:\d+|#{2,}|\*{3,}|-?1\.#(?:IND|QNAN)0*)$"
+)
 # Up to this share of words among numbers are slips; more make a column of codes, such as "3+".
 SLIP_SHARE = 0.05
 # More different numbers than this are measurements, whatever few words stand among them.
 MOST_CODES = 20
+# A letter case that is more than this share of a word is meant.
+_CASE_SHARE = 0.2
+_ANSWERS = ("yes", "no", "true", "false")
 
 _STRAIGHT = str.maketrans("\u2013\u2014\u2212\u2018\u2019\u201c\u201d", "---''\"\"")
 
 
-def fold(text: str) -> str:
-    """Return the form under which spellings that differ only by accident are equal."""
-    plain = unicodedata.normalize("NFKC", text).casefold().translate(_STRAIGHT)
+def tidy(text: str) -> str:
+    """Return the form under which spellings that differ in spaces or punctuation are equal."""
+    plain = unicodedata.normalize("NFKC", text).translate(_STRAIGHT)
     return re.sub(r"(?<=[^\W\d])\.$", "", " ".join(plain.split()))
 
 
+def fold(text: str) -> str:
+    return tidy(unicodedata.normalize("NFKC", text).casefold())
+
+
+def group_spellings(counts: Mapping[str, int]) -> list[list[str]]:
+    """Group the spellings of each category, the commonest first.
+
+    A rare letter case is a slip, but common ones stay apart, as the genotypes AA, Aa and aa must.
+    """
+    groups: dict[str, list[str]] = {}
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        groups.setdefault(fold(text), []).append(text)
+    found = []
+    for key, group in sorted(groups.items()):
+        cases = {case: [x for x in group if tidy(x) == case] for case in sorted(map(tidy, group))}
+        sizes = sorted([0, *(sum(counts[text] for text in case) for case in cases.values())])
+        share = _CASE_SHARE if len(key) > 2 else SLIP_SHARE  # In short codes, case often matters.
+        is_meant = sizes[-2] > max(2, share * sum(sizes)) and key not in _ANSWERS
+        found += list(cases.values()) if is_meant else [group]
+    return found
+
+
+def find_spellings(texts: Iterable[str], names: Sequence[str]) -> dict[str, str]:
+    """Map each text to the name that it spells. Case counts where names differ in nothing else."""
+    sharing = Counter(map(fold, names))
+
+    def key(text: str) -> str:
+        return tidy(text) if sharing[folded := fold(text)] > 1 else folded
+
+    known = {key(name): name for name in names}
+    return {text: known[found] for text in set(texts) if (found := key(text)) in known}
+
+
+def alike_but_for_case(names: Iterable[str]) -> list[str]:
+    sharing = Counter(map(fold, names := list(names)))
+    return [name for name in names if sharing[fold(name)] > 1]
+
+
 def _name_key(name: str) -> str:
-    return re.sub(r"[ _-]", "", fold(name))
+    return re.sub(r"[ _-]|^#(?=.)", "", fold(name))
 
 
 def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]:
     """Map each wanted column name to the one present, exactly or else by a unique near match."""
     names, available = list(wanted), set(present)
     found = {name: name for name in names if name in available}
+    if len(found) == len(names):
+        return found
     spare: dict[str, list[str]] = {}
     for name in present:
         if name not in found:

@@ -10,9 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._types import Array, Floats
-from widemargin.io._tables import missing
 from widemargin.io._tables.messages import TableError, quoted
-from widemargin.io._tables.text import are_slips, fold
+from widemargin.io._tables.text import MARKERS, are_slips, fold
 
 _EPOCH = np.datetime64(0, "us")
 _DAY = np.timedelta64(1, "D")
@@ -23,8 +22,8 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 class Column:
     """Floats with NaN for what is missing, or objects with None.
 
-    `kind` is "number", "boolean", "date" (in days since 1970), "category", or "text" for objects
-    that may still turn out to be any of those.
+    `kind` is "number", "boolean", "date" (in days since 1970), "vector" (a row of numbers for
+    each), "category", or "text" for objects that may still turn out to be any of those.
     """
 
     name: str
@@ -46,7 +45,7 @@ class Column:
         return "number" if is_numeric else "category"
 
     def numbers(self, kind: str, *, fitting: bool = False) -> Floats:
-        what = {"number": "a number", "boolean": "true or false", "date": "a date"}[kind]
+        what = "true or false" if kind == "boolean" else f"a {kind}"
         if self.values.dtype == object:
             parsed = {value: _number(value, kind) for value in set(self.values)}
             found = [parsed[value] for value in self.values]
@@ -59,10 +58,11 @@ class Column:
             values = np.array(found, dtype=np.float64)
         else:
             values = self.values
-            if (kind == "date") != (self.kind == "date") and not np.isnan(values).all():
+            is_other = kind != self.kind and {kind, self.kind} != {"number", "boolean"}
+            if is_other and not np.isnan(values).all():
                 raise TableError(f"Column {quoted(self.name)} must hold {what}, as in training.")
         if (infinite := np.isinf(values)).any():
-            place = self._place(int(infinite.argmax()))
+            place = self._place(int(np.argwhere(infinite)[0, 0]))
             raise TableError(f"{place}: the value is infinite. Correct it, or leave it missing.")
         return values
 
@@ -71,6 +71,8 @@ class Column:
         if self.kind in ("boolean", "date"):
             show = bool if self.kind == "boolean" else lambda day: _EPOCH + round(day * 864e8)
             return [None if np.isnan(value) else str(show(value)) for value in self.values]
+        if self.kind == "vector":
+            raise TableError(f"Column {quoted(self.name)} holds lists, which are no categories.")
         values = self.values.tolist()
         names = {value: _spelling(value) for value in set(values)}
         return [names[value] for value in values]
@@ -88,15 +90,19 @@ def _spelling(value: Any) -> str | None:
 def _number(value: Any, kind: str) -> float | None:
     """Return a value as a float, NaN if it is missing, or None if it is not of that kind."""
     text = _spelling(value)
-    if text is None or text in missing.MARKERS:
+    if text is None or text in MARKERS:
         return np.nan
+    if isinstance(value, dt.time):  # In days, as durations are.
+        value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
+    if isinstance(value, dt.timedelta):
+        return value / dt.timedelta(days=1) if kind == "number" else None
     try:
         if kind == "date":
             moment = dt.datetime.fromisoformat(text)
             return moment.replace(tzinfo=moment.tzinfo or dt.UTC).timestamp() / 86400
         if kind == "boolean" and fold(text) in _TRUTH:
             return _TRUTH[fold(text)]
-        return None if "_" in text else float(text)
+        return None if "_" in text or kind == "vector" else float(text)
     except ValueError:
         return None
 
@@ -145,10 +151,25 @@ def _from_array(values: Array, name: str) -> tuple[str, Array]:
     return "text", objects
 
 
+def _vectors(series: Any, name: str) -> Floats:
+    present = ~series.is_null().to_numpy()
+    try:
+        rows = np.array(list(series.filter(present).to_numpy()), dtype=np.float64, ndmin=2)
+    except (TypeError, ValueError):
+        rows = np.empty(0)
+    if series.dtype == nw.Struct or rows.ndim != 2 or (present.any() and not rows.size):
+        text = f"Column {quoted(name)} holds records, or lists that are not all of numbers and of"
+        raise TableError(f"{text} one length. Pass", "ignore", [name])
+    values = np.full((len(series), rows.shape[1] or 1), np.nan)
+    values[present] = rows if rows.size else np.nan
+    return values
+
+
 def _from_series(series: Any, name: str) -> tuple[str, Array]:
     dtype = series.dtype
-    if dtype.is_nested():
-        raise TableError(f"Column {quoted(name)} holds lists or records. Pass", "ignore", [name])
+    first = series.drop_nulls().head(1).to_list() if dtype == nw.Object else ()
+    if dtype.is_nested() or any(isinstance(cell, list | tuple | np.ndarray) for cell in first):
+        return "vector", _vectors(series, name)
     if dtype.is_numeric() or dtype == nw.Boolean:
         values = np.asarray(series.cast(nw.Float64).to_numpy(), dtype=np.float64)
         return "boolean" if dtype == nw.Boolean else "number", values

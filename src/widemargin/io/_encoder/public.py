@@ -1,5 +1,6 @@
 """Turn a table into the matrix that a support vector machine needs."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -11,15 +12,20 @@ from widemargin import _arguments as rules
 from widemargin._estimators.base import Estimator, warn
 from widemargin._lazy import public
 from widemargin._types import Array, Floats
-from widemargin.io._tables import codings
-from widemargin.io._tables.codings import Coding
-from widemargin.io._tables.frames import Column, Columns
+from widemargin.io._encoder import codings
+from widemargin.io._encoder.codings import Coding
+from widemargin.io._encoder.encoded import Encoded, missing_notice
+from widemargin.io._encoder.frames import Column, Columns
 from widemargin.io._tables.messages import Message, TableError, counted, listed, quoted
 from widemargin.io._tables.records import TEXTS
-from widemargin.io._tables.text import find_columns, match_names
+from widemargin.io._tables.text import (
+    alike_but_for_case,
+    find_columns,
+    group_spellings,
+    match_names,
+)
 
-# 16 GiB of float64: beyond it, a column of free text has been taken for categories.
-MAX_OUTPUT_VALUES = 1 << 31
+_SPILL_SHARE = 0.9
 
 
 @public("widemargin.io")
@@ -27,8 +33,9 @@ class TableEncoder(TransformerMixin, Estimator):
     """Encode a table of numbers, categories, dates and booleans as a scaled matrix.
 
     Numbers and dates are standardised, booleans become 0 and 1, and their missing values take the
-    median. Each category gets a column of its own, as does "missing"; spellings that differ only
-    in spaces or letter case are one category. Empty, constant and identifier columns are set
+    median. A list of numbers, such as an embedding, gives a column for each position. Each
+    category gets a column of its own, as does "missing"; spellings that differ only in spaces, or
+    in a letter case that is rare, are one category. Empty, constant and identifier columns are set
     aside. Data frames are matched by column name, and arrays by position.
 
     Parameters
@@ -45,7 +52,7 @@ class TableEncoder(TransformerMixin, Estimator):
     Attributes
     ----------
     kinds_ : dict
-        For each column used: "number", "date", "boolean" or "category".
+        For each column used: "number", "date", "boolean", "vector" or "category".
     set_aside_ : dict
         For each other column: "ignored", "empty", "constant" or "identifier".
     n_missing_ : dict
@@ -110,11 +117,11 @@ class TableEncoder(TransformerMixin, Estimator):
         -------
         ndarray of shape (n_samples, n_features_out)
         """
-        matrix, notices = self._encode(X)
-        for notice in notices:
+        encoded = self._encode(X)
+        for notice in encoded.notices:
             if notice.is_warning:
                 warn(str(notice))
-        return matrix
+        return encoded.matrix()
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the names of the output columns, such as "age" and "island=Dream".
@@ -163,9 +170,18 @@ class TableEncoder(TransformerMixin, Estimator):
             self.feature_names_in_ = np.array(table.names, dtype=object)
         self.set_aside_ = {name: "ignored" for name in table.names if name in ignore}
         self._codings_: list[Coding] = []
+        unnamed, row_names = codings.unnamed_columns(table.names)
         for index, name in enumerate(table.names):
             if name not in ignore:
                 column = table.get(index, name)
+                is_stated = name in keep or name in categorical
+                if (
+                    name in unnamed
+                    and not is_stated
+                    and (why := _unnamed(column, name in row_names))
+                ):
+                    self.set_aside_[name] = why
+                    continue
                 kind = "category" if name in categorical else column.inferred_kind()
                 # An array's columns are measurements, and a lone column is all there is to use.
                 may_identify = table.has_names and len(table.names) - len(ignore) > 1
@@ -181,12 +197,12 @@ class TableEncoder(TransformerMixin, Estimator):
         if kind == "category":
             return _code_categories(column, keep)
         values = column.numbers(kind, fitting=True)
-        present = values[~np.isnan(values)]
-        distinct = np.unique(present)
-        if not keep and len(distinct) < 2:
-            return "constant" if len(distinct) else "empty"
+        gaps = np.isnan(values).reshape(len(values), -1).all(axis=1)
+        present = values[~gaps]
+        if not keep and not (present != present[:1]).any():
+            return "constant" if len(present) else "empty"
         suspect = may_identify and kind == "number" and not keep
-        if suspect and codings.numbers_identify(column.name, distinct, len(present)):
+        if suspect and codings.numbers_identify(column.name, present):
             return "identifier"
         coding = codings.code_numbers(values, scale=self.scale and kind != "boolean")
         return {**coding, "n_missing": len(values) - len(present)}
@@ -223,7 +239,10 @@ class TableEncoder(TransformerMixin, Estimator):
             if merged := coding.get("merged"):
                 text = f"In {quoted(coding['name'])}, {listed(merged[0])} are one category."
                 notices.append(Message(text, is_warning=False))
-        return notices + _missing_notice(self.n_missing_)
+            if apart := alike_but_for_case(filter(None, coding.get("categories", ()))):
+                text = f"In {quoted(coding['name'])}, {listed(apart)} are each common, so they"
+                notices.append(Message(f"{text} stay apart.", is_warning=False))
+        return notices + missing_notice(self.n_missing_)
 
     def _locate(self, table: Columns) -> list[int]:
         """Return the position in `table` of each column used."""
@@ -244,66 +263,28 @@ class TableEncoder(TransformerMixin, Estimator):
         position = {name: index for index, name in enumerate(table.names)}
         return [position[found[coding["name"]]] for coding in self._codings_]
 
-    def _encode(self, X: Any) -> tuple[Floats, list[Message]]:
-        """Return the matrix, with notices of unseen categories and missing values."""
+    def _encode(self, X: Any) -> Encoded:
         check_is_fitted(self)
         table = Columns(X)
-        sources = self._locate(table)
-        self._check_size(table.n_rows)
-        matrix = np.zeros((table.n_rows, len(self.source_columns_)))
-        notices, n_missing, at = [], {}, 0
-        for coding, source in zip(self._codings_, sources, strict=True):
-            column = table.get(source, coding["name"])
-            if coding["kind"] == "category":
-                spellings = column.spellings()
-                found = codings.positions(coding, spellings)
-                matrix[found >= 0, at + found[found >= 0]] = 1
-                unseen = [name for i in np.flatnonzero(found < 0) if (name := spellings[i])]
-                notices += _unseen_notice(column.name, unseen)
-                n_missing[column.name] = spellings.count(None)
-            else:
-                values = column.numbers(coding["kind"])
-                gaps = np.isnan(values)
-                filled = np.where(gaps, coding["fill"], values)
-                matrix[:, at] = (filled - coding["center"]) / coding["spread"]
-                n_missing[column.name] = int(gaps.sum())
-            at += len(codings.output_names(coding))
-        return matrix, notices + _missing_notice(n_missing)
+        pairs = zip(self._codings_, self._locate(table), strict=True)
+        return Encoded.of(self._codings_, (table.get(at, coding["name"]) for coding, at in pairs))
 
-    def _check_size(self, n_rows: int) -> None:
-        width = len(self.source_columns_)
-        widest = max(self._codings_, key=lambda coding: len(coding.get("categories", ())))
-        if n_rows * width > MAX_OUTPUT_VALUES and width > 2 * self.n_features_in_:
-            raise TableError(
-                f"{n_rows:,} rows of {width:,} encoded columns exceed the limit of "
-                f"{MAX_OUTPUT_VALUES:,} values. Encode fewer rows at a time, or pass",
-                "ignore",
-                [widest["name"]],
-            )
+
+def _unnamed(column: Column, leads: bool) -> str | None:
+    """Return why to set aside a column without a name: row names, or what a few long rows left."""
+    if column.spellings().count(None) > _SPILL_SHARE * len(column.values):
+        return "empty"
+    is_measured = column.kind == "number" and (column.values % 1 > 0).any()
+    return "identifier" if leads and not is_measured else None
 
 
 def _code_categories(column: Column, keep: bool) -> Coding | str:
     spellings = column.spellings()
-    groups, n_missing = codings.group_spellings(spellings), spellings.count(None)
+    groups, n_missing = group_spellings(Counter(filter(None, spellings))), spellings.count(None)
     if not keep and len(groups) + bool(n_missing) < 2:
         return "constant" if groups else "empty"
     if not keep and codings.text_identifies(column.name, len(groups), len(spellings) - n_missing):
         return "identifier"
     coding = codings.code_categories(column.name, groups, has_missing=n_missing > 0)
-    merged = [group for group in groups.values() if len(group) > 1]
+    merged = [group for group in groups if len(group) > 1]
     return {**coding, "n_missing": n_missing, "merged": merged}
-
-
-def _unseen_notice(name: str, unseen: list[str]) -> list[Message]:
-    text = (
-        f"Column {quoted(name)} has categories not seen in training, in "
-        f"{counted(len(unseen), 'row')}: {listed(sorted(set(unseen)))}. They count as none of the "
-        "known ones."
-    )
-    return [Message(text)] if unseen else []
-
-
-def _missing_notice(n_missing: dict[str, int]) -> list[Message]:
-    names = [name for name, count in n_missing.items() if count]
-    text = f"Filled {counted(sum(n_missing.values()), 'missing value')} in {listed(names)}."
-    return [Message(text, is_warning=False)] if names else []

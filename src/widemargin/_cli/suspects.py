@@ -1,0 +1,124 @@
+"""Point out what a training table probably does not mean: leaks, sentinels and codes."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from widemargin._cli.console import note, relay
+from widemargin._types import Array, Floats
+from widemargin.io._tables.messages import Message, counted, listed, quoted
+from widemargin.io._tables.records import Table
+
+# Enough rows to show a leak, and few enough to sort once for each column.
+_LEAK_ROWS = 5000
+# A leak leaves this share of the differences between neighbours that chance would.
+_LEAK_SHARE = 0.05
+# With fewer differences by chance, a clean split among many columns can be luck.
+_FEWEST_DIFFERENCES = 12
+# Nines, the limits of short integers, and the fill values of scientific formats.
+_SENTINEL = re.compile(r"-?9{2,}(\.9+)?|-999\.25|-?3276[78]|65535|-?[\d.]+e\+[2-9]\d+")
+# A value that recurs this many ranges away from the others is no measurement, whatever it is.
+_FAR = 5
+# More notices than this are not read.
+_MOST_NOTICES = 5
+
+
+def note_leaks(frame: pl.DataFrame, y: Array, *, is_classification: bool) -> None:
+    """Name columns that, once the rows are sorted by them, leave the target sorted too."""
+    rows = np.random.default_rng(0).permutation(len(y))[:_LEAK_ROWS]  # Ties must fall at random.
+    ranks = np.unique(y[rows], return_inverse=True)[1]
+    chance = _steps(ranks, is_classification).sum()
+    if np.count_nonzero(np.diff(ranks)) < _FEWEST_DIFFERENCES:
+        return
+    leaks = [
+        column.name
+        for column in frame[rows]
+        if not column.dtype.is_nested()
+        and _unexplained(_order_keys(column), ranks, is_classification) <= _LEAK_SHARE * chance
+    ]
+    if leaks:
+        text = (
+            f"{listed(leaks)} {'gives' if len(leaks) == 1 else 'each give'} the target away. If "
+            "that is not known when a prediction is needed, the score means nothing: pass"
+        )
+        relay([Message(text, "ignore", (leaks,))])
+
+
+def _order_keys(column: pl.Series) -> Floats:
+    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Binary)
+    keys = column.cast(pl.String).rank("dense") if is_text else column.to_physical()
+    return np.nan_to_num(keys.cast(pl.Float64).to_numpy(), nan=np.finfo(float).max)
+
+
+def _steps(ranks: Array, is_classification: bool) -> Array:
+    steps = np.abs(np.diff(ranks))
+    return np.asarray(steps > 0 if is_classification else steps)
+
+
+def _unexplained(keys: Floats, ranks: Array, is_classification: bool) -> float:
+    """Add up the target's steps between neighbours, less those that any perfect column needs."""
+    order = np.argsort(keys, kind="stable")
+    steps, is_tie = _steps(ranks[order], is_classification), keys[order][1:] == keys[order][:-1]
+    # The target may well jump from one common value to the next: codes have no order.
+    run = np.cumsum(np.append(0, ~is_tie))
+    is_common = np.bincount(run)[run] > 3
+    is_border = ~is_tie & is_common[1:] & is_common[:-1]
+    return float(steps[~is_border].sum() - (ranks.max() if not is_tie.mean() > 0.5 else 0))
+
+
+def note_sentinels(table: Table, names: list[str]) -> None:
+    """Name columns in which a value such as -999 probably stands for a gap."""
+    found: dict[str, list[str]] = {}
+    for name in names:
+        if (column := table.frame[name]).dtype.is_numeric():
+            for value in _sentinels(column.drop_nulls().cast(pl.Float64).to_numpy()):
+                found.setdefault(f"{value:.15g}", []).append(name)
+    for value, columns in list(found.items())[:_MOST_NOTICES]:
+        text = f"In {listed(columns)}, {value} lies far from the other values. If it is a gap, pass"
+        relay([Message(text, "missing", ([value],))])
+
+
+def _sentinels(values: Floats) -> list[float]:
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    found = []
+    for end in (0, -1) if len(distinct) > 2 else ():
+        value = float(distinct[end])
+        # One sentinel must not hide another.
+        rest = distinct[(distinct != value) & (np.abs(distinct - value) > 0.01 * abs(value))]
+        rest = rest[np.isin(rest, distinct[[0, -1]], invert=True) | (len(rest) < 9)]
+        if len(rest) < 2:
+            continue
+        distance = np.abs(rest - value).min() / np.ptp(rest)
+        is_named = bool(_SENTINEL.fullmatch(f"{value:.15g}"))
+        is_lone_negative = value in (-1, -9, -99, -999) and rest.min() > 0 and len(rest) > 9
+        if (
+            counts[end] > 2 and (is_lone_negative or (distance > _FAR and len(rest) > 9 and value))
+        ) or (is_named and distance > (1 if counts[end] > 1 else _FAR)):
+            found.append(value)
+    return found
+
+
+def note_codes(table: Table, names: list[str]) -> None:
+    """Point out numbers with leading zeros, such as postcodes, whose size means nothing."""
+    whole = [name for name in names if table.frame[name].dtype.is_integer()]
+    written = pl.concat([table.written[name] for name in whole]) if whole else pl.Series([""])
+    padded = written.str.contains(r"^0[0-9]{2}").arg_true().to_numpy()
+    columns, firsts = np.unique(padded // table.frame.height, return_index=True)
+    for column, first in zip(columns[:_MOST_NOTICES], padded[firsts].tolist(), strict=False):
+        text = (
+            f"Took {quoted(whole[column])} for amounts. If {quoted(written[first])} is a code, pass"
+        )
+        relay([Message(text, "categorical", ([whole[column]],))])
+
+
+def note_markers(table: Table, target: str) -> None:
+    """Say which words left rows without a class, since one may be a class itself."""
+    gaps = table.frame[target].is_null()
+    raw = table.raw.get(target) if table.schema.kinds[target] == "text" else None
+    if raw is not None and (markers := sorted(raw.filter(gaps).drop_nulls().unique())):
+        rows = counted(int(gaps.sum()), "row")
+        note(
+            f"{quoted(target)} is missing in {rows}, counting {listed(markers)} as missing. To "
+            "keep such a word as a class, name only the true markers, or none: --missing ''"
+        )

@@ -1,0 +1,98 @@
+"""How one column becomes numbers. A coding is a dict of plain values, so that it can be saved."""
+
+import re
+from itertools import takewhile
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from widemargin._types import Floats, Indices
+from widemargin.io._tables.messages import TableError, quoted
+from widemargin.io._tables.text import find_spellings
+
+Coding: TypeAlias = dict[str, Any]
+
+# Each category is a dense output column; far fewer than this already overwhelm a kernel.
+MAX_CATEGORIES = 10_000
+# Among fewer rows, values differ by chance.
+_FEWEST_ROWS_FOR_IDENTIFIERS = 20
+# The levels of an index. More unnamed columns than this are data.
+_MOST_LEVELS = 3
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_]|^(?:index|level_0|row_?names?)$)|[a-z]I[dD]$"
+)
+# What this reader, pandas, polars and R call a column that had no name.
+_NO_NAME = re.compile(r"column_\d+|Unnamed: [\d.]+|__index_level_\d+__|__UNNAMED__\d+|\.\.\.\d+|")
+
+
+def code_numbers(values: Floats, *, scale: bool) -> Coding:
+    if values.ndim == 2:
+        positions = [code_numbers(column, scale=scale) for column in values.T]
+        return {key: [coding[key] for coding in positions] for key in positions[0]}
+    present = values[~np.isnan(values)]
+    fill = float(np.median(present)) if len(present) else 0.0
+    center, spread = 0.0, 1.0
+    if scale and len(present):
+        # Dividing by a power of two is exact, and keeps the squares from overflowing.
+        unit = np.ldexp(1.0, np.frexp(np.abs(present).max())[1] - 1)
+        filled = np.where(np.isnan(values), fill, values) / unit
+        center = float(filled.mean() * unit)
+        spread = float(filled.std() * unit) if present.min() < present.max() else 1.0
+    return {"fill": fill, "center": center, "spread": spread or 1.0}
+
+
+def code_categories(name: str, groups: list[list[str]], *, has_missing: bool) -> Coding:
+    if len(groups) > MAX_CATEGORIES:
+        raise TableError(
+            f"Column {quoted(name)} has {len(groups):,} categories, and the limit is "
+            f"{MAX_CATEGORIES:,}. Group them, or pass",
+            "ignore",
+            [name],
+        )
+    return {"categories": [group[0] for group in groups] + [None] * has_missing}
+
+
+def positions(coding: Coding, spellings: list[str | None]) -> Indices:
+    """Return the position of each value among the categories, or -1."""
+    known = {name: index for index, name in enumerate(coding["categories"])}
+    same = find_spellings(filter(None, spellings), [name for name in known if name])
+    found = {text: known[name] for text, name in same.items()}
+    # One file's NA is read as a gap, and another's as a code.
+    gaps = dict.fromkeys((None, "NA"), known.get(None, -1))
+    return np.array([found.get(text or "", gaps.get(text, -1)) for text in spellings], np.intp)
+
+
+def output_names(coding: Coding) -> list[str]:
+    """Return what each output column adds to the name of its source."""
+    if coding["kind"] == "vector":
+        return [f"[{position}]" for position in range(len(coding["fill"]))]
+    if "categories" not in coding:
+        return [""]
+    return ["=" + ("(missing)" if name is None else name) for name in coding["categories"]]
+
+
+def text_identifies(name: str, distinct: int, present: int) -> bool:
+    share = 0.5 if _IDENTIFIER_NAME.search(name) else 0.9
+    return present >= _FEWEST_ROWS_FOR_IDENTIFIERS and distinct > share * present
+
+
+def numbers_identify(name: str, present: Floats) -> bool:
+    """Tell whether whole numbers are named like an identifier, or number the rows."""
+    if len(present) < _FEWEST_ROWS_FOR_IDENTIFIERS or (present % 1).any():
+        return False
+    count, low, high = len(np.unique(present)), present.min(), present.max()
+    if _IDENTIFIER_NAME.search(name):
+        return text_identifies(name, count, len(present))
+    if name in ("column_1", "_c0", "X") and (np.diff(present) > 0).all() and low < count:
+        return bool(high < 10 * count)  # Some were filtered out.
+    return bool(count == len(present) == high - low + 1 and low in (0, 1))
+
+
+def unnamed_columns(names: list[str]) -> tuple[set[str], set[str]]:
+    """Return the columns without a name among named ones, and those placed as row names are."""
+    unnamed = set(filter(_NO_NAME.fullmatch, names))
+    if len(unnamed) == len(names) or "column_0" in unnamed:  # As polars names an array's columns.
+        return set(), set()
+    leading = list(takewhile(unnamed.__contains__, names))
+    index = {name for name in unnamed if name.startswith(("__index", "Unnamed: 0"))}
+    return unnamed, index.union(leading if len(leading) <= _MOST_LEVELS else ())

@@ -1,0 +1,104 @@
+"""A table that has been through an encoder, before each category takes a column of its own."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from widemargin._types import Array, Floats
+from widemargin.io._encoder import codings
+from widemargin.io._encoder.codings import Coding
+from widemargin.io._encoder.frames import Column
+from widemargin.io._tables.messages import Message, TableError, counted, listed, quoted
+
+# 16 GiB of float64: beyond it, a column of free text has been taken for categories.
+MAX_OUTPUT_VALUES = 1 << 31
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """`numbers` are scaled, and go to `places` among the output columns.
+
+    `ones` has, for each column of categories, the output column of each row's, or else -1.
+    """
+
+    width: int
+    numbers: Floats  # (rows, places)
+    places: Array
+    ones: Array  # (rows, columns of categories)
+    widest: str
+    notices: list[Message]
+
+    @classmethod
+    def of(cls, used: list[Coding], columns: Iterable[Column]) -> "Encoded":
+        numbers, places, ones, notices = [], list[int](), [], []
+        n_missing, widths, at = {}, {}, 0
+        for coding, column in zip(used, columns, strict=True):
+            name, width = column.name, len(codings.output_names(coding))
+            if coding["kind"] == "category":
+                spellings = column.spellings()
+                found = codings.positions(coding, spellings)
+                ones.append(np.where(found < 0, -1, at + found).astype(np.int32))
+                unseen = [text for i in np.flatnonzero(found < 0) if (text := spellings[i])]
+                notices += _unseen_notice(name, unseen)
+                n_missing[name] = spellings.count(None)
+            else:
+                values = _positions(column, coding["kind"], width)
+                gaps = np.isnan(values)
+                filled = np.where(gaps, coding["fill"], values)
+                numbers.append((filled - coding["center"]) / coding["spread"])
+                places += range(at, at + width)
+                n_missing[name] = int(gaps.sum())
+            widths[name], at = width, at + width
+        empty = np.empty((len(column.values), 0), np.int32)
+        return cls(
+            width=at,
+            numbers=np.hstack([empty, *numbers], dtype=np.float64),
+            places=np.array(places, np.intp),
+            ones=np.column_stack([empty, *ones]),
+            widest=max(widths, key=widths.__getitem__),
+            notices=notices + missing_notice(n_missing),
+        )
+
+    def matrix(self, rows: slice = slice(None)) -> Floats:
+        numbers, ones = self.numbers[rows], self.ones[rows]
+        if not ones.shape[1]:
+            return numbers
+        is_mostly_zeros = self.width > 2 * (numbers.shape[1] + ones.shape[1])
+        if len(ones) * self.width > MAX_OUTPUT_VALUES and is_mostly_zeros:
+            raise TableError(
+                f"{len(ones):,} rows of {self.width:,} encoded columns exceed the limit of "
+                f"{MAX_OUTPUT_VALUES:,} values. Encode fewer rows at a time, or pass",
+                "ignore",
+                [self.widest],
+            )
+        matrix = np.zeros((len(ones), self.width))
+        matrix[:, self.places] = numbers
+        matrix[np.nonzero(ones >= 0)[0], ones[ones >= 0]] = 1
+        return matrix
+
+
+def _positions(column: Column, kind: str, width: int) -> Floats:
+    values = column.numbers(kind)
+    values = values if values.ndim == 2 else values[:, None]
+    if values.shape[1] != width and not np.isnan(values).all():
+        raise TableError(
+            f"Column {quoted(column.name)} holds lists of {counted(values.shape[1], 'number')}, "
+            f"but in training they had {width:,}."
+        )
+    return values if values.shape[1] == width else np.full((len(values), width), np.nan)
+
+
+def _unseen_notice(name: str, unseen: list[str]) -> list[Message]:
+    text = (
+        f"Column {quoted(name)} has categories not seen in training, in "
+        f"{counted(len(unseen), 'row')}: {listed(sorted(set(unseen)))}. They count as none of the "
+        "known ones."
+    )
+    return [Message(text)] if unseen else []
+
+
+def missing_notice(n_missing: dict[str, int]) -> list[Message]:
+    names = [name for name, count in n_missing.items() if count]
+    text = f"Filled {counted(sum(n_missing.values()), 'missing value')} in {listed(names)}."
+    return [Message(text, is_warning=False)] if names else []
