@@ -19,7 +19,7 @@ def write_floors(path, requirements):
         f"{requirement.name}=={bound.version}\n"
         for requirement in map(Requirement, requirements)
         for bound in requirement.specifier
-        if bound.Gram == ">="
+        if bound.operator == ">="
     ]
     path.write_text("".join(pins))
     return path

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import re
+import sys
 
 from widemargin._formats.packing import FormatError
 from widemargin._formats.text import read_blocks
@@ -34,6 +35,7 @@ def check(data: bytes) -> bool:
     rows = as_lists(X, y)
     assert rows == plainly_read(b"".join(read_blocks(io.BytesIO(data))))
     write_svmlight(X, y, written := io.BytesIO(), zero_based=True)
+    rows = [(y, [x for x in pairs if abs(x[1]) >= sys.float_info.min]) for y, pairs in rows]
     assert rows == as_lists(*read_svmlight(io.BytesIO(written.getvalue()), zero_based=True))
     return True
 

@@ -90,3 +90,5 @@ _HOMES = {
 if not TYPE_CHECKING:
     __getattr__, __dir__ = lazy_names(__name__, _HOMES)
     del TYPE_CHECKING, lazy_names
+    # threadpoolctl limits only what is loaded, so the thread pool cannot wait for the first fit.
+    import widemargin._runtime.threads as _threads  # noqa: F401

@@ -116,9 +116,8 @@ def test_faults_are_placed(old, new, message):
 
 def test_a_cut_file_is_refused():
     for length in range(len(MODEL)):
-        if MODEL[length - 1 : length] != " ":  # Without its last pairs, a vector is still one.
-            with pytest.raises(FormatError):
-                read_model(io.StringIO(MODEL[:length]))
+        with pytest.raises(FormatError):
+            read_model(io.StringIO(MODEL[:length]))
 
 
 @seeded

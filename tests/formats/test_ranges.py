@@ -33,6 +33,7 @@ def test_ranges_read_back_exactly(tmp_path_factory, target, features, labels):
         ("", "ends before"),
         ("y\n0 1\n2 3\n", "ends before"),
         ("1 1:0.5\n", "line 1: .* not one of x, y"),
+        ("x\n-1 1\n1 0 25", "cut short"),
         ("x\n1 -1\n", "line 2: the lower limit"),
         ("x\n-1 1\n\n1 0\n", "line 4: expected 3"),
         ("x\n-1 1\n1 0 nan\n", 'line 3: "nan" is not a finite'),

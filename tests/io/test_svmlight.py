@@ -3,6 +3,7 @@ import contextlib
 import gzip
 import io
 import locale
+import lzma
 import re
 from decimal import Decimal, localcontext
 
@@ -15,10 +16,11 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from widemargin._formats import text
+from widemargin._formats.svmlight import is_svmlight
 from widemargin.io import read_svmlight, write_svmlight
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
-finite = st.floats(allow_nan=False, allow_infinity=False)
+finite = st.floats(allow_nan=False, allow_infinity=False, allow_subnormal=False)
 
 CLEAN = b"1 1:0.5 3:-2\n-1\n2.5 2:1000\n"
 TABLE, LABELS = [[0.5, 0, -2], [0, 0, 0], [0, 1000, 0]], [1, -1, 2.5]
@@ -34,6 +36,7 @@ SPELLINGS = {
     "loose": b" +1 qid:7\t3:-2.  1: .5\n-1.0 qid:x 2:0\n25E-1 +002:+1e+3\n",
     "gzip": gzip.compress(CLEAN[:9]) + gzip.compress(CLEAN[9:]),
     "bzip2": bz2.compress(CLEAN),
+    "xz": lzma.compress(CLEAN),
 }
 
 
@@ -87,13 +90,23 @@ def test_text_streams_work_both_ways_and_stay_open():
         (b"1:1 2:1", "start with a label"),
         (b"1,2 1:1", "several labels"),
         (b"\x1b[0mcat 1:1", r'"\x1b[0mcat" is not a number'),
+        (b"3, 7 1:1", "multilabel"),
+        (b"6616 120 101", "a line of sizes"),
+        (b"-1:0.5 2:1", "with no weight"),
+        (b"1 |f a:1 b:2", "Vowpal Wabbit"),
+        (b"1 0:3:1 1:9:1", "LIBFFM"),
+        (b"1 cost:2 1:1", "cost: and sid:"),
+        (b"1 height:2 mass:1", "the features have names"),
+        (b"1,1:0.5,2:3", "not commas"),
+        (b"1 1:0.5, 2:3", "not commas"),
+        (b"cat 1:0.5", "the label is a word"),
         (b"\0\1\2", "not plain text"),
     ],
     ids=lambda value: repr(value[:20]),
 )
 @pytest.mark.parametrize("opened", [io.BytesIO, Trickle])
 def test_errors_give_line_and_cause(line, cause, opened):
-    with pytest.raises(ValueError, match=f"<input>, line 4: .*{re.escape(cause)}"):
+    with pytest.raises(ValueError, match=f"the input, line 4: .*{re.escape(cause)}"):
         read_svmlight(opened(b"# about\r\n1 1:1\r\n\r\n" + line + b"\n1 1:1\n"))
 
 
@@ -105,7 +118,7 @@ def test_errors_give_line_and_cause(line, cause, opened):
         (gzip.compress(CLEAN)[:-6], "cut short"),
         (bz2.compress(CLEAN)[:-6], "cut short"),
         (b"PK\x03\x04....", "zip file"),
-        (gzip.compress(b"#" * (2**20 - 1) + b"\n") * 4000, "unpacks to over 64 MiB"),
+        (gzip.compress(b"#" * (2**20 - 1) + b"\n") * 4000, "limit of 67,108,864 bytes"),
     ],
     ids=range(6),
 )
@@ -113,6 +126,36 @@ def test_unreadable_files_are_named(content, cause, tmp_path):
     (tmp_path / "data").write_bytes(content)
     with pytest.raises(ValueError, match=f"data .*{cause}"):
         read_svmlight(tmp_path / "data")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        *(
+            (row * 9, True)
+            for row in (b"1,3 1:0.5\n", b"cat 1:2 2:3\n", b" 4:1 9:1\n", b"1 0:3:1\n")
+        ),
+        *((row * 9, True) for row in (b"1 |f a:1 b:2\n", b"1,1:0.5,2:3\n", b"1\tqid:3\t1: 0.5\n")),
+        (b"9 120 3\n" + b"0,2 1:1 7:1\n" * 9, True),
+        (b"1\n-1\n1 1:10 2:35\n", True),
+        (b"1 1:0,5 2:1,5\n", True),
+        (b"y start\n" + b"1 10:30\n" * 9, False),
+        (b"1 08:30\n0 9:15\n", False),
+        (b"1,10:30\n0,9:15\n", False),
+        (b"y\tscore\n" + b"1\t3:1\n" * 9, False),
+        (b"1,2,3\n4,5,6\n", False),
+        (b"id,place\n" + b"1,chr1:12345\n" * 9, False),
+        (b"spam\tcall at 10:30 or 11:15\n" * 9, False),
+    ],
+)
+def test_every_dialect_is_told_from_a_table(content, expected):
+    assert is_svmlight(content) == expected
+
+
+def test_libsvm_reads_what_is_written():
+    X = sparse.csr_matrix(([1e-310, 0, 5e-324, 2.5e-308, 1], [0, 1, 2, 3, 0], [0, 4, 5]))
+    write_svmlight(X, [1, 2], stream := io.StringIO())
+    assert stream.getvalue() == "1 4:2.5e-308\n2 1:1\n"
 
 
 def test_an_endless_line_is_refused(monkeypatch):

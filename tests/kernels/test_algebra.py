@@ -93,7 +93,7 @@ def test_values_and_sums_are_within_the_stated_rounding(kernel, formula, storage
             many = built.apply_many(targets, SparseRows.from_dense(weights), dtype)
             error = np.abs(many - weights.T @ whole[:, targets])
             assert (error <= np.outer(np.abs(weights).T @ u, v)).all()
-    plain = kernel._values(storage(A), storage(B))
+    plain = kernel._between(as_rows(storage(A)), as_rows(storage(B)))
     assert_allclose(plain, whole, rtol=1e-10, atol=1e-12 * np.abs(whole).max())
 
 

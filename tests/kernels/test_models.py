@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM, verify
-from widemargin._data import dense
+from widemargin._data import as_rows, dense
 from widemargin.kernels import RBF, Custom, Embedded, Laplacian, Linear, Polynomial, Sigmoid
 
 
@@ -54,7 +54,7 @@ def test_predictions_follow_the_exact_scores(name):
     model = SVC(kernel=KERNELS[name], C=0.1).fit(X, y > 0)
     scores = model.decision_function(new)
     assert_array_equal(model.predict(new), scores >= 0)
-    values = model.kernel_._values(new[3:], model.support_vectors_)
+    values = model.kernel_._between(as_rows(new[3:]), as_rows(model.support_vectors_))
     assert_allclose(scores[3:], values @ model.dual_coef_[0] + model.intercept_, atol=1e-9)
 
 

@@ -8,8 +8,10 @@ import polars as pl
 from widemargin._cli.console import note
 from widemargin._cli.files import DataFile
 from widemargin._formats.packing import FormatError
-from widemargin._formats.text import read_blocks, read_lines
-from widemargin.io._tables.messages import counted
+from widemargin._formats.text import read_blocks
+from widemargin.io._tables.delimited import decode
+from widemargin.io._tables.messages import TableError, counted
+from widemargin.io._tables.records import Options, Reading
 from widemargin.io._tables.text import match_names
 
 _LETTERS = re.compile(r"[A-Za-z*-]+")
@@ -50,10 +52,10 @@ def read_one_to_a_line(file: DataFile, column: str) -> pl.DataFrame | None:
 
 
 def _lines(file: DataFile) -> list[str]:
-    """Return the lines that are not blank, or none if the file is not Unicode text."""
+    """Return the lines that are not blank, or none if the file is not text."""
+    reading = Reading(file.name, Options())
     try:
-        blocks = read_blocks(io.BytesIO(file.getvalue()))
-        lines = [line.decode().strip() for block in blocks for line in read_lines(block)]
-    except (FormatError, UnicodeDecodeError):
+        text = decode(b"".join(read_blocks(io.BytesIO(file.getvalue()))), None, reading)
+    except (FormatError, TableError):
         return []
-    return [line for line in lines if line]
+    return [line for line in map(str.strip, text.split("\n")) if line]

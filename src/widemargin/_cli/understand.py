@@ -100,6 +100,11 @@ def _from_svmlight(file: files.DataFile, flags: ColumnFlags, kernel: str | None)
         f"Read {counted(rows, 'row')} of {counted(width, 'column')} from {file.name} "
         f"(svmlight, indices from {sparse.first_index})."
     )
+    if not sparse.first_index and rows == width - 1 and X[:, [0]].sum() == rows * width / 2:
+        raise CommandError(
+            f"{file.name} holds a precomputed kernel: index 0 numbers the rows. Train on it with "
+            "widemargin-svm-train -t 4."
+        )
     recipe, values = Recipe(first_index=sparse.first_index), pl.Series("label", sparse.labels)
     y = _answers(values, targets.keys(values), flags.task, recipe)
     encoder = None

@@ -7,7 +7,7 @@ from functools import singledispatch
 import numpy as np
 
 from widemargin import _native
-from widemargin._data.storage import DenseRows, NumericRows, SparseRows
+from widemargin._data.storage import DenseRows, NumericRows, Rows, SparseRows
 from widemargin._runtime import blas, threads
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices
@@ -24,6 +24,8 @@ _BLOCK_ENTRIES = 2**18
 _SPARSE_SHARE = 0.25
 # Fewer entries than this stay in the cache, where dense loops are fast anyway.
 _WORTH_COMPRESSING = 2**18
+# A vector of this width costs less than finding out which columns it needs.
+_NARROW = 2**14
 # A column this many times its range away from zero loses half of float64's digits in X' X.
 FAR = 1e3
 
@@ -162,6 +164,23 @@ def centred(rows: NumericRows, weights: Floats, far: float = FAR) -> tuple[Numer
     values = rows.values.astype(rows.values.dtype if exact else np.float64)
     values[:, moved] = columns
     return DenseRows(values), centre
+
+
+def used_columns(rows: Rows) -> Indices | None:
+    """Return the columns in use, if the rows are sparse and most of their very many are empty."""
+    if not isinstance(rows, SparseRows) or rows.width <= max(_NARROW, 2 * len(rows.columns)):
+        return None
+    return np.union1d(rows.columns, [0]).astype(np.intp)
+
+
+def on_columns(columns: Indices, rows: Rows) -> SparseRows:
+    """Return some columns, which ascend, at a cost that ignores the others."""
+    assert isinstance(rows, NumericRows)
+    whole = SparseRows.from_rows(rows)
+    places = np.searchsorted(columns, whole.columns)
+    kept = np.append(columns, -1)[places] == whole.columns
+    starts = np.append(0, np.cumsum(kept))[whole.starts]
+    return SparseRows(whole.values[kept], places[kept], starts, len(columns))
 
 
 def compressed(rows: NumericRows) -> NumericRows:

@@ -9,20 +9,22 @@ import numpy as np
 
 from widemargin import _native
 from widemargin._runtime.properties import cached_property
-from widemargin._types import Array, Floats, Indices
+from widemargin._types import Array, Floats, Indices, Precision
 
 _MAX_WIDTH = np.iinfo(np.int32).max
 
 
 class Rows(ABC):
-    """A batch of rows. `data` is the batch as a user's function should see it.
+    """A batch of rows. `data` is the batch as an array, a CSR matrix or the objects themselves.
 
     `names` are those of the columns, if the rows came from a data frame.
+    `original` is a table of numbers as the user gave it, where a kernel function is to see that.
     Rows that are not `local` are a checked table of numbers that other processes hold.
     """
 
     local: ClassVar[bool] = True
     names: tuple[Any, ...] | None = None
+    original: "ObjectRows | None" = None
 
     @property
     @abstractmethod
@@ -34,6 +36,15 @@ class Rows(ABC):
     @abstractmethod
     def take(self, rows: Indices) -> Self:
         """Return a copy of some rows."""
+
+    @property
+    def given(self) -> Any:
+        return self.data if self.original is None else self.original.data
+
+    def _part(self, part: Self, rows: Indices) -> Self:
+        if self.original is not None:
+            part.original = self.original.take(rows)
+        return part
 
 
 class NumericRows(Rows):
@@ -71,7 +82,7 @@ class DenseRows(NumericRows):
         return len(self.values)
 
     def take(self, rows: Indices) -> Self:
-        return type(self)(self.values[rows], self.names)
+        return self._part(type(self)(self.values[rows], self.names), rows)
 
     def dense(self) -> Array:
         return self.values
@@ -130,7 +141,8 @@ class SparseRows(NumericRows):
         lengths = self.starts[rows + 1] - firsts
         starts = np.concatenate([[0], np.cumsum(lengths)])
         entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
-        return type(self)(self.values[entries], self.columns[entries], starts, self.width)
+        part = type(self)(self.values[entries], self.columns[entries], starts, self.width)
+        return self._part(part, rows)
 
     def dense(self) -> Array:
         result = np.zeros((len(self), self.width), self.values.dtype)
@@ -155,11 +167,14 @@ class ObjectRows(Rows):
         return self._items
 
     def __len__(self) -> int:
-        return len(self._items)
+        return int(self._items.shape[0]) if is_sparse(self._items) else len(self._items)
 
     def take(self, rows: Indices) -> Self:
         if isinstance(self._items, list):
-            return type(self)([self._items[row] for row in rows])
+            items = (self._items[row] for row in rows)
+            return type(self)([x.copy() if isinstance(x, list | np.ndarray) else x for x in items])
+        if is_sparse(self._items):
+            return type(self)(self._items.tocsr()[rows])
         return type(self)(getattr(self._items, "iloc", self._items)[rows])
 
 
@@ -175,10 +190,34 @@ def dense(matrix: Any) -> Floats:
 
 
 @singledispatch
-def columns_of(rows: Rows, positions: list[int]) -> Rows:
-    """Return some columns of a table, wherever it lies."""
-    table = np.array(rows.data, object) if isinstance(rows.data, list) else rows.data
-    return as_rows(getattr(table, "iloc", table)[:, positions])
+def columns_of(rows: Rows, positions: list[int], as_given: bool) -> Rows:
+    """Return some columns of a table, wherever it lies. `as_given` keeps their type of number."""
+    table = rows.data if rows.original is None or is_sparse(rows.data) else rows.given
+    if isinstance(table, list):
+        table = np.array(table, object if rows.original is None else None)
+    picked = getattr(table, "iloc", table)[:, positions]
+    part = as_rows(picked)
+    return (
+        with_original(part, np.asarray(picked))
+        if as_given and isinstance(part, DenseRows)
+        else part
+    )
+
+
+def with_original(rows: Rows, X: Any) -> Rows:
+    """Let numeric rows remember the X that they were made from, unless it is just the same."""
+    if isinstance(rows, NumericRows) and not isinstance(X, Rows):
+        kind = (X if hasattr(X, "dtype") else np.asarray(X)).dtype.kind
+        if kind == "b":  # A product of booleans would say whether they share a bit, not how many.
+            rows.original = ObjectRows(plain(rows))
+        elif type(X) is not type(rows.data) or X.dtype != rows.values.dtype:
+            rows.original = ObjectRows(X)
+    return rows
+
+
+def plain(rows: Rows) -> Any:
+    """Return numbers as a float64 array or CSR matrix, and other rows as they are."""
+    return rows.data.astype(np.float64, copy=False) if isinstance(rows, NumericRows) else rows.data
 
 
 def as_rows(X: Any) -> Rows:
@@ -194,9 +233,9 @@ def as_rows(X: Any) -> Rows:
 def _numeric_table(X: Any) -> Array | None:
     if isinstance(X, list | tuple) and X and isinstance(X[0], str | bytes):
         return None  # An array of long texts would be as wide as the longest.
-    if _is_numeric_frame(X) and set(X.dtypes) != {np.dtype(np.float32)}:
+    if _is_numeric_frame(X):
         # NumPy would make objects of pandas' nullable numbers, and of booleans beside numbers.
-        return np.asarray(X.to_numpy(np.float64, na_value=np.nan))
+        return np.asarray(X.to_numpy(float_type(X), na_value=np.nan))
     try:
         table = np.asarray(X)
     except (ValueError, TypeError):
@@ -213,9 +252,15 @@ def _is_numeric_frame(X: Any) -> bool:
     )
 
 
+def float_type(X: Any) -> Precision:
+    """Return float32 if that holds every value of X's types exactly, as it does those of bytes."""
+    types = list(X.dtypes) if _is_numeric_frame(X) else [getattr(X, "dtype", None)]
+    fits = all(isinstance(t, np.dtype) and np.can_cast(t, np.float32) for t in types)
+    return np.float32 if fits else np.float64
+
+
 def _as_floats(values: Any) -> Array | Floats:
-    single = getattr(values, "dtype", None) == np.float32
-    return np.require(values, np.float32 if single else np.float64, ["C", "A", "E"])
+    return np.require(values, float_type(values), ["C", "A", "E"])
 
 
 def _check_structure(matrix: Any) -> None:

@@ -9,8 +9,17 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, as_rows, is_sparse
-from widemargin._data.finite import require_finite, require_finite_vector
+from widemargin._data import (
+    DenseRows,
+    NumericRows,
+    ObjectRows,
+    Rows,
+    SparseRows,
+    as_rows,
+    is_sparse,
+)
+from widemargin._data.finite import first_non_finite, require_finite, require_finite_vector
+from widemargin._data.storage import float_type
 from widemargin._estimators.base import warn
 from widemargin._estimators.non_numbers import naming_the_cell, refuse_masked
 from widemargin._types import Array, Floats, Indices
@@ -36,7 +45,7 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
             convert(X, skip_check_array=True)
             convert = partial(check_array, estimator=estimator, input_name="X")
         with naming_the_cell(X):
-            kinds = [np.float64, np.float32]
+            kinds = [float_type(X), np.float32]
             X = convert(X, accept_sparse="csr", dtype=kinds, ensure_all_finite=False)
     elif reset:
         estimator.n_features_in_ = X.shape[1]
@@ -46,11 +55,16 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
     return rows
 
 
-def any_rows(estimator: Any, X: Any, *, reset: bool) -> Rows:
-    """Check a batch for a kernel that takes any objects. A table of numbers is checked as one."""
+def any_rows(estimator: Any, X: Any, *, reset: bool, gaps: bool = False) -> Rows:
+    """Check a batch for a kernel that takes any objects.
+
+    A table of numbers is checked as one, unless it has `gaps` for the kernel to deal with.
+    """
     if isinstance(X, str | bytes) or not (hasattr(X, "__len__") or hasattr(X, "__array__")):
         raise ValueError(f"X must be a batch of rows, not one {type(X).__name__}. Pass [X].")
     rows = None if is_sparse(X) else as_rows(X)
+    if gaps and isinstance(rows, DenseRows) and first_non_finite(rows):
+        rows = ObjectRows(X)
     if rows is None or isinstance(rows, NumericRows):
         return numeric_rows(estimator, X, reset=reset)
     if len(rows) == 0:

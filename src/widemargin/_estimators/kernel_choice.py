@@ -7,6 +7,7 @@ import numpy as np
 
 from widemargin import _arguments as rules
 from widemargin._data import DenseRows, NumericRows, Rows, is_sparse
+from widemargin._data.storage import with_original
 from widemargin._estimators import inputs
 from widemargin._estimators.base import warn
 from widemargin._gram.gram import slices
@@ -73,8 +74,10 @@ def rows_for(estimator: Any, X: Any, kernel: Kernel, *, reset: bool) -> Rows:
     """Check that X is what a kernel takes; record (`reset`) or compare its columns."""
     if isinstance(kernel, Precomputed) and is_sparse(X):
         raise TypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
-    read = inputs.any_rows if kernel._takes_objects else inputs.numeric_rows
-    return read(estimator, X, reset=reset)
+    if not kernel._takes_objects:
+        return inputs.numeric_rows(estimator, X, reset=reset)
+    rows = inputs.any_rows(estimator, X, reset=reset, gaps=isinstance(kernel, Custom))
+    return with_original(rows, X) if kernel._calls_function else rows
 
 
 def _symmetric(rows: NumericRows) -> NumericRows:

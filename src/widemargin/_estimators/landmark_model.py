@@ -7,7 +7,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
-from widemargin._data import Rows, as_rows
+from widemargin._data import Rows
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.modelled import Modelled
 from widemargin._model.model import Model
@@ -26,14 +26,14 @@ class LandmarkModel(Modelled):
     landmark_coef_: Floats
 
     def _keep(self, kernel: Kernel, landmarks: Rows, indices: Indices, coef: Floats) -> None:
-        self.kernel_, self.landmarks_ = kernel, landmarks.data
+        self.kernel_, self.landmarks_ = kernel, landmarks.given
         self.landmark_indices_, self.landmark_coef_ = indices, coef
 
     def _functions(self) -> Model:
         """Made from the attributes each time, since users may assign to them."""
         return Model(
             kernel=self.kernel_,
-            basis=as_rows(self.landmarks_),
+            basis=self.kernel_._rows(self.landmarks_),
             support=self.landmark_indices_,
             n_classes=len(self.classes_) if is_classifier(self) else 1,
             coefficients=self.landmark_coef_,

@@ -79,7 +79,7 @@ class PolynomialRegressor(LeastSquares):
         return values + self._level_
 
     def _table(self, X: Any, *, reset: bool) -> Floats:
-        return inputs.numeric_rows(self, X, reset=reset).dense()
+        return np.asarray(inputs.numeric_rows(self, X, reset=reset).dense(), np.float64)
 
     def _choose_basis(self, X: Floats) -> None:
         rows, width = X.shape

@@ -11,10 +11,13 @@ from typing import Any, TypeAlias
 
 State: TypeAlias = dict[str, Any]
 
-STATE_VERSION = 1
+STATE_VERSION = 2
 
 # UPGRADES[n](kind, state) turns the state of an estimator of class `kind` from version n to n + 1.
-UPGRADES: Mapping[int, Callable[[type, State], State]] = {}
+UPGRADES: Mapping[int, Callable[[type, State], State]] = {
+    # Version 2 only adds: an encoder may have lists, and categories that differ in letter case.
+    1: lambda kind, state: state,
+}
 
 
 def upgraded(kind: type, state: State) -> State:

@@ -7,6 +7,8 @@ promises more, and is given only the rows that are needed.
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from widemargin._data import DenseRows
 from widemargin._data.dataset import Dataset
 from widemargin._gram.given import FunctionGram
@@ -23,6 +25,7 @@ def train_on_callable(
     if 8 * len(rows) ** 2 > budget:
         model = train(kernel, data)
     else:
-        matrix = DenseRows(FunctionGram(kernel.function, rows).whole())
+        matrix = DenseRows(FunctionGram(kernel._between, rows).whole())
         model = train(Precomputed(), replace(data, rows=matrix))
-    return replace(model, kernel=kernel, basis=rows.take(model.support), context=rows)
+    own = rows.take(np.arange(len(rows)))  # The caller may go on to change X.
+    return replace(model, kernel=kernel, basis=rows.take(model.support), context=own)

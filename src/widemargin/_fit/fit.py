@@ -6,7 +6,7 @@ import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows
 from widemargin._data.dataset import Dataset
-from widemargin._data.design import centred, design_of
+from widemargin._data.design import centred, design_of, used_columns
 from widemargin._data.ragged import Ragged
 from widemargin._fit.calibration import N_FOLDS, stratified_folds
 from widemargin._fit.pairwise import Pairwise
@@ -86,7 +86,7 @@ def _centred(formulation: Formulation, kernel: Kernel, data: Dataset) -> tuple[R
     if not (isinstance(kernel, Linear) and isinstance(rows, NumericRows)):
         return rows, None
     room = max(_KEPT_WEIGHTS, rows.values.size if isinstance(rows, DenseRows) else 0)
-    if rows.width * data.n_pairs > room:
+    if rows.width * data.n_pairs > room or used_columns(rows) is not None:
         return rows, None
     if not formulation.moves_with_the_origin:
         return rows, np.zeros(rows.width)

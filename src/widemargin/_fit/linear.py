@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from widemargin._data import NumericRows
+from widemargin._data import DenseRows, NumericRows
 from widemargin._data.dataset import Dataset
-from widemargin._data.design import centred, compressed, design_of
+from widemargin._data.design import centred, compressed, design_of, on_columns, used_columns
 from widemargin._fit.calibration import sigmoids_by_refitting
 from widemargin._formulations.linear import CrammerSinger, LinearLoss
 from widemargin._model.model import Model
@@ -26,6 +26,14 @@ def fit_linear(
     """Fit on numeric rows. `start` is used as far as it fits the new problem."""
     rows, costs = data.rows, loss.C * data.weights
     assert isinstance(rows, NumericRows)
+    if (used := used_columns(rows)) is not None:
+        if start is not None and start.weights is not None:
+            fits = start.weights.shape[1] == rows.width
+            start = replace(start, weights=start.weights[:, used] if fits else None)
+        model = fit_linear(loss, replace(data, rows=on_columns(used, rows)), settings, start)
+        weights = np.zeros((len(model.intercepts), rows.width))
+        weights[:, used] = model.weights
+        return replace(model, weights=weights, basis=DenseRows(np.empty((0, rows.width))))
     # A free intercept absorbs a shift of the rows, so it lets them be centred.
     rows, centre = centred(rows, costs) if loss.free_intercept else (rows, np.zeros(rows.width))
     design = design_of(compressed(rows), loss.bias)

@@ -12,7 +12,7 @@ from widemargin._formats.atomic import atomic_write
 from widemargin._formats.header import Line, print_line, words_of
 from widemargin._formats.packing import FormatError, Source, name_of
 from widemargin._formats.svmlight import Records, print_records, scan_records
-from widemargin._formats.text import quoted, read_blocks, read_lines
+from widemargin._formats.text import ending_cleanly, quoted, read_blocks, read_lines
 from widemargin._types import Floats, Indices
 
 # In the order of the numbers that the flags -s and -t give them.
@@ -108,7 +108,11 @@ def write_model(model: LibsvmModel, path: str | os.PathLike[str]) -> None:
         stream.write(b"SV\n")
         stream.writelines(
             print_records(
-                model.coefficients.T, model.vectors, leading_digits=17, trailing_space=True
+                model.coefficients.T,
+                model.vectors,
+                leading_digits=17,
+                trailing_space=True,
+                as_stored=True,
             )
         )
 
@@ -146,7 +150,7 @@ def _read_header(blocks: Iterator[bytes], name: str) -> tuple[_Header, bytes]:
 def _read_vectors(blocks: Iterator[bytes], header: _Header, classes: int) -> Records:
     total = header["total_sv"].integers(1, 0)[0]
     body = scan_records(
-        _ending_cleanly(blocks, header.name),
+        ending_cleanly(blocks, header.name),
         header.name,
         leading_count=classes - 1,
         first_line=header["SV"].number + 1,
@@ -154,17 +158,6 @@ def _read_vectors(blocks: Iterator[bytes], header: _Header, classes: int) -> Rec
     if len(body.rows) != total:
         raise header["total_sv"].fault(f"{total} vectors are announced but {len(body.rows)} follow")
     return body
-
-
-def _ending_cleanly(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """Refuse a file cut inside its last number, which would read as another number."""
-    for block in blocks:
-        if block[-1:].strip():
-            raise FormatError(
-                f"{name} stops in the middle of a line, so it was probably cut short. "
-                "Copy it again or, if it is whole, end it with a line break."
-            )
-        yield block
 
 
 def _check_row_numbers(body: Records) -> None:

@@ -10,7 +10,7 @@ from widemargin._formats.atomic import atomic_write
 from widemargin._formats.header import Line, print_line, words_of
 from widemargin._formats.packing import FormatError, Source, name_of
 from widemargin._formats.svmlight import MAX_INDEX, print_records
-from widemargin._formats.text import read_blocks, read_lines
+from widemargin._formats.text import ending_cleanly, read_blocks, read_lines
 from widemargin._types import Floats, Indices
 
 Interval = tuple[float, float]
@@ -67,7 +67,8 @@ def write_ranges(ranges: Ranges, path: str | os.PathLike[str]) -> None:
 
 
 def _lines(source: Source, name: str) -> Iterator[Line]:
-    texts = (text for block in read_blocks(source) for text in read_lines(block))
+    blocks = ending_cleanly(read_blocks(source), name)
+    texts = (text for block in blocks for text in read_lines(block))
     for number, text in enumerate(texts, 1):
         if words := words_of(text):
             yield Line(name, number, words, _REMEDY)

@@ -1,6 +1,7 @@
 """The svmlight format: on each line a label, then `index:value` for the values that are not 0."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -30,6 +31,18 @@ _ROW = re.compile(
 )
 
 _LAYOUT = "A line should look like: 1 3:0.5 7:-2"
+# What other programs have made of the format, by the start of a line that could not be read.
+_DIALECTS = {
+    rb"[-+\w]+(, ?[-+\w]+)+\s+\w+:": (
+        "this row has several labels, and multilabel data is not read. Write a file for each label."
+    ),
+    rb"[^|:]*\|": "this is Vowpal Wabbit's format. Drop the bars, and number the features.",
+    rb"\S+\s+\d+:\d+:": "this is LIBFFM's format, field:index:value. Drop the fields.",
+    rb"[-+.\d]+\s.*\b(cost|sid):": "SVMlight's cost: and sid: fields are not read. Drop them.",
+    rb"[-+.\d]+\s+(?!qid:)[A-Za-z_][\w.]*:": "the features have names. Number them from 1.",
+    rb"[-+.\d]+(\s+\d+:[-+.\deE]+)?[,;] ?\d+:": "the pairs need spaces between them, not commas.",
+    rb"[A-Za-z_][\w.-]*\s+\d+:": "the label is a word. Number the classes.",
+}
 
 
 @dataclass(frozen=True)
@@ -84,7 +97,10 @@ def scan_records(
     for block in blocks:
         part, line_count, fault, word = _native.scan_svmlight(block, leading_count, MAX_INDEX)
         if fault:
-            raise fault_at(name, first_line + line_count, _explain(fault, word, leading_count))
+            line = read_lines(block)[line_count]
+            raise fault_at(
+                name, first_line + line_count, _explain(fault, word, line, leading_count)
+            )
         part[-1][:] += first_line
         first_line += line_count
         parts.append(part)
@@ -102,18 +118,26 @@ def print_records(
     leading_digits: int = EXACT,
     value_digits: int = EXACT,
     trailing_space: bool = False,
+    as_stored: bool = False,
 ) -> Iterator[bytes]:
-    """Yield the text of finite numbers: for each row, its `leading` ones and then its pairs."""
+    """Yield the text of finite numbers: for each row, its `leading` ones and then its pairs.
+
+    Unless `as_stored`, zeros are left out, and so are subnormal values, for which LIBSVM would
+    refuse a data file.
+    """
+    least = sys.float_info.min * (1 if value_digits == EXACT else 2)  # Normal even once rounded.
     if rows is None:
         rows = SparseRows(np.empty(0), np.empty(0), np.zeros(len(leading) + 1), 0)
     for batch in batches(rows, leading.shape[1]):
         starts = rows.starts[batch.start : batch.stop + 1]
         entries = slice(starts[0], starts[-1])
+        values = rows.values[entries].astype(np.float64, copy=False)
+        kept = as_stored | (np.abs(values) >= least)
         yield _native.print_svmlight(
             np.ascontiguousarray(leading[batch], np.float64),
-            rows.values[entries].astype(np.float64, copy=False),
-            rows.columns[entries].astype(np.int64) + first_index,
-            starts - starts[0],
+            values[kept],
+            rows.columns[entries][kept].astype(np.int64) + first_index,
+            np.append(0, np.cumsum(kept))[starts - starts[0]],
             leading_digits,
             value_digits,
             trailing_space,
@@ -130,14 +154,19 @@ def batches(rows: SparseRows, extra_per_row: int) -> Iterator[slice]:
         first = last
 
 
-def _explain(fault: str, word: bytes, leading_count: int) -> str:
+def _explain(fault: str, word: bytes, line: bytes, leading_count: int) -> str:
     if re.search(rb"[\x00-\x08]", word):
         return "this is not plain text. Save the file as UTF-8 or ASCII."
+    for pattern, dialect in _DIALECTS.items() if leading_count == 1 else ():
+        if re.match(pattern, line.partition(b"#")[0].strip()):
+            return f"{dialect} {_LAYOUT}"
     index, colon, value = word.partition(b":")
     if fault == "repeat":
         return f"index {quoted(index)} occurs twice. Keep one of its values."
     if fault == "leading":
         return _explain_leading(word, leading_count)
+    if re.fullmatch(rb"\d+\s+\d+\s+\d+\s*", line):
+        return f"{quoted(word)} is no pair. Delete a line of sizes, as multilabel files have."
     if not colon:
         return f"{quoted(word)} is not an index:value pair. {_LAYOUT}"
     if not index.removeprefix(b"+").isdigit():
@@ -151,14 +180,11 @@ def _explain(fault: str, word: bytes, leading_count: int) -> str:
 
 
 def _explain_leading(word: bytes, count: int) -> str:
-    if not word or re.match(rb"(\d+|qid):", word):
+    if not word or re.match(rb"([-+.\d]+|qid):", word):
         wanted = "a label" if count == 1 else f"{count} numbers"
-        return f"the line should start with {wanted}. If labels are unknown, write 0."
+        return f"the line should start with {wanted}, with no weight. If it is unknown, write 0."
     if re.search(rb"[,;]", word):
-        return (
-            f"{quoted(word)} is not one number. Tables, decimal commas and rows with several "
-            f"labels are not svmlight data. {_LAYOUT}"
-        )
+        return f"{quoted(word)} is not one number. Is this a table, or a decimal comma? {_LAYOUT}"
     return f"{quoted(word)} {_why_no_number(word)} A line of comment starts with #."
 
 

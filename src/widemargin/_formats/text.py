@@ -42,6 +42,17 @@ def read_lines(block: bytes) -> list[bytes]:
     return block.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
 
 
+def ending_cleanly(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Refuse a file cut inside its last line, which would read as other numbers."""
+    for block in blocks:
+        if not block.rstrip(b" \t").endswith((b"\n", b"\r")) and block.strip():
+            raise FormatError(
+                f"{name} stops in the middle of a line, so it was probably cut short. "
+                "Copy it again or, if it is whole, end it with a line break."
+            )
+        yield block
+
+
 def _whole_lines(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     pending = bytearray()
     for chunk in chunks:

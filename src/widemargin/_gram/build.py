@@ -1,17 +1,18 @@
 """From an expression to the fastest Gram that computes it."""
 
-from functools import singledispatch
+from functools import partial, singledispatch
 
 import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows
+from widemargin._data.design import on_columns, used_columns
 from widemargin._gram import expression as ex
 from widemargin._gram.combined import PowerGram, ProductGram, SumGram
 from widemargin._gram.distance import distance_gram
 from widemargin._gram.given import FunctionGram, MatrixGram
 from widemargin._gram.gram import Gram
 from widemargin._gram.layout import Layout
-from widemargin._gram.mapped import MappedGram, scaling
+from widemargin._gram.mapped import MappedGram, NarrowedGram, scaling
 from widemargin._gram.tiled import LinearGram, TiledGram
 from widemargin._native import Link, Measure
 
@@ -20,6 +21,8 @@ from widemargin._native import Link, Measure
 def gram_of(rows: Rows, expression: ex.Expression) -> Gram:
     """Return the square Gram over some rows. Another back end registers its own type of rows."""
     match expression:
+        case ex.Dot() if (used := used_columns(rows)) is not None:
+            return NarrowedGram(LinearGram(on_columns(used, rows)), partial(on_columns, used))
         case ex.Dot() if isinstance(rows, NumericRows):
             return LinearGram(rows)
         case ex.Tile(Measure.dot) if isinstance(rows, NumericRows):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from widemargin._data import Rows
 from widemargin._native import Link, Measure
@@ -98,7 +98,7 @@ class Map:
 class Call:
     """A Python function from two batches to their matrix of values. `name` is for errors."""
 
-    function: Callable[[Any, Any], Any]
+    function: Callable[[Rows, Rows], Floats]
     name: str
 
 

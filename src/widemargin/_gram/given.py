@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from widemargin import _native
-from widemargin._data import DenseRows, Rows, dense
+from widemargin._data import DenseRows, Rows
 from widemargin._gram.gram import BLOCK_VALUES, Gram, put_rows, slices
 from widemargin._runtime import threads
 from widemargin._runtime.properties import cached_property
@@ -55,7 +55,7 @@ class FunctionGram(Gram):
 
     cost = _FUNCTION_COST
 
-    def __init__(self, function: Callable[[Any, Any], Any], rows: Rows) -> None:
+    def __init__(self, function: Callable[[Rows, Rows], Floats], rows: Rows) -> None:
         self._function = function
         self._sources = self._targets = rows
         self.n_sources = self.n_targets = len(rows)
@@ -95,7 +95,7 @@ class FunctionGram(Gram):
         return np.concatenate([self._call(batch, batch).diagonal() for batch in batches])
 
     def _call(self, left: Rows, right: Rows) -> Floats:
-        values = dense(self._function(left.data, right.data))
+        values = self._function(left, right)
         if values.shape != (len(left), len(right)):
             raise ValueError(
                 f"The kernel function returned shape {values.shape} for batches of {len(left)} and "

@@ -34,6 +34,14 @@ class MappedGram(SumGram):
         self.parts[0].fill(sources, targets, out, places)
 
 
+class NarrowedGram(MappedGram):
+    """The linear kernel on the columns that the sources use, so that w is no wider than those."""
+
+    @property
+    def features(self) -> NumericRows | None:
+        return self.parts[0].features
+
+
 def scaling(sources: NumericRows, factors: Floats) -> Callable[[Rows], NumericRows]:
     """Return the map that multiplies each column by its factor, for a kernel of differences."""
     # Scaling rounds each value, which would merge close rows far from the origin. The median moves

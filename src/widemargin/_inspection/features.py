@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from widemargin._data import DenseRows, NumericRows, Rows, dense
+from widemargin._data import DenseRows, NumericRows, dense
+from widemargin._data.design import on_columns, used_columns
+from widemargin._data.storage import plain
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import slices
 from widemargin._inspection.posed import Posed
@@ -28,15 +30,20 @@ class Features:
 
     def __init__(self, posed: Posed) -> None:
         self.posed, model, rows = posed, posed.model, posed.rows
-        self.origin = self.factor = None
+        self.rows, self.weights, self.origin, self.factor = rows, model.weights, None, None
         if model.multipliers is not None:
-            gram = model.kernel._values(plain(model.basis), plain(model.basis))
+            gram = model.kernel._between(model.basis, model.basis)
             # Only a kernel that is zero on X has a singular matrix here, and then every w is zero.
             self.factor = linalg.cholesky(gram if gram.any() else [[1.0]], lower=True)
             self.whitener = linalg.solve_triangular(self.factor, np.eye(len(gram)), lower=True)
             self.width = self.stored = len(gram)
         else:
             assert isinstance(rows, NumericRows)
+            if (used := used_columns(rows)) is not None:
+                if model.weights is not None:  # A weight on an empty column still has its price.
+                    used = np.union1d(used, model.weights.nonzero()[1])
+                    self.weights = model.weights[:, used]
+                self.rows = rows = on_columns(used, rows)
             self.width, self.stored = rows.width, 1 + rows.values.size // len(rows)
             if isinstance(rows, DenseRows) and posed.formulation.moves_with_the_origin:
                 # The multipliers sum to zero, so the origin can move to where rounding is least.
@@ -53,7 +60,7 @@ class Features:
         model, pull = self.posed.model, partial(self._pull, tasks)
         if self.factor is not None:
             return replace(answers, w=model.coefficients[numbers] @ self.factor, pull=pull)
-        w = pull(answers.coefficients)[0] if model.weights is None else model.weights[numbers]
+        w = pull(answers.coefficients)[0] if self.weights is None else self.weights[numbers]
         return replace(answers, w=w, pull=pull)
 
     def answers(self, tasks: Tasks, numbers: Indices) -> Answers:
@@ -94,11 +101,6 @@ class Features:
     def _blocks(self, rows: Indices) -> Iterator[tuple[slice, Any]]:
         model = self.posed.model
         for part in slices(len(rows), BLOCK_VALUES // self.stored):
-            block = plain(self.posed.rows.take(rows[part]))
-            if self.factor is not None:
-                block = model.kernel._values(block, plain(model.basis))
+            some = self.rows.take(rows[part])
+            block = plain(some) if self.factor is None else model.kernel._between(some, model.basis)
             yield part, block if self.origin is None else block - self.origin
-
-
-def plain(rows: Rows) -> Any:
-    return rows.data.astype(np.float64, copy=False) if isinstance(rows, NumericRows) else rows.data

@@ -51,7 +51,7 @@ def model_of(estimator: Any) -> Model:
     if model.counts is None:
         return model
     # A kernel estimator's attributes are copies, which a user may have changed.
-    numeric = isinstance(model.basis, NumericRows) and len(model.basis)
+    numeric = isinstance(model.basis, NumericRows) and len(model.basis) and not model.basis.original
     return replace(
         model,
         basis=as_rows(estimator.support_vectors_) if numeric else model.basis,
@@ -140,5 +140,5 @@ def _their_model(estimator: Any) -> Model:
         coefficients=estimator.dual_coef_,
         intercepts=estimator.intercept_,
         weights=_sign(n_classes) * estimator.coef_ if has_weights else None,
-        context=as_rows(estimator._BaseLibSVM__Xfit) if isinstance(kernel, Custom) else None,
+        context=kernel._rows(estimator._BaseLibSVM__Xfit) if isinstance(kernel, Custom) else None,
     )

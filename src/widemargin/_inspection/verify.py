@@ -11,7 +11,7 @@ from widemargin._data.dataset import Dataset
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.expression import Definiteness
 from widemargin._gram.gram import slices
-from widemargin._inspection.features import BLOCK_VALUES, Features, plain
+from widemargin._inspection.features import BLOCK_VALUES, Features
 from widemargin._inspection.model_of import has_multipliers
 from widemargin._inspection.posed import Posed
 from widemargin._inspection.unwrap import unwrap
@@ -110,7 +110,7 @@ def _values(posed: Posed, left: Indices, right: Indices) -> Floats:
     kernel, rows = posed.model.kernel, posed.rows
     if isinstance(kernel, Precomputed):
         return (dense(rows.data[np.ix_(left, right)]) + rows.data[np.ix_(right, left)].T) / 2  # type: ignore[no-any-return]
-    return kernel._values(plain(rows.take(left)), plain(rows.take(right)))
+    return kernel._between(rows.take(left), rows.take(right))
 
 
 def _premises(posed: Posed) -> tuple[bool, str]:

@@ -25,6 +25,13 @@ from widemargin.kernels import Kernel
 _SEED = 0
 
 
+class _CappedNu(NuSvc):
+    """As in LIBSVM, only the whole file must allow nu. A fold comes as near to it as it can."""
+
+    def validate(self, data: Dataset) -> None:
+        pass
+
+
 @dataclass(frozen=True, kw_only=True)
 class Run:
     svm_type: str
@@ -69,15 +76,19 @@ class Run:
         factors = np.array([self.class_weights.get(label, 1.0) for label in classes.tolist()])
         return replace(data, targets=codes, class_factors=factors), classes
 
-    def fit(self, data: Dataset) -> Model:
-        rng = np.random.default_rng(_SEED) if self.probability and self.classifies else None
+    def check(self) -> None:
         try:
-            return fit(self.formulation, self.kernel, data, self.settings, rng=rng)
+            self.formulation.validate(self.dataset(np.ones(len(self.labels), bool))[0])
         except InfeasibleNuError as error:
             raise ValueError(
                 f"specified nu is infeasible: -n {error.nu:g} is above {error.most:.6g}, twice the "
                 "smaller class's share of the rows in a pair of classes. Lower -n."
             ) from None
+
+    def fit(self, data: Dataset) -> Model:
+        rng = np.random.default_rng(_SEED) if self.probability and self.classifies else None
+        formulation = _CappedNu(self.nu) if self.svm_type == "nu_svc" else self.formulation
+        return fit(formulation, self.kernel, data, self.settings, rng=rng)
 
     def cross_validate(self, n_folds: int) -> tuple[Floats, list[Model]]:
         """Predict each row from the other folds. Also return the fits that did not converge."""

@@ -106,6 +106,11 @@ def _print_scaled(data: Records, ranges: Ranges) -> None:
                 labels[batch], rows, leading_digits=17, value_digits=6, trailing_space=True
             )
         )
+    if not np.isin(ranges.indices, data.rows.columns).any():
+        warn(
+            f"no feature is left, since none in {data.name} has a range to scale from. Save "
+            "the ranges of the training file with -s, and scale other files with -r."
+        )
     if stored > len(data.rows.values):
         warn(
             f"scaling turned {len(data.rows.values)} stored values into {stored}. "

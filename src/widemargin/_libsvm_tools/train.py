@@ -69,6 +69,7 @@ def _train(line: CommandLine) -> None:
     source, n_folds = line.files[0], line.integer("v", 2, 2)
     data = read_records(data_source(source))
     run = _run_of(line, data)
+    run.check()
     if line.last("v"):
         _cross_validate(run, n_folds)
         return

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._data import ObjectRows, as_rows
+from widemargin._data import ObjectRows
 from widemargin._model.model import Model
 from widemargin.kernels._custom import Precomputed
 
@@ -24,7 +24,7 @@ def encode(model: Model) -> dict[str, Any]:
     """Return plain values, arrays and public objects."""
     state = {
         "kernel": "precomputed" if isinstance(model.kernel, Precomputed) else model.kernel,
-        "vectors": model.basis.data,
+        "vectors": model.basis.given,
         "support": model.support,
         "counts": model.counts,
         "coefficients": model.coefficients,
@@ -36,14 +36,15 @@ def encode(model: Model) -> dict[str, Any]:
         "sigmoids": model.sigmoids,
         "objects": isinstance(model.basis, ObjectRows),
     }
-    return state if model.context is None else state | {"context": model.context.data}
+    return state if model.context is None else state | {"context": model.context.given}
 
 
 def decode(state: dict[str, Any]) -> Model:
     """Rebuild a model, refusing parts that do not fit each other."""
-    wrap = ObjectRows if state["objects"] else as_rows
+    kernel = Precomputed() if isinstance(state["kernel"], str) else state["kernel"]
+    wrap = ObjectRows if state["objects"] else kernel._rows
     model = Model(
-        kernel=Precomputed() if isinstance(state["kernel"], str) else state["kernel"],
+        kernel=kernel,
         basis=wrap(state["vectors"]),
         support=state["support"],
         n_classes=len(state["counts"]),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, dense, is_sparse
-from widemargin._data.design import design_of
+from widemargin._data.design import design_of, on_columns, used_columns
 from widemargin._gram.given import ColumnGram
 from widemargin._gram.gram import Gram, slices
 from widemargin._model import pairs
@@ -171,8 +171,10 @@ class Model:
             sums = dense(self.weights @ rows.take(batch).data.T)
         elif self.weights is not None:
             assert isinstance(rows, NumericRows)
-            some = None if len(batch) == len(rows) else batch
-            sums = design_of(rows, 0.0, some).times_many(self.weights)
+            some, weights = None if len(batch) == len(rows) else batch, self.weights
+            if (used := used_columns(rows)) is not None:
+                rows, weights = on_columns(used, rows), weights[:, used]
+            sums = design_of(rows, 0.0, some).times_many(weights)
         else:
             sums = np.zeros((len(self.intercepts), len(batch)))
         if not np.isfinite(sums).all():
@@ -202,7 +204,7 @@ class Model:
         if isinstance(self.kernel, Precomputed):
             return ColumnGram(self.support, None, self.basis)
         if self.context is not None and isinstance(self.kernel, Custom):
-            return ColumnGram(self.support, self.kernel.function, self.context)
+            return ColumnGram(self.support, self.kernel._between, self.context)
         return self.kernel._gram(self.basis)
 
     @cached_property

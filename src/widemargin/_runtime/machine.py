@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-_CGROUP = Path("/sys/fs/cgroup")
+_CGROUP, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 # For systems that do not say how much memory they have.
 _ASSUMED_MEMORY = 4 << 30
@@ -39,8 +39,8 @@ def room_under_limits() -> float:
 
 @cache
 def _installed_memory() -> int:
-    limits = [_numbers(folder / "memory.max") for folder in _control_groups()]
-    limits.append(_numbers(_CGROUP / "memory/memory.limit_in_bytes"))
+    limits = [_numbers(folder / "memory.max") for folder in _control_groups("")]
+    limits += [_numbers(folder / "memory.limit_in_bytes") for folder in _control_groups("memory")]
     return min([_physical_memory(), *(limit[0] for limit in limits if limit)])
 
 
@@ -59,16 +59,21 @@ def _physical_memory() -> int:
 
 @cache
 def _core_quota() -> float:
-    quotas = [_numbers(folder / "cpu.max") for folder in _control_groups()]
-    quotas.append(_numbers(_CGROUP / "cpu/cpu.cfs_quota_us", _CGROUP / "cpu/cpu.cfs_period_us"))
+    quotas = [_numbers(folder / "cpu.max") for folder in _control_groups("")]
+    for folder in _control_groups("cpu"):
+        quotas.append(_numbers(folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us"))
     return min((q[0] / q[1] for q in quotas if len(q) == 2), default=math.inf)
 
 
-def _control_groups() -> list[Path]:
-    """Return the process's version 2 control group and those above it."""
-    lines = _text(Path("/proc/self/cgroup")).splitlines()
-    own = Path(next((line[3:] for line in lines if line.startswith("0::")), "").lstrip("/"))
-    return [_CGROUP / group for group in (own, *own.parents)]
+def _control_groups(controller: str) -> list[Path]:
+    """Return the process's control group and those above it, any of which may hold the limit.
+
+    Version 1 has a tree for each controller, and version 2 has one, under the empty name.
+    """
+    entries = (line.split(":", 2) for line in _text(_MEMBERSHIP).splitlines())
+    own = next((path for _, names, path in entries if controller in names.split(",")), "")
+    group = Path(own.lstrip("/"))
+    return [_CGROUP / controller / folder for folder in (group, *group.parents)]
 
 
 def _numbers(*files: Path) -> list[int]:

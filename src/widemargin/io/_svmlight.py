@@ -73,6 +73,8 @@ def read_svmlight(
 def write_svmlight(X: Any, y: Any, path: Source, *, zero_based: bool = False) -> None:
     """Write a data file for LIBSVM, LIBLINEAR or SVMlight, with numbers that read back exactly.
 
+    Zeros are left out. So are values below 2.2e-308 in size, which LIBSVM refuses.
+
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)

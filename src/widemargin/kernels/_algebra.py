@@ -1,12 +1,12 @@
 """Kernels made of kernels: what `+`, `*` and `**` give."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from widemargin import _arguments as rules
-from widemargin._data import as_rows
+from widemargin._data import Rows
 from widemargin._gram.expression import Add, Definiteness, Fixed, Multiply, Raise
 from widemargin._lazy import public
 from widemargin._types import Floats
@@ -46,8 +46,8 @@ class Constant(Kernel, made_by="number"):
     def _expression(self) -> Fixed:
         return Fixed(float(self.value))
 
-    def _values(self, A: Any, B: Any) -> Floats:
-        return np.full((len(as_rows(A)), len(as_rows(B))), float(self.value))
+    def _between(self, left: Rows, right: Rows) -> Floats:
+        return np.full((len(left), len(right)), float(self.value))
 
     @property
     def _definiteness(self) -> Definiteness:
@@ -85,8 +85,8 @@ class Sum(_Pair, made_by="+"):
     def _expression(self) -> Add:
         return Add(self.k1._expression(), self.k2._expression())
 
-    def _values(self, A: Any, B: Any) -> Floats:
-        return self.k1._values(A, B) + self.k2._values(A, B)
+    def _between(self, left: Rows, right: Rows) -> Floats:
+        return self.k1._between(left, right) + self.k2._between(left, right)
 
 
 @public("widemargin.kernels")
@@ -103,8 +103,8 @@ class Product(_Pair, made_by="*"):
     def _expression(self) -> Multiply:
         return Multiply(self.k1._expression(), self.k2._expression())
 
-    def _values(self, A: Any, B: Any) -> Floats:
-        return self.k1._values(A, B) * self.k2._values(A, B)
+    def _between(self, left: Rows, right: Rows) -> Floats:
+        return self.k1._between(left, right) * self.k2._between(left, right)
 
 
 @public("widemargin.kernels")
@@ -131,8 +131,8 @@ class Power(_Formula, made_by="**"):
     def _expression(self) -> Raise:
         return Raise(self.kernel._expression(), int(self.exponent))
 
-    def _values(self, A: Any, B: Any) -> Floats:
-        return self.kernel._values(A, B) ** self.exponent
+    def _between(self, left: Rows, right: Rows) -> Floats:
+        return self.kernel._between(left, right) ** self.exponent
 
 
 def operand(kernel: Kernel, binding: int) -> str:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from widemargin import _arguments as rules
-from widemargin._data import DenseRows, NumericRows, ObjectRows, Rows, as_rows, dense
+from widemargin._data import DenseRows, NumericRows, ObjectRows, Rows
 from widemargin._data.finite import require_finite
 from widemargin._data.storage import columns_of
 from widemargin._gram.expression import Fitted, Select
@@ -59,10 +59,8 @@ class OnColumns(Kernel, made_by="on"):
     def _expression(self) -> Select:
         return Select(self.kernel._expression(), self._fit, np.atleast_1d(self.columns))
 
-    def _values(self, A: Any, B: Any) -> Floats:
-        parts = (self._select(as_rows(batch)) for batch in (A, B))
-        a, b = (dense(part.data) if isinstance(part, DenseRows) else part.data for part in parts)
-        return self.kernel._values(a, b)
+    def _between(self, left: Rows, right: Rows) -> Floats:
+        return self.kernel._between(self._select(left), self._select(right))
 
     def _faults(self, vectors: Rows) -> Iterator[str]:
         width, columns = _width(vectors), np.atleast_1d(self.columns).tolist()
@@ -81,7 +79,7 @@ class OnColumns(Kernel, made_by="on"):
         if width is not None and _width(rows) != width:
             raise ValueError(f"X has {_width(rows)} columns, but {self!r} expects {width}.")
         positions = np.atleast_1d(self.columns).tolist()
-        part = columns_of(rows, positions)
+        part = columns_of(rows, positions, self._calls_function)
         if isinstance(part, ObjectRows):
             part = self._from_objects(part)
         if isinstance(part, DenseRows):

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from widemargin._arguments import Rule
-from widemargin._data import dense
+from widemargin._data import Rows, dense
+from widemargin._data.storage import plain
 from widemargin._gram.expression import Definiteness, Given
 from widemargin._lazy import public
 from widemargin._types import Floats
@@ -19,18 +20,31 @@ class Custom(Kernel):
     ----------
     function : callable
         ``function(A, B)`` returns the matrix of shape (len(A), len(B)). The rows may be any
-        objects. A certificate assumes that the function is positive semidefinite.
+        objects, and reach it as they were given: integers stay integers and a data frame stays one.
+        Only booleans become floats. A certificate assumes that the function is positive
+        semidefinite.
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {"function": Rule("callable", callable)}
     _definiteness = Definiteness.ASSUMED
-    _takes_objects = True
+    _takes_objects = _calls_function = True
 
     def __init__(self, function: Callable[[Any, Any], Any]) -> None:
         self.function = function
 
-    def _values(self, A: Any, B: Any) -> Floats:
-        return dense(self.function(A, B))
+    def _between(self, left: Rows, right: Rows) -> Floats:
+        if right.original is None:  # Rows of the same form as the training rows, then.
+            return dense(
+                self.function(left.data if left.original is None else plain(left), right.data)
+            )
+        try:
+            return dense(self.function(left.given, right.given))
+        except Exception as error:
+            # The first release gave every table as floats, and a function may rely on that.
+            try:
+                return dense(self.function(plain(left), plain(right)))
+            except Exception:
+                raise error from None
 
 
 class Precomputed(Kernel):

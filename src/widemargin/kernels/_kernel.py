@@ -12,6 +12,7 @@ import numpy as np
 from widemargin._arguments import Rule, check_arguments
 from widemargin._data import NumericRows, Rows, as_rows
 from widemargin._data.finite import require_finite
+from widemargin._data.storage import plain, with_original
 from widemargin._gram.build import gram_of
 from widemargin._gram.expression import Call, Definiteness, Expression
 from widemargin._gram.gradient import Gradient, gradient_of
@@ -167,10 +168,13 @@ class Kernel:
         """Wrap a user's batch, refusing one string, which would be read as a batch of letters."""
         if isinstance(X, str | bytes):
             raise ValueError(f"X must be a batch of rows, not one {type(X).__name__}. Pass [X].")
-        rows = as_rows(X)
+        rows = self._rows(X)
         if isinstance(rows, NumericRows) and not self._takes_objects:
             require_finite(rows, rows.names)
         return rows
+
+    def _rows(self, X: Any) -> Rows:
+        return with_original(as_rows(X), X) if self._calls_function else as_rows(X)
 
     def _resolved(self, rows: Rows, weights: Floats) -> Self:
         """Check the arguments, and return a copy in which none depends on the data any more."""
@@ -183,7 +187,9 @@ class Kernel:
     def _check(self) -> None:
         """Refuse illegal arguments, here or in an inner kernel."""
         kind = type(self)
-        bare = kind._values is Kernel._values and kind._expression is Kernel._expression
+        bare = all(
+            getattr(kind, x) is getattr(Kernel, x) for x in ("_values", "_between", "_expression")
+        )
         if bare or kind.__call__ is not Kernel.__call__:
             raise TypeError(
                 f"{kind.__name__} cannot be used: a subclass of Kernel cannot define its own "
@@ -199,11 +205,15 @@ class Kernel:
 
     def _expression(self) -> Expression:
         """Return what a resolved kernel computes, for the back ends and for export."""
-        return Call(self._values, repr(self))
+        return Call(self._between, repr(self))
 
     def _values(self, A: Any, B: Any) -> Floats:
         """Return a resolved kernel's matrix without native code, so that `verify` can check it."""
         raise TypeError(f"There is no plain form of the kernel {self!r} to check it against.")
+
+    def _between(self, left: Rows, right: Rows) -> Floats:
+        """Return `_values` for rows. A kernel that needs more than their numbers overrides this."""
+        return self._values(plain(left), plain(right))
 
     def _gram(self, rows: Rows) -> Gram:
         return gram_of(rows, self._expression())
@@ -224,6 +234,11 @@ class Kernel:
     def _takes_objects(self) -> bool:
         """Whether rows may be anything other than a table of numbers."""
         return False
+
+    @property
+    def _calls_function(self) -> bool:
+        """Whether a user's function is to see the rows as they were given."""
+        return any(inner._calls_function for inner in self._inner().values())
 
 
 def _joined(symbol: str, *operands: Any) -> Kernel:

@@ -43,6 +43,7 @@ def data(form):
         "gram": lambda: X @ X.T,
         "words": lambda: words,
         "mixed": lambda: pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "word": words}),
+        "lists": lambda: pd.DataFrame({"list": X.tolist(), "gene": ["AA", "Aa", "aa"] * 8}),
         "table": lambda: pd.DataFrame(
             {
                 "size": np.where(row % 7, X[:, 0], np.nan),
@@ -97,6 +98,7 @@ RECIPES = {
         lambda: wm.SVCCV(Cs=[1], gammas=[0.5], cv=2, transformer=wm.io.TableEncoder()),
     ),
     "encoder": ("table", lambda: wm.io.TableEncoder()),
+    "encoder-lists": ("lists", lambda: wm.io.TableEncoder()),
     "pipeline": ("table", lambda: pipeline(wm.SVC())),
 }
 

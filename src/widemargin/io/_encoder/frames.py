@@ -33,7 +33,7 @@ class Column:
     def inferred_kind(self) -> str:
         if self.kind != "text":
             return self.kind
-        counts = Counter(value for value in self.values if _spelling(value) is not None)
+        counts = Counter({x: n for x, n in Counter(self.values).items() if _spelling(x)})
         if counts and all(isinstance(value, dt.date) for value in counts):
             return "date"
         if counts and all(isinstance(value, bool | np.bool_) for value in counts):
@@ -180,7 +180,8 @@ def _from_series(series: Any, name: str) -> tuple[str, Array]:
     if dtype in (nw.Date, nw.Datetime, nw.Duration):
         return _from_array(series.to_numpy(), name)
     objects = np.fromiter(series.to_list(), dtype=object, count=len(series))
-    objects[series.is_null().to_numpy()] = None
+    if not series.implementation.is_polars():  # pandas has gaps of several kinds.
+        objects[series.is_null().to_numpy()] = None
     if dtype in (nw.Categorical, nw.Enum):
         return "category", objects
     return _from_array(objects, name)

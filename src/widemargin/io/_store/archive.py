@@ -18,7 +18,7 @@ from widemargin._types import Array
 from widemargin.io._store.faults import Unreadable, need
 
 FORMAT = "widemargin model"
-VERSION = 1
+VERSION = 2
 DOCUMENT = "model.json"
 
 # Text costs many times its size once parsed. Numbers are in the arrays, and do not count.

@@ -38,17 +38,18 @@ def _parse(cells: Cells, kind: str, file: Conventions) -> pl.Series:
 
 
 def _infer(cells: Cells, file: Conventions) -> pl.Series:
-    if cells.count("truth") == cells.count("text"):
-        return cells.facts["truth" if cells.count("text") else "plain"]
-    values, half = cells.facts["value"], cells.count("value") / 2
-    if not half or not cells.count("digit"):
+    if cells.counts["truth"] == cells.counts["text"]:
+        return cells.facts["truth" if cells.counts["text"] else "plain"]
+    values, half = cells.facts["value"], cells.counts["value"] / 2
+    if not half or not cells.counts["digit"]:
         return file.words(cells)
-    first = values.drop_nulls().head(10).to_list()
-    if all(re.fullmatch("[0-9]{19,}", cell) and float(cell) >= 2**63 for cell in first):
-        return read_column(cells, "text", file)  # A float would lose their last digits.
-    is_time = cells.count("time") >= half and are_spans(values)
-    kind = "time" if is_time else "date" if cells.count("date") >= half else "number"
-    kind = "vector" if re.match(_VECTOR, first[0]) else kind
+    first = next(filter(None, values.slice(0, 20).to_list()), "")
+    if re.fullmatch("[0-9]{19,}", first) and values.str.contains("^[0-9]{19,}$").all():
+        whole = values.cast(pl.Int64, strict=False)  # A float would lose their last digits.
+        return whole if whole.count() == values.count() else read_column(cells, "text", file)
+    is_time = cells.counts["time"] >= half and are_spans(values)
+    kind = "time" if is_time else "date" if cells.counts["date"] >= half else "number"
+    kind = "vector" if re.match(_VECTOR, first) else kind
     parsed = _parse(cells, kind, file)
     good, bad = parsed.count(), values.count() - parsed.count()
     if not good:
@@ -68,7 +69,7 @@ def _failures(cells: Cells, parsed: pl.Series) -> pl.Series:
 def _complete(cells: Cells, parsed: pl.Series, kind: str, file: Conventions) -> pl.Series:
     """Return `parsed` if no cell was lost in it."""
     what = "true or false" if kind == "boolean" else f"a {kind}"
-    if parsed.count() < cells.count("value"):
+    if parsed.count() < cells.counts["value"]:
         at = (cells.facts["value"].is_not_null() & parsed.is_null()).arg_true()[0]
         if not file.reading.known:
             others = f"{counted(parsed.count(), 'other value')} here can be read as one"

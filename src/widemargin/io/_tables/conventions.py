@@ -2,18 +2,22 @@
 
 import datetime as dt
 import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from widemargin._runtime.properties import cached_property
-from widemargin._types import Array
 from widemargin.io._tables import numbers, times
 from widemargin.io._tables.grid import Grid, describe, without_markers
 from widemargin.io._tables.messages import TableError, quoted
 from widemargin.io._tables.records import Reading
 from widemargin.io._tables.text import MARKERS
 
+# Enough for polars' fixed cost to vanish, and few enough to stay in cache.
+_BLOCK_CELLS = 200_000
 _PLURAL = r"(...)s$"
 # The day to which a worksheet adds its times.
 _DAY_ZERO = dt.datetime(1899, 12, 31)
@@ -21,28 +25,37 @@ _DAY_ZERO = dt.datetime(1899, 12, 31)
 
 @dataclass(frozen=True)
 class Cells:
-    """A column as `describe` gives it, and with its markers in `raw`."""
+    """A column as `describe` gives it, with the count of each fact. `raw` has its markers too."""
 
     name: str
     facts: pl.DataFrame
+    counts: dict[str, int]
     raw: pl.Series
-
-    def count(self, fact: str) -> int:
-        return self.facts.get_column(fact).count()
 
 
 class Conventions:
     """Reads the columns of one file, and writes the conventions that they show in its schema."""
 
-    def __init__(self, body: Grid, reading: Reading) -> None:
-        self._body, self.reading, self._found = body, reading, reading.found
-        self._raw = body.texts.gather(body.places.T.ravel())
-        markers = list(MARKERS) if self._found.missing is None else self._found.missing
-        self._facts = describe(without_markers(self._raw, markers))
+    def __init__(self, body: Grid, names: list[str], reading: Reading) -> None:
+        self._body, self._names, self.reading, self._found = body, names, reading, reading.found
 
-    def cells(self, index: int, name: str) -> Cells:
-        rows = index * len(self._body.lines), len(self._body.lines)
-        return Cells(name, self._facts.slice(*rows), self._raw.slice(*rows))
+    def columns(self) -> Iterator[Cells]:
+        """Describe narrow columns together, and tall ones alone."""
+        height, markers = len(self._body.lines), self._found.missing
+        step = 1 + _BLOCK_CELLS // height
+        for first in range(0, len(self._names), step):
+            raw = self._body.texts.gather(self._body.places[:, first : first + step].T.ravel())
+            facts = describe(without_markers(raw, list(MARKERS) if markers is None else markers))
+            marks = {x.name: x.is_not_null() for x in facts} | {"NA": raw.eq_missing("NA")}
+            sums = [mark.to_numpy().reshape(-1, height).sum(axis=1) for mark in marks.values()]
+            for at, counts in enumerate(np.transpose(sums).tolist()):
+                name, rows = self._names[first + at], (at * height, height)
+                yield Cells(
+                    name,
+                    facts.slice(*rows),
+                    dict(zip(marks, counts, strict=True)),
+                    raw.slice(*rows),
+                )
 
     def error(self, cells: Cells, at: int, text: str, option: str, *values: object) -> TableError:
         text, line = f"{quoted(cells.raw[at])} {text}", int(self._body.lines[at])
@@ -51,19 +64,21 @@ class Conventions:
     def words(self, cells: Cells) -> pl.Series:
         """NA among codes such as EU is one of them, unless the file's numbers have it too."""
         words, found = cells.facts["word"], self._found
-        if found.missing is not None or words.count() == cells.raw.count() or "NA" not in cells.raw:
+        if found.missing is not None or not cells.counts["NA"]:
             return words
-        codes = words.drop_nulls().unique().sort().to_list()
+        codes = sorted(filter(None, set(words.to_list())))
         are_codes = codes and all(re.fullmatch("(?!YES|MALE)[A-Z]{2,5}", code) for code in codes)
-        if are_codes and not self.reading.known and not self._has_na_among_numbers:
+        if are_codes and not self.reading.known and not self._in_numbers["NA"]:
             found.with_na.append(cells.name)
             text = f"Took NA in {quoted(cells.name)} for a code like {codes[0]}. If it is a gap,"
             self.reading.note(f"{text} pass", "missing", ["NA"])
         return words.set(cells.raw.eq_missing("NA"), "NA") if cells.name in found.with_na else words
 
     def numbers(self, cells: Cells) -> pl.Series:
-        if has_units := cells.count("unit"):
-            cells = Cells(cells.name, self._in_one_unit(cells), cells.raw)
+        if has_units := cells.counts["unit"]:
+            facts = self._in_one_unit(cells)
+            counts = cells.counts | {x: facts[x].count() for x in ("number", "point", "comma")}
+            cells = Cells(cells.name, facts, counts, cells.raw)
         parsed = numbers.parse(cells.facts["point" if self._decimal(cells) == "." else "comma"])
         return numbers.as_shares(parsed, cells.facts["unit"]) if has_units else parsed
 
@@ -75,7 +90,7 @@ class Conventions:
             re.match(numbers.SYMBOL, usual),
         )
         count = ((units == re.sub(_PLURAL, r"\1", usual)) & cells.facts["number"]).sum()
-        if count > 0.9 * cells.count("value") and not is_sign and not self.reading.known:
+        if count > 0.9 * cells.counts["value"] and not is_sign and not self.reading.known:
             self._found.units[cells.name] = usual
             self.reading.inform(f"Column {quoted(cells.name)} holds numbers in {quoted(usual)}.")
         unit = usual if is_sign else re.sub(_PLURAL, r"\1", self._found.units.get(cells.name, ""))
@@ -84,13 +99,12 @@ class Conventions:
         )
 
     def _decimal(self, cells: Cells) -> str:
-        count, ambiguous, separator = (
-            cells.count("number"),
-            cells.count("ambiguous"),
+        own, ambiguous, separator = (
+            _votes(cells.counts),
+            cells.counts["ambiguous"],
             self._body.separator,
         )
-        own = {".": count - cells.count("comma"), ",": count - cells.count("point")}
-        is_plain = cells.count("plain") == cells.count("value")
+        is_plain = cells.counts["plain"] == cells.counts["value"]
         # A worksheet's numeric cells never end as 1.250 does; its text may.
         is_stored = separator is None and not cells.raw.str.contains(r"\.[0-9]{2}0$").any()
         if self.reading.options.decimal or (is_plain and is_stored):
@@ -98,14 +112,15 @@ class Conventions:
         # One stray "2,5" must not multiply a column of "1.234" by a thousand.
         if max(own.values()) > min(1, ambiguous) or (is_plain and own["."]):
             return self._settle(max(own, key=own.__getitem__))
-        if not ambiguous or 2 * count < cells.count("value"):
+        if not ambiguous or 2 * cells.counts["number"] < cells.counts["value"]:
             return "."
         at, known = cells.facts["ambiguous"].arg_true()[0], self.reading.known
         mark = "," if "," in cells.raw[at] else "."
+        votes = _votes(self._in_numbers)
         for decimal, other in (".,", ",."):
-            if self._votes[decimal] > (decimal != mark) and not self._votes[other]:
+            if votes[decimal] > (decimal != mark) and not votes[other]:
                 return self._settle(decimal)
-        if known and known.decimal and not any(self._votes.values()):
+        if known and known.decimal and not any(votes.values()):
             return known.decimal
         if separator == "," or (mark == "." and (separator not in (";", None) or is_stored)):
             if mark == ",":
@@ -134,7 +149,7 @@ class Conventions:
             self.reading.options.day_first,
             self.reading.known,
         )
-        if known and self._body.separator is None and cells.count("time"):
+        if known and self._body.separator is None and cells.counts["time"]:
             # The first release took a worksheet's times for dates, and so do its models.
             return times.spans(values, in_minutes=False).cast(pl.Duration("us")) + _DAY_ZERO
         if stated is not None or not values.str.contains(times.YEAR_LAST).any():
@@ -154,28 +169,19 @@ class Conventions:
 
     @cached_property
     def _evident_order(self) -> bool | None:
-        dates = self._facts.filter("date")["value"]
+        dates = self._body.texts.filter(self._body.texts.str.contains(times.YEAR_LAST))
         day, month = (times.moments(dates, first).count() for first in (True, False))
         return None if day == month else day > month
 
     @cached_property
-    def _votes(self) -> dict[str, int]:
-        """The numbers that show each decimal mark."""
-        number, point, comma = (
-            self._among_numbers(self._facts[x]) for x in ("number", "point", "comma")
+    def _in_numbers(self) -> Counter[str]:
+        """The counts of all the columns that hold mostly numbers."""
+        every = (Counter(cells.counts) for cells in self.columns())
+        return sum(
+            (counts for counts in every if 2 * counts["number"] > counts["value"]), Counter()
         )
-        return {".": number - comma, ",": number - point}
 
-    @cached_property
-    def _has_na_among_numbers(self) -> bool:
-        return self._among_numbers(self._raw.set(self._raw != "NA", None)) > 0
 
-    def _among_numbers(self, cells: pl.Series) -> int:
-        """Count the cells that are not null, in the columns that hold mostly numbers."""
-
-        def counts(cells: pl.Series) -> Array:
-            return cells.is_not_null().to_numpy().reshape(-1, len(self._body.lines)).sum(axis=1)
-
-        return int(
-            counts(cells)[2 * counts(self._facts["number"]) > counts(self._facts["value"])].sum()
-        )
+def _votes(counts: dict[str, int]) -> dict[str, int]:
+    """Count the numbers that can have only the one decimal mark."""
+    return {".": counts["number"] - counts["comma"], ",": counts["number"] - counts["point"]}

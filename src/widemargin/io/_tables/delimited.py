@@ -19,7 +19,7 @@ MAX_COLUMNS = 100_000
 
 _UNICODE = [f"utf-{size}{order}" for size in (16, 32) for order in ("", "-le", "-be")]
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", *_UNICODE, "cp1252"]
-_DECORATION = re.compile(r"(?m)^[ \t]*(?:```\w*|[-=+|: ]*[-=]{3}[-=+|: ]*)[ \t]*$")
+_DECORATION = re.compile(r"\n[ \t]*(?:```\w*|[-=+|: ]*[-=]{3}[-=+|: ]*)[ \t]*(?![^\n])")
 _ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S)""")
 
 
@@ -39,7 +39,7 @@ def decode(content: bytes, encoding: str | None, reading: Reading) -> str:
             raise reading.error("this is not text, an Excel workbook or a Parquet file.") from None
         line = content.count(b"\n", 0, error.start) + 1
         raise reading.error(text, "encoding", "cp1251", "shift_jis", line=line) from None
-    if guess and guess.endswith("1252"):
+    if guess and guess.endswith("1252") and not text.isascii():
         _doubt_western(text, reading)
     return (
         text.removeprefix("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
@@ -61,7 +61,7 @@ def split_text(text: str, reading: Reading) -> Grid:
     separator, known = reading.options.separator, reading.known
     if hint := re.match(r'"?sep=([ -~\t])"?[,;\t]*(?=\n)', text):
         separator, text = separator or hint[1], text[hint.end() :]
-    if not (text := _DECORATION.sub("", text).replace(NONE, " ")).strip():
+    if not (text := _DECORATION.sub("\n", f"\n{text}")[1:].replace(NONE, " ")).strip():
         raise reading.error("the file is empty.")
     if not separator and is_svmlight(text[:100_000].encode()):
         raise reading.error("this is svmlight data, not a table. Read it with read_svmlight.")
@@ -72,8 +72,11 @@ def split_text(text: str, reading: Reading) -> Grid:
     if re.match(r"(?i)(?:\s|%.*\n)*+@relation\b", text):
         text, separator = _arff_as_csv(text, reading), ","
     else:
-        separator, quote = find_dialect(text, separator)
+        skipped = 0 if isinstance(header := reading.options.header, bool | str) else header - 1
+        separator, quote = find_dialect(text.split("\n", skipped)[-1], separator)
         reading.found.quote = quote if not known or known.quote == quote else '"'
+    if '="' in text:  # How a code such as 007 is kept from becoming a number in Excel.
+        text = re.sub(rf'(?<![^\n{re.escape(separator)}])=(?="[^"\n]*")', "", text)
     if separator not in (",", NONE):
         reading.inform(f"Fields are separated by {NAMES.get(separator, repr(separator))}.")
     if separator == SPACES:
@@ -81,11 +84,12 @@ def split_text(text: str, reading: Reading) -> Grid:
     else:
         rows = split_fields(text, separator, reading)
     fields = pl.Series(rows).str.split(NONE)
+    del text, rows
     widths = fields.list.len().to_numpy().astype(np.int64)
     if widths.max() > MAX_COLUMNS:
         text = f"{widths.max():,} fields exceed the limit of {MAX_COLUMNS:,} columns."
         raise reading.error(text, line=int(widths.argmax()) + 1)
-    return Grid.of(fields.explode(), np.arange(1, len(rows) + 1), widths, separator)
+    return Grid.of(fields.explode(), np.arange(1, len(widths) + 1), widths, separator)
 
 
 def _arff_as_csv(text: str, reading: Reading) -> str:

@@ -30,10 +30,10 @@ def find_dialect(text: str, separator: str | None) -> tuple[str, str]:
 def _sample(text: str) -> list[str]:
     """Return lines from the top and from below any preamble, with a word for each quoted field."""
     end = text.find("\n", _SAMPLE_CHARACTERS)
-    lines = _QUOTED.sub("x", text if end < 0 else text[:end]).split("\n")
+    lines = _QUOTED.sub("x", text if end < 0 else text[:end]).replace("\0", "").split("\n")
     lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if not line.startswith(("#", "%"))] or lines
-    count = min(30, 2 + 30_000 * len(lines) // (1 + sum(map(len, lines))))
+    count = min(30, 1 + 30_000 * len(lines) // (1 + sum(map(len, lines))))
     return lines[:count] + lines[max(count, len(lines) // 2) :][: 2 * count]
 
 

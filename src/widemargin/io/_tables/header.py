@@ -81,7 +81,8 @@ def find_start(grid: Grid, sample: Sample, reading: Reading) -> tuple[int, bool]
         return int(np.searchsorted(grid.lines, header)), True
     if known and known.has_header and header is not False:
         matches = [len(match_names(known.kinds, filled(row))) for row in sample.rows[:50]]
-        if max(matches):
+        is_comment = grid.separator == " " and sample.rows[np.argmax(matches)][0] in ("#", "%")
+        if max(matches) and not is_comment:
             return sample.first + matches.index(max(matches)), True
     rows, widths = range(len(sample.rows) - 1), grid.widths[sample.first :]
     is_spaced = grid.separator == " "
@@ -134,7 +135,7 @@ def _is_header(row: Row, below: list[Row], sample: Sample, reading: Reading, lin
     table = _numbers([row, *below], sample)
     is_series = _is_series(table[0])
     is_unlike = len(below) > 4 and _lies_apart(table[0], table[1:])
-    is_series &= is_unlike or not any(map(_is_series, table[1:]))
+    is_series &= bool(words) or is_unlike or not any(map(_is_series, table[1:]))
     has_label = not recurs and any(2 * len(set(column)) <= len(column) for _, column in texts[:100])
     if is_series and (words or has_label or (row[0] is None and is_unlike)):
         return True

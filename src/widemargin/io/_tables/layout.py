@@ -24,7 +24,8 @@ def cut_table(grid: Grid, reading: Reading) -> tuple[Grid, list[str], bool]:
     sample = Sample.of(grid, reading)
     top, has_header = find_start(grid, sample, reading)
     header, width = (grid.row(top) if has_header else None), int(grid.widths[top])
-    if not has_header and top and reading.options.header == "auto":
+    may_have_names = not reading.known or reading.known.has_header
+    if not has_header and top and reading.options.header == "auto" and may_have_names:
         header = _names_in_a_title(grid.row(top - 1), width, sample)
         top -= header is not None
     keep = np.ones(len(grid.lines), dtype=bool)

@@ -40,17 +40,17 @@ def split_fields(text: str, separator: str, reading: Reading) -> list[str]:
 
 def _split(text: str, separator: str, quote: str) -> tuple[list[str], list[int], list[int]]:
     """Return the rows, the lines with stray quotes, and those that start a row of several lines."""
-    lines, rows = text.split("\n"), text.replace(separator, NONE).split("\n")
-    stray, long, end = list[int](), list[int](), 0
-    if quote not in text:
-        return rows, stray, long
+    lines, stray, long, end = text.split("\n"), list[int](), list[int](), 0
     width, are_rows = _row_test(lines, separator, quote)
     style = {"delimiter": separator, "quotechar": quote, "skipinitialspace": True, "strict": True}
+    dialect = csv.reader([], **style).dialect
     for at, line in enumerate(lines):
         if at < end:
-            rows[at] = ""
-        elif quote in line:
-            reader = csv.reader((f"{lines[i]}\n" for i in range(at, len(lines))), **style)
+            lines[at] = ""
+        elif quote not in line:
+            lines[at] = line.replace(separator, NONE)
+        else:
+            reader = csv.reader((f"{lines[i]}\n" for i in range(at, len(lines))), dialect)
             try:
                 fields, end = next(reader), at + reader.line_num
             except csv.Error:
@@ -61,8 +61,8 @@ def _split(text: str, separator: str, quote: str) -> tuple[list[str], list[int],
                 fields, end = _loosely(line, separator, quote, width), at + 1
                 stray += [at + 1] * any(quote in field for field in fields)
             long += [at + 1] * (end > at + 1)
-            rows[at] = NONE.join(fields)
-    return rows, stray, long
+            lines[at] = NONE.join(fields)
+    return lines, stray, long
 
 
 def _loosely(line: str, separator: str, quote: str, width: int) -> list[str]:

@@ -64,9 +64,9 @@ def load_table(
     del content
     body, names, has_header = cut_table(grid, reading)
     names, kinds = _as_stated(names, reading)
-    file, columns, written, raw = Conventions(body, reading), {}, {}, {}
-    for index, name in enumerate(names):
-        cells = file.cells(index, name)
+    file, columns, written, raw = Conventions(body, names, reading), {}, {}, {}
+    for cells in file.columns():
+        name = cells.name
         columns[name], raw[name] = read_column(cells, kinds.get(name), file), cells.raw
         written[name] = (
             columns[name].cast(pl.String) if name in reading.found.with_na else cells.facts["text"]

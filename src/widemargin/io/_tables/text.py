@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from widemargin.io._tables.messages import TableError, listed, quoted
 
@@ -21,13 +22,14 @@ AMONG_VALUES = (
 SLIP_SHARE = 0.05
 # More different numbers than this are measurements, whatever few words stand among them.
 MOST_CODES = 20
-# A letter case that is more than this share of a word is meant.
-_CASE_SHARE = 0.2
+# A second letter case is a slip up to this count or share. In short codes, case often matters.
+_SLIPS_IN_WORDS, _SLIPS_IN_CODES = (5, 0.2), (2, SLIP_SHARE)
 _ANSWERS = ("yes", "no", "true", "false")
 
 _STRAIGHT = str.maketrans("\u2013\u2014\u2212\u2018\u2019\u201c\u201d", "---''\"\"")
 
 
+@lru_cache(1 << 12)  # A wide table has the same few spellings in every column.
 def tidy(text: str) -> str:
     """Return the form under which spellings that differ in spaces or punctuation are equal."""
     plain = unicodedata.normalize("NFKC", text).translate(_STRAIGHT)
@@ -50,8 +52,8 @@ def group_spellings(counts: Mapping[str, int]) -> list[list[str]]:
     for key, group in sorted(groups.items()):
         cases = {case: [x for x in group if tidy(x) == case] for case in sorted(map(tidy, group))}
         sizes = sorted([0, *(sum(counts[text] for text in case) for case in cases.values())])
-        share = _CASE_SHARE if len(key) > 2 else SLIP_SHARE  # In short codes, case often matters.
-        is_meant = sizes[-2] > max(2, share * sum(sizes)) and key not in _ANSWERS
+        count, share = _SLIPS_IN_WORDS if len(key) > 2 else _SLIPS_IN_CODES
+        is_meant = sizes[-2] > max(count, share * sum(sizes)) and key not in _ANSWERS
         found += list(cases.values()) if is_meant else [group]
     return found
 
