@@ -1,4 +1,10 @@
 cmake_minimum_required(VERSION 3.18...4.0)
+
+# Visual Studio's own compiler lacks vector types. No other generator takes a toolset.
+if(CMAKE_GENERATOR MATCHES "^Visual Studio" AND NOT CMAKE_GENERATOR_TOOLSET)
+  set(CMAKE_GENERATOR_TOOLSET ClangCL CACHE INTERNAL "")
+endif()
+
 project(widemargin LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 17)

@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.svm import SVC as ForeignSVC
 
 import widemargin as wm
-from widemargin.dask import fit
+from widemargin.dask import _cluster, fit
 from widemargin.dask._cluster import Cluster
 from widemargin.dask._fit import fit_counted
 from widemargin.dask._shard import Call
@@ -82,9 +82,14 @@ def test_an_interrupt_leaves_the_estimator_and_the_callers_data(client, monkeypa
     client.cancel(kept)
 
 
-def test_an_error_on_a_worker_reaches_the_caller(client):
-    with pytest.raises(ZeroDivisionError, match="rows 0 to 749 of X"):
-        fit(wm.SVC(kernel=Custom(lambda A, B: 1 / 0)), lazy(), Y, client=client)
+@pytest.mark.parametrize(
+    ("function", "error"),
+    [(lambda A, B: 1 / 0, ZeroDivisionError), (lambda *_: os.stat(""), OSError)],
+)
+def test_an_error_on_a_worker_reaches_the_caller(client, function, error):
+    with pytest.raises(error, match="rows 0 to 749 of X"):
+        fit(wm.SVC(kernel=Custom(function)), lazy(), Y, client=client)
+    assert client.direct_to_workers is None
 
 
 def replace_handler(handler, dask_worker):
@@ -98,10 +103,12 @@ def replace_handler(handler, dask_worker):
     [None, lambda worker: lambda key: None, lambda worker: lambda **request: {"value": b""}],
     ids=["gone", "other arguments", "other reply"],
 )
-def test_another_protocol_for_actors_is_not_taken_for_lost_workers(client, handler):
+def test_workers_that_refuse_actors_are_not_waited_for(client, handler, monkeypatch):
+    monkeypatch.setattr(_cluster, "_REACH_TIME", 0.2)
+    monkeypatch.setattr(_cluster, "_GREETING_TIME", 0.2)
     client.run(replace_handler, handler)
     try:
-        with pytest.raises(RuntimeError, match="does not serve 'actor_execute'"):
+        with pytest.raises(RuntimeError, match="do not answer calls of actors"):
             fit(wm.SVC(), lazy(), Y, client=client)
     finally:
         client.run(replace_handler, lambda worker: worker.actor_execute)
@@ -171,6 +178,5 @@ def test_a_shard_lost_before_its_first_call_is_built_again(client, monkeypatch):
                 time.sleep(0.01)
         return locate(cluster, link)
 
-    monkeypatch.setattr(Cluster, "_direct", True, raising=False)
     monkeypatch.setattr(Cluster, "_locate", end_its_worker_first)
     assert fit(wm.SVC(), lazy(), Y, client=client).certificate_.converged

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.callback import CallbackSupportMixin, with_callbacks
 
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
 from widemargin._estimators import inputs
 from widemargin._estimators.base import Estimator
+from widemargin._estimators.callbacks import CallbackSupportMixin, with_callbacks
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import chosen_kernel, training_rows
 from widemargin._estimators.monitor import monitored

@@ -10,6 +10,7 @@ from typing import Any
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin._estimators.base import warn
+from widemargin._estimators.callbacks import fit_task
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control, Observer, Progress
 
@@ -29,23 +30,14 @@ def monitored(estimator: Any, X: Any, y: Any) -> Iterator[Control]:
         observers: list[Observer] = []
         if estimator.verbose:
             observers.append(stack.enter_context(_display(estimator)))
-        context = estimator._init_callback_context(max_subtasks=None)
-        context.call_on_fit_task_begin(estimator=estimator, X=X, y=y)
-        if getattr(estimator, "_skl_callbacks", None):
-            observers.append(lambda progress: _report_round(estimator, context))
+        if tell := stack.enter_context(fit_task(estimator, X, y)):
+            observers.append(lambda progress: tell())
 
         def observe(progress: Progress) -> bool:
             answers = [observer(progress) for observer in observers]
             return any(answers)
 
         yield Control(estimator.max_iter, estimator.max_time, observe if observers else None)
-        context.call_on_fit_task_end(estimator=estimator, X=X, y=y, reconstruction_attributes={})
-
-
-def _report_round(estimator: Any, context: Any) -> bool:
-    task = context.subcontext(task_name="round")
-    task.call_on_fit_task_begin(estimator=estimator)
-    return bool(task.call_on_fit_task_end(estimator=estimator))
 
 
 @contextmanager

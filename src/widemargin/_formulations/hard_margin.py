@@ -10,7 +10,7 @@ import numpy as np
 
 from widemargin._data import NumericRows
 from widemargin._data.dataset import Dataset
-from widemargin._data.design import Design
+from widemargin._data.design import Design, on_columns, used_columns
 from widemargin._formulations.conditions import Conditions, hinge
 from widemargin._formulations.formulation import Formulation, one_by_one
 from widemargin._formulations.roles import Roles
@@ -188,6 +188,8 @@ def _contradiction(data: Dataset) -> Indices | None:
     rows, used = data.rows, np.flatnonzero(data.weights)
     if not (isinstance(rows, NumericRows) and rows.local):
         return None
+    if (columns := used_columns(rows)) is not None:
+        rows = on_columns(columns, rows)
     direction = np.random.default_rng(0).normal(size=rows.width + 1)
     fingerprints = Design(rows, 0.0, used).times(direction)
     order = np.argsort(fingerprints, kind="stable")

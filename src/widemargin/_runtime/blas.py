@@ -1,5 +1,6 @@
 """Keeps BLAS from competing with our threads, changing a result's bits, or ending the process."""
 
+import ctypes
 import os
 import sys
 import threading
@@ -16,15 +17,40 @@ from widemargin._runtime.machine import room_under_limits
 # The largest work buffer among the usual builds of OpenBLAS, and a margin.
 _BUFFER_BYTES = 132 << 20
 
+_ACCELERATE = "/System/Library/Frameworks/Accelerate.framework/Accelerate"
+_APPLE_SINGLE_THREADED = 1
+
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
     claim = object()
     try:
         _hold.take(claim)
-        yield
+        with accelerate_held():
+            yield
     finally:
         _hold.drop(claim)
+
+
+@contextmanager
+def accelerate_held() -> Iterator[None]:
+    """Hold Apple's BLAS, which threadpoolctl cannot, to one thread. Its setting is per thread."""
+    if (library := _accelerate()) is None:
+        yield
+        return
+    earlier = library.BLASGetThreading()
+    try:
+        library.BLASSetThreading(_APPLE_SINGLE_THREADED)
+        yield
+    finally:
+        library.BLASSetThreading(earlier)
+
+
+@cache
+def _accelerate() -> Any:
+    """Return the library if it can be limited, as it can from macOS 15 on."""
+    library = ctypes.CDLL(_ACCELERATE) if sys.platform == "darwin" else None
+    return library if hasattr(library, "BLASSetThreading") else None
 
 
 def reserve_buffers() -> None:

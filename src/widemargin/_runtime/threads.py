@@ -114,7 +114,8 @@ def _start_thread(work: Callable[[], None]) -> threading.Event | None:
 
     def run() -> None:
         try:
-            context.run(work)
+            with blas.accelerate_held():
+                context.run(work)
         finally:
             ended.set()
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import has_fit_parameter
 
 from widemargin._data import is_sparse
 from widemargin._estimators import inputs
+from widemargin._tuning.routing import Routed
 from widemargin._types import Array, Floats, Indices
 
 # With more folds than this, transformed data is made again for each kernel rather than kept.
@@ -58,6 +59,7 @@ class Plan:
     targets: Floats
     weights: Floats
     weighted: bool
+    routed: Routed
     splits: list[Split] | LeftOut
     _kept: dict[int, tuple[Any, Any, Any]] = field(default_factory=dict)
 
@@ -103,10 +105,20 @@ class Plan:
 
     def fit_transformer(self, rows: Indices) -> tuple[Any, Any]:
         """Return the transformer fitted on some rows, and those rows after it."""
-        transformer, options = clone(self.transformer), {}
-        if self.weighted and has_fit_parameter(transformer, "sample_weight"):
-            options["sample_weight"] = self.weights[rows]
-        return transformer, transformer.fit_transform(take(self.X, rows), self.y(rows), **options)
+        transformer, options = clone(self.transformer), self.cut(self.routed.transformer, rows)
+        with config_context(**self.routed.config):
+            return transformer, transformer.fit_transform(
+                take(self.X, rows), self.y(rows), **options
+            )
+
+    def cut(self, metadata: dict[str, Any], rows: Indices) -> dict[str, Any]:
+        """Return the metadata of some rows. What does not have a value for each row stays whole."""
+
+        def is_by_row(value: Any) -> bool:
+            shape = getattr(value, "shape", (len(value),) if isinstance(value, list) else ())
+            return tuple(shape[:1]) == self.targets.shape
+
+        return {name: take(x, rows) if is_by_row(x) else x for name, x in metadata.items()}
 
     def portions(self) -> Iterator["Plan"]:
         """Yield plans without a transformer that hold the folds between them, in order."""
@@ -122,6 +134,7 @@ class Plan:
                 X=_stacked(*self.prepared(fold)[1:]),
                 targets=self.targets[rows],
                 weights=self.weights[rows],
+                routed=replace(self.routed, scorer=self.cut(self.routed.scorer, rows)),
                 splits=[(np.arange(len(train)), np.arange(len(train), len(rows)))],
             )
 

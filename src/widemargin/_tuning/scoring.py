@@ -4,6 +4,7 @@ import inspect
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.metrics import check_scoring
 
 from widemargin._model import pairs
@@ -19,15 +20,15 @@ class NeedsModel(Exception):
 
 
 def score_model(plan: Plan, model: Any, X: Any, test: Indices) -> float:
-    """Call the scorer, with the rows' weights if it takes them."""
-    scorer = check_scoring(plan.model, plan.scoring)
-    if plan.weighted:
+    """Call the scorer, with its metadata. It need not take the rows' weights."""
+    scorer, options = check_scoring(plan.model, plan.scoring), plan.cut(plan.routed.scorer, test)
+    with config_context(**plan.routed.config):
         try:
-            return float(scorer(model, X, plan.y(test), sample_weight=plan.weights[test]))
+            return float(scorer(model, X, plan.y(test), **options))
         except TypeError:
-            if _names_weights(scorer):
+            if options.pop("sample_weight", None) is None or _names_weights(scorer):
                 raise
-    return float(scorer(model, X, plan.y(test)))
+        return float(scorer(model, X, plan.y(test), **options))
 
 
 def _names_weights(scorer: Any) -> bool:

@@ -23,6 +23,7 @@ from widemargin._estimators.base import Estimator, warn
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import progress_bar
+from widemargin._tuning import routing
 from widemargin._tuning.explore import Exploration, Mapper
 from widemargin._tuning.grid import Axis, Family, describe, values_rule
 from widemargin._tuning.plan import LeftOut, Plan, Split
@@ -58,6 +59,8 @@ class Search(Estimator):
         | rules.Rule("a transformer", lambda value: hasattr(value, "fit_transform")),
     }
     _model_type: ClassVar[Any]
+    # With metadata routing, groups are asked for by the splitter and not by the search.
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": False}
 
     def _targets(self, y: Any, n_rows: int) -> tuple[Array | None, Floats]:
         """Return the classes, if any, and the targets as numbers."""
@@ -70,7 +73,9 @@ class Search(Estimator):
     def _scoring(self) -> Any:
         return self.scoring
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **params: Any
+    ) -> Self:
         """Score every cell of the grid on every fold, then fit the best on all rows.
 
         Parameters
@@ -81,12 +86,15 @@ class Search(Estimator):
             Weighs the rows in the fits, and in a scorer or transformer that takes weights.
         groups : array of shape (n_samples,), optional
             For a splitter such as `GroupKFold`.
+        **params
+            With scikit-learn's metadata routing, whatever the splitter, the scorer or the
+            transformer has requested. They may also decline `sample_weight`.
 
         Returns
         -------
         self
         """
-        return self._fit(X, y, sample_weight, groups=groups)
+        return self._fit(X, y, sample_weight, groups=groups, params=params)
 
     def _fit(
         self,
@@ -95,12 +103,13 @@ class Search(Estimator):
         sample_weight: Any = None,
         *,
         groups: Any = None,
+        params: Mapping[str, Any] | None = None,
         mapper: Mapper | None = None,
     ) -> Self:
         """Fit, with the kernels' jobs run by `mapper` rather than on this process's threads."""
         with self._fitting():
             deadline = None if self.max_time is None else time.time() + self.max_time
-            plan = self._plan(X, y, sample_weight, groups)
+            plan = self._plan(X, y, sample_weight, groups, params or {})
             transformer = None
             if plan.transformer is not None:
                 transformer, X = plan.fit_transformer(np.arange(len(plan.targets)))
@@ -130,7 +139,9 @@ class Search(Estimator):
     def _kernel_arguments(self) -> list[Any]:
         return [self.kernel] if self.kernels is None else list(self.kernels)
 
-    def _plan(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Plan:
+    def _plan(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, params: Mapping[str, Any]
+    ) -> Plan:
         kernels = [
             kernel_choice.chosen_kernel(self._candidate(k)) for k in self._kernel_arguments()
         ]
@@ -145,15 +156,17 @@ class Search(Estimator):
         if self.transformer is None:
             strictest = min(kernels, key=lambda kernel: kernel._takes_objects)
             checked = kernel_choice.training_rows(self, X, strictest).data
-            # A kernel on some columns may know them by name.
+            # A kernel on some columns may know them by name, and a function sees them as given.
             named = hasattr(X, "columns") and any(kernel._inner() for kernel in kernels)
-            X = X if named else checked
+            X = X if named or any(kernel._calls_function for kernel in kernels) else checked
         else:
             validate_data(self, X, reset=True, skip_check_array=True)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         classes, targets = self._targets(y, n_rows)
         weights, model = inputs.row_weights(sample_weight, n_rows), self._estimator()
         check_scoring(model, self.scoring)
+        stated = {"sample_weight": None if sample_weight is None else weights, "groups": groups}
+        routed = routing.route(self, "fit", {**stated, **params})
         plan = Plan(
             model=model,
             transformer=self.transformer,
@@ -163,17 +176,19 @@ class Search(Estimator):
             targets=targets,
             weights=weights,
             weighted=sample_weight is not None,
+            routed=routed,
             splits=[],
         )
         plan.training_weights(None)
-        return replace(plan, splits=self._splits(plan, groups))
+        return replace(plan, splits=self._splits(plan))
 
     def _leaves_one_out(self) -> bool:
         return type(self.cv) is LeaveOneOut or (isinstance(self.cv, str) and self.cv == "loo")
 
-    def _splits(self, plan: Plan, groups: Any) -> list[Split] | LeftOut:
+    def _splits(self, plan: Plan) -> list[Split] | LeftOut:
+        options = plan.routed.splitter
         named = self.cv is None or isinstance(self.cv, int | np.integer | str)
-        if groups is not None and named:
+        if "groups" in options and named:
             raise ValueError(
                 f"cv={self.cv!r} would ignore groups. Pass a splitter that keeps them together, "
                 "such as cv=sklearn.model_selection.GroupKFold()."
@@ -186,7 +201,11 @@ class Search(Estimator):
             )
         y, rows = plan.y(slice(None)), np.arange(len(plan.targets))
         splitter = check_cv(self.cv, y, classifier=plan.classes is not None)
-        splits = [(rows[train], rows[test]) for train, test in splitter.split(plan.X, y, groups)]
+        others = {name: value for name, value in options.items() if name != "groups"}
+        splits = [
+            (rows[train], rows[test])
+            for train, test in splitter.split(plan.X, y, options.get("groups"), **others)
+        ]
         if not splits or not all(len(test) for _, test in splits):
             raise ValueError(
                 "cv gave no folds, or one without test rows. If it is a generator, it has been "
@@ -300,7 +319,7 @@ class Search(Estimator):
         """
         return self._best().predict(X)  # type: ignore[no-any-return]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
         """Return the score of `best_estimator_` by `scoring`: by default accuracy, or R2.
 
         Parameters
@@ -308,14 +327,25 @@ class Search(Estimator):
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
+        **params
+            With scikit-learn's metadata routing, whatever the scorer has requested.
 
         Returns
         -------
         float
         """
         best = self._best()
-        options = {} if sample_weight is None else {"sample_weight": sample_weight}
+        options = routing.route(self, "score", {"sample_weight": sample_weight, **params}).scorer
         return float(check_scoring(best, self.scoring)(best, X, y, **options))
+
+    def get_metadata_routing(self) -> Any:
+        """Return where the search passes metadata on to: its splitter, scorer and transformer.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+        """
+        return routing.router(self).add_self_request(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,27 +4,32 @@ import asyncio
 import pickle
 import threading
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from distributed.protocol.serialize import to_serialize
+from distributed import Actor
 
 from widemargin._types import Indices
 from widemargin.dask._partitions import Partitions
 from widemargin.dask._shard import Call, Shard, encode
 
 # A call that has outlived this many workers is probably what ends them.
-_ATTEMPTS = 4
+ATTEMPTS = 4
 
 # Seconds between looks at whether the scheduler has given up on a worker that is being called.
 _WATCH_INTERVAL = 0.1
 
 # Seconds after which a worker counts as out of the client's reach, as behind a gateway.
 _REACH_TIME = 5.0
+
+# Seconds that a worker may take over a call that does nothing. One that refuses never answers.
+_GREETING_TIME = 60.0
+
+# Seconds between signs of life to a scheduler, which does not count calls of actors as work.
+_WAKE_INTERVAL = 0.5
 
 
 @dataclass
@@ -45,7 +50,13 @@ class Counters:
 class _Link:
     future: Any
     address: str = ""
+    actor: Any = None
     kept: dict[str, Call] = field(default_factory=dict)
+
+    def release(self) -> None:
+        if self.future.client.status == "running":
+            self.future.cancel()  # The handle holds the key too, until it is garbage collected.
+        self.future.release()
 
 
 class Cluster:
@@ -59,8 +70,18 @@ class Cluster:
         count = min(len(self._workers()), len(partitions))
         self.starts: Indices = np.arange(count + 1) * len(partitions) // count
         self.shards = range(count)
+        keep_awake(client, cleanup)
         self._build(list(self.shards))
-        self._direct = client.direct_to_workers is not False and client.sync(self._can_reach)
+        # An actor's handle calls its worker directly only if the client says so.
+        cleanup.callback(setattr, client, "direct_to_workers", wish := client.direct_to_workers)
+        client.direct_to_workers = wish is not False
+        if wish is False or not client.sync(self._greet, _REACH_TIME):
+            client.direct_to_workers = False
+            if not client.sync(self._greet, _GREETING_TIME):
+                raise RuntimeError(
+                    "The workers do not answer calls of actors. Check that the cluster does not "
+                    "block them, and that it runs the client's version of distributed."
+                )
 
     def split(self, rows: Indices) -> dict[int, tuple[slice | Indices, Indices]]:
         """Return, for each shard with any of some rows, their places in `rows` and in the shard."""
@@ -81,14 +102,14 @@ class Cluster:
         """Make one call on each of some shards, all at once, and return the results in order."""
         results: dict[int, Any] = {}
         with self._lock:
-            for _ in range(_ATTEMPTS):
+            for _ in range(ATTEMPTS):
                 results |= self._exchange({s: c for s, c in calls.items() if s not in results})
                 if not (lost := [shard for shard in calls if shard not in results]):
                     return {shard: results[shard] for shard in calls}
                 self.counters.shards_rebuilt += len(lost)
                 self._build(lost)
         raise RuntimeError(
-            f"{_ATTEMPTS} workers in a row were lost while holding {self._rows_of(lost[0])}. They "
+            f"{ATTEMPTS} workers in a row were lost while holding {self._rows_of(lost[0])}. They "
             "may be running out of memory: see their logs, add workers, or lower cache_size."
         )
 
@@ -104,63 +125,48 @@ class Cluster:
         for shard, link, reply in zip(calls, links, replies, strict=True):
             if reply is None:
                 continue
-            if reply["status"] != "OK":
+            if isinstance(reply, Exception):
                 link.kept.clear()
-                error: Exception = reply["exception"]
-                error.add_note(
+                reply.add_note(
                     f"On the worker with {self._rows_of(shard)}, which it counts from 0."
                 )
-                raise error
-            self.counters.bytes_received += len(reply["result"])
-            results[shard] = pickle.loads(reply["result"])
+                raise reply
+            self.counters.bytes_received += len(reply)
+            results[shard] = pickle.loads(reply)
         return results
 
     async def _send_all(self, links: list[_Link], messages: list[bytes]) -> list[Any]:
         return await asyncio.gather(*map(self._send, links, messages))
 
-    async def _send(self, link: _Link, message: bytes) -> Any:
-        """Return a shard's reply, or None if it is gone.
-
-        This sends the request of Dask's actor handle itself, though Dask makes no promise about its
-        form. The handle binds to the default client and not to ours, goes through the scheduler
-        unless that client says otherwise, and never returns from a request that a worker refuses.
-        """
-        request = {"actor": link.future.key, "function": "answer", "args": [to_serialize(message)]}
-        if self._direct:
-            sent = self._client.rpc(link.address).actor_execute(**request)
-        else:
-            request["op"] = "actor_execute"
-            sent = self._client.scheduler.proxy(worker=link.address, msg=request)
-        reply = asyncio.ensure_future(sent)
+    async def _send(self, link: _Link, message: bytes) -> bytes | Exception | None:
+        """Return a shard's reply or its error, or None if it is gone."""
+        if link.future.status != "finished":
+            return None
+        reply = asyncio.ensure_future(link.actor.answer(message))
+        # A call to a worker that has dropped its actor would wait for ever.
         while not reply.done() and link.future.status == "finished":
             await asyncio.wait([reply], timeout=_WATCH_INTERVAL)
-        if reply.cancel():
+        if reply.cancel() or isinstance(error := reply.exception(), OSError):
             return None
-        try:
-            answer = reply.result()
-        except (OSError, KeyError):  # A worker that has dropped the actor answers with a KeyError.
-            return None
-        except (AttributeError, TypeError, ValueError) as error:
-            raise _not_understood(link, error) from error
-        match answer:
-            case {"status": "OK", "result": _} | {"status": "error", "exception": _}:
-                return answer
-        raise _not_understood(link, answer)
+        return error if isinstance(error, Exception) else reply.result()
 
-    async def _can_reach(self) -> bool:
-        calls = [self._client.rpc(link.address).ping() for link in self._links.values()]
+    async def _greet(self, seconds: float) -> bool:
+        """Tell whether every shard that is still there answers in time."""
+        links = list(self._links.values())
         try:
-            await asyncio.wait_for(asyncio.gather(*calls), _REACH_TIME)
-        except OSError:
+            sent = self._send_all(links, [encode(None)] * len(links))
+            replies = await asyncio.wait_for(sent, seconds)
+        except TimeoutError:
             return False
-        return True
+        pairs = zip(links, replies, strict=True)
+        return all(reply or link.future.status != "finished" for link, reply in pairs)
 
     def _build(self, shards: list[int]) -> None:
         """Make shards from the graph of X, each on the worker that has the fewest."""
-        for _ in range(_ATTEMPTS):
+        for _ in range(ATTEMPTS):
             for shard in shards:
                 if old := self._links.pop(shard, None):
-                    old.future.release()
+                    old.release()
             workers = self._workers()
             for shard in shards:
                 taken = [link.address for link in self._links.values()]
@@ -199,7 +205,9 @@ class Cluster:
                 return False
             raise error
         holders = self._client.who_has([link.future]).get(link.future.key)
-        link.address = holders[0] if holders else ""
+        if holders:
+            with self._client.as_current():  # Or the handle would bind to the default client.
+                link.address, link.actor = holders[0], Actor(Shard, holders[0], link.future.key)
         return bool(holders)
 
     def _workers(self) -> list[str]:
@@ -212,13 +220,20 @@ class Cluster:
 
     def _close(self) -> None:
         while self._links:
-            self._links.popitem()[1].future.release()
+            self._links.popitem()[1].release()
 
 
-def _not_understood(link: _Link, answer: object) -> RuntimeError:
-    return RuntimeError(
-        f"The worker at {link.address} does not serve 'actor_execute' as widemargin expects: it "
-        f"answered {answer!r:.200}. Check that the cluster does not block that handler and runs "
-        f"the client's version of distributed ({version('distributed')}). If so, upgrade "
-        "widemargin or install an earlier distributed."
-    )
+def keep_awake(client: Any, cleanup: ExitStack) -> None:
+    """Run an empty task now and then, lest a scheduler with an `idle_timeout` close under a fit."""
+    ended = threading.Event()
+
+    def wake() -> None:
+        with ExitStack() as last, suppress(Exception):  # The fit reports a closed client itself.
+            while not ended.wait(_WAKE_INTERVAL):
+                future = client.submit(int, key=f"widemargin-awake-{uuid4().hex}")
+                last.close()
+                last.callback(future.release)
+
+    (thread := threading.Thread(target=wake, name="widemargin", daemon=True)).start()
+    cleanup.callback(thread.join)
+    cleanup.callback(ended.set)

@@ -11,6 +11,7 @@ from dask.delayed import delayed
 
 from widemargin._types import Array
 from widemargin.dask import _pieces
+from widemargin.dask._pairing import blocks_of
 
 
 class Partitions:
@@ -22,10 +23,12 @@ class Partitions:
 
     def __init__(self, client: Any, X: Any, others: Sequence[Any], cleanup: ExitStack) -> None:
         self._client = client
-        self.names, self._blocks = _column_names(X), row_blocks(X)
+        for other in filter(is_dask_collection, others):
+            _require_column(other)
+        self.names, (self._blocks, *blocks) = _column_names(X), blocks_of(X, *others)
         self._futures: dict[int, Any] = {}
         cleanup.callback(self.release)
-        columns = [_parts(other) for other in others]
+        columns = [[row[0] for row in rows] for rows in blocks]
         tables = [self._table(number) for number in range(len(self._blocks))]
         small = [delayed(_pieces.summarise)(table) for table in tables]
         futures = client.compute([*tables, *small, *(part for c in columns for part in c)])
@@ -104,11 +107,6 @@ def require_table(X: Any) -> None:
         raise ValueError(f"X must have rows and columns, but it is {X.ndim}-D. Reshape it.")
 
 
-def row_blocks(X: Any) -> list[list[Any]]:
-    blocks = X.to_delayed()
-    return [[block] for block in blocks] if isinstance(blocks, list) else blocks.tolist()
-
-
 def _column_names(X: Any) -> tuple[str, ...] | None:
     if not hasattr(X, "columns"):
         return None
@@ -123,14 +121,9 @@ def _column_names(X: Any) -> tuple[str, ...] | None:
     return names if all(isinstance(name, str) for name in names) else None
 
 
-def _parts(vector: Any) -> list[Any]:
-    """Return the partitions of a Dask vector; none for anything else."""
-    if not is_dask_collection(vector):
-        return []
+def _require_column(vector: Any) -> None:
     if vector.ndim == 0 or (vector.ndim > 1 and vector.shape[1:] != (1,)):
         raise ValueError("y and sample_weight must each be one column, with a value per row of X.")
-    parts = vector.to_delayed()
-    return parts if isinstance(parts, list) else list(parts.ravel())
 
 
 def _joined(parts: Sequence[Any]) -> Array:

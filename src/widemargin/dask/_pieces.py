@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from widemargin._data import DenseRows, NumericRows, SparseRows, as_rows
 from widemargin._data.finite import first_non_finite
+from widemargin._data.storage import float_type
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,7 @@ def _table(block: Any) -> Any:
     if hasattr(block, "tocsr"):
         block = block.tocsr()
     elif hasattr(block, "columns"):
-        single = all(dtype == np.float32 for dtype in block.dtypes)
-        block = block.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+        block = block.to_numpy(float_type(block), na_value=np.nan)
     if block.ndim != 2 or block.dtype.kind not in "biufO":
         raise TypeError(f"it is {block.ndim}-D and holds {block.dtype}")
     if np.ma.isMaskedArray(block):

@@ -8,10 +8,12 @@ import numpy as np
 from dask.delayed import delayed
 from sklearn.base import is_classifier, is_outlier_detector
 
+from widemargin._estimators.base import warn
 from widemargin._inspection.unwrap import unwrap
 from widemargin._runtime import threads
 from widemargin._types import Array
-from widemargin.dask._partitions import require_table, row_blocks
+from widemargin.dask._pairing import blocks_of, is_shuffled
+from widemargin.dask._partitions import require_table
 from widemargin.dask._pieces import read
 
 _METHODS = ("predict", "decision_function", "predict_proba", "predict_log_proba")
@@ -40,7 +42,12 @@ def predict(model: Any, X: Any, *, method: str = "predict") -> Any:
     width, expected = X.shape[1], getattr(model, "n_features_in_", None)
     if expected is not None and not np.isnan(width) and width != expected:
         raise ValueError(f"X has {width} features, but the model was fitted on {expected}.")
-    empty, blocks = _no_predictions(final, method), row_blocks(X)
+    empty, blocks = _no_predictions(final, method), blocks_of(X)[0]
+    if is_shuffled(blocks):
+        warn(
+            "X is shuffled (by a sort, set_index or merge) each time that it is computed, so the "
+            "predictions may come in another order than its other columns. Persist it first."
+        )
     lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(blocks)
     # A copy, so that fitting the model again does not change what is yet to be computed.
     frozen = delayed(copy.deepcopy(model), traverse=False)

@@ -92,7 +92,9 @@ def _centred(rows: ShardedRows, weights: Floats, far: float = FAR) -> tuple[Nume
 @columns_of.register
 def _columns(rows: ShardedRows, positions: list[int], as_given: bool) -> Rows:
     names = rows.names and tuple(rows.names[position] for position in positions)
-    return rows.mapped(partial(columns_of, positions=positions, as_given=False), width=len(positions), names=names)
+    return rows.mapped(
+        partial(columns_of, positions=positions, as_given=False), width=len(positions), names=names
+    )
 
 
 @features_of.register

@@ -1,27 +1,23 @@
 """A search whose kernels are tried on the workers. Each worker gets all the rows."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from dask.base import is_dask_collection
-
 from widemargin._runtime import threads
 from widemargin._tuning.job import Job, Outcome
 from widemargin._tuning.plan import Plan
+from widemargin.dask._cluster import ATTEMPTS, keep_awake
+from widemargin.dask._pairing import in_memory
 
 
 def fit_search(client: Any, search: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
     with ExitStack() as cleanup:
-        X, y, sample_weight, groups = (
-            _in_memory(client, data) for data in (X, y, sample_weight, groups)
-        )
+        X, y, sample_weight, groups = in_memory(client, X, y, sample_weight, groups)
+        keep_awake(client, cleanup)
         search._fit(X, y, sample_weight, groups=groups, mapper=_Spreader(client, cleanup))
-
-
-def _in_memory(client: Any, data: Any) -> Any:
-    return data.compute(scheduler=client) if is_dask_collection(data) else data
 
 
 class _Spreader:
@@ -32,8 +28,23 @@ class _Spreader:
         self._plan: Any = None
 
     def __call__(self, run: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[Outcome]:
-        if jobs and self._plan is None:
-            # Every worker gets a copy, so losing one loses nothing.
+        left, losses = list(jobs), 0
+        while left:
+            try:
+                for future in self._submit(run, left):
+                    yield future.result()
+                    del left[0]
+            except CancelledError as error:  # Every worker that had the plan is gone.
+                self._plan, losses = None, losses + 1
+                if losses == ATTEMPTS:
+                    raise RuntimeError(
+                        f"The search lost all its workers {ATTEMPTS} times. They may be running "
+                        "out of memory: see their logs, or lower cache_size."
+                    ) from error
+
+    def _submit(self, run: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Any]:
+        if self._plan is None or self._plan.status != "finished":
+            self._client.wait_for_workers(1)
             (self._plan,) = self._client.scatter([jobs[0].plan], broadcast=True, hash=False)
             self._cleanup.callback(self._plan.release)
         futures = []
@@ -42,7 +53,7 @@ class _Spreader:
             future = self._client.submit(_run, run, bare, self._plan, pure=False, priority=-number)
             self._cleanup.callback(future.release)
             futures.append(future)
-        return (future.result() for future in futures)
+        return futures
 
 
 def _run(run: Callable[[Job], Outcome], job: Job, plan: Plan) -> Outcome:

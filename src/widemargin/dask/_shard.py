@@ -47,9 +47,12 @@ class Shard:
         self._kept: dict[str, Any] = {ROWS.name: stack(tables, sparse=sparse, single=single)}
         self._threads = get_worker().state.nthreads
 
-    def answer(self, message: bytes) -> bytes:
-        with threads.limit(self._threads), blas.single_threaded():
-            return encode(self._value(pickle.loads(message)))
+    def answer(self, message: bytes) -> bytes | OSError:
+        try:
+            with threads.limit(self._threads), blas.single_threaded():
+                return encode(self._value(pickle.loads(message)))
+        except OSError as error:  # Raised, it would pass for the loss of this worker.
+            return error
 
     def _value(self, item: Any) -> Any:
         if isinstance(item, Kept):

@@ -30,7 +30,7 @@ def no_native_code(monkeypatch):
 
 HALF = {"scalar": ["<f2", 3.0]}
 CHANGES = [
-    ("svc", "version", lambda _: 2, "SVC in format 2.*upgrade"),
+    ("svc", "version", lambda _: 99, "SVC in format 99.*upgrade"),
     ("svc", "format", lambda _: "other", "does not describe a widemargin model"),
     ("svc", "model", lambda _: 3, "no fitted model"),
     ("svc", "object", lambda old: ["os.system", old[1]], "'os.system', which"),
@@ -107,8 +107,8 @@ def test_sparse_indices_are_checked(part, change, message, path, no_native_code)
 
 def test_a_newer_file_asks_for_an_upgrade(path):
     file = File("svc")
-    file.document.update(version=2, model="anything")
-    with pytest.raises(FormatError, match=r"is in format 2.*Upgrade widemargin"):
+    file.document.update(version=99, model="anything")
+    with pytest.raises(FormatError, match=r"is in format 99.*Upgrade widemargin"):
         wm.load(file.write(path))
 
 

@@ -63,7 +63,7 @@ def test_the_file_is_json_and_arrays_that_other_tools_read(reloaded, path):
     assert reloaded(zoo.fitted("pipeline")[0]).widemargin_meta_ == zoo.META
     with zipfile.ZipFile(path) as archive:
         first, *rest = archive.namelist()
-        assert json.loads(archive.read(first), parse_constant=pytest.fail)["version"] == 1
+        assert json.loads(archive.read(first), parse_constant=pytest.fail)["version"] == 2
         assert all(np.load(archive.open(name), allow_pickle=False).ndim for name in rest)
 
 

@@ -56,8 +56,11 @@ def _values(graph: Graph, expression: ex.Expression, X: str, Z: Floats) -> str:
 def _tile(graph: Graph, tile: ex.Tile, X: str, Z: Floats) -> str:
     if tile.measure is Measure.dot:
         line = graph("Add", graph.affine(X, tile.scale * Z.T), float(tile.offset))
-        tanh = tile.link is Link.tanh
-        return graph("Tanh", line) if tanh else graph("Pow", line, float(tile.degree))
+        if tile.link is not Link.tanh:
+            return graph("Pow", line, float(tile.degree))
+        # Older runtimes have no Tanh in float64.
+        growth = graph("Exp", graph("Clip", graph("Add", line, line), -80.0, 80.0))
+        return graph("Div", graph("Sub", growth, 1.0), graph("Add", growth, 1.0))
     if tile.measure is Measure.absolute:
         distances = _by_column(graph, X, Z, _absolute)
     else:
