@@ -117,3 +117,63 @@ def test_a_date_in_the_year_0_is_a_date():
     days = pl.Series("day", [-719_528, None, 1, 3]).cast(pl.Date)
     matrix = TableEncoder(scale=False).fit_transform(days.to_frame())
     assert matrix.ravel().tolist() == [-719_528, 1, 1, 3]
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ({"AA": 81, "Aa": 18, "aa": 1}, ["AA", "Aa", "aa"]),
+        ({"mW": 4, "MW": 5, " MW": 1}, ["MW", "mW"]),
+        ({"Polish": 12, "polish": 9, "wax": 9}, ["Polish", "polish", "wax"]),
+        ({"Oslo": 90, "OSLO": 7, "oslo": 3, "Rome": 5}, ["Oslo", "Rome"]),
+        ({"Yes": 30, "yes": 29, "no": 30, "No": 29}, ["no", "Yes"]),
+    ],
+)
+def test_letter_case_counts_where_each_is_common(counts, expected):
+    frame = pl.DataFrame({"x": [text for text, count in counts.items() for _ in range(count)]})
+    encoder = TableEncoder().fit(frame)
+    assert encoder.get_feature_names_out().tolist() == [f"x={name}" for name in expected]
+    assert_array_equal(encoder.transform(pl.DataFrame({"x": expected})), np.eye(len(expected)))
+
+
+def test_a_new_letter_case_is_unseen_where_case_counts():
+    encoder = TableEncoder().fit([["AA"], ["Aa"], ["aa"]] * 9)
+    with pytest.warns(UserWarning, match='"aA"'):
+        assert not encoder.transform([["aA"]]).any()
+
+
+LISTS = [[1.0, 10.0], None, [2.0, 30.0], [4.0, np.nan]]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pl.DataFrame,
+        lambda data: pl.DataFrame(data, schema={"v": pl.Array(pl.Float32, 2)}),
+        lambda data: pl.DataFrame(data).to_arrow(),
+        pd.DataFrame,
+        lambda data: pd.DataFrame({"v": [x and np.array(x) for x in data["v"]]}),
+    ],
+)
+def test_lists_are_encoded_as_their_positions_would_be(make):
+    encoder = TableEncoder().fit(make({"v": LISTS}))
+    apart = np.array([row or [np.nan] * 2 for row in LISTS])
+    assert_allclose(encoder.transform(make({"v": LISTS})), TableEncoder().fit_transform(apart))
+    assert encoder.get_feature_names_out().tolist() == ["v[0]", "v[1]"]
+    assert encoder.source_columns_.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([[1.0], [1.0, 2.0]], "of one length"),
+        ([["a", "b"], ["c", "d"]], "not all of numbers"),
+        ([{"a": 1}, {"a": 2}], "records"),
+        ([[1.0, 2.0, 3.0]], "3 numbers, but in training they had 2"),
+        ([1.0], "must hold a vector"),
+    ],
+)
+def test_lists_that_do_not_fit_are_named(cells, message):
+    encoder = TableEncoder().fit(pl.DataFrame({"v": LISTS}))
+    with pytest.raises(ValueError, match=f'"v".*{message}'):
+        encoder.transform(pl.DataFrame({"v": cells}))

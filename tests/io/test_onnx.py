@@ -7,7 +7,9 @@ import pytest
 from sklearn import compose, decomposition, impute, preprocessing, svm
 from sklearn.base import clone, is_regressor
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
 
 import widemargin as wm
@@ -60,6 +62,11 @@ def test_every_kind_of_model(name):
         inputs = {column: X[column].to_numpy(float) for column in ("size", "tall")}
         with pytest.warns(UserWarning, match="not seen in training|as spelled in training"):
             assert_agrees(model, X, {**inputs, "colour": X["colour"].fillna("").to_numpy(object)})
+    elif zoo.RECIPES[name][0] == "lists":
+        X = X.assign(list=[None, *X["list"][1:]], gene=["NA", *X["gene"][1:]])
+        lists = np.array([[np.nan] * 3, *X["list"][1:]])
+        with pytest.warns(UserWarning, match="not seen in training|as spelled in training"):
+            assert_agrees(model, X, {"list": lists, "gene": X["gene"].to_numpy(object)})
     else:
         assert_agrees(model, 0.9 * np.float64(X.toarray() if hasattr(X, "toarray") else X) + 0.01)
 
@@ -141,6 +148,60 @@ def test_regressors(model, width):
 )
 def test_steps_from_scikit_learn(step):
     fit_and_compare(make_pipeline(step, wm.SVC(C=100)), scale=3.3, offset=0.7)
+
+
+CLIPS = {"clip": True} if "clip" in preprocessing.MaxAbsScaler().get_params() else {}
+WHOLE = np.random.default_rng(0).integers(-2, 3, (60, 3)).astype(float)
+EDGES = np.array([[0, 0, 0], [1, 1, 1], [9, -9, 0.5], [1e-200, 0, 0], [-2, 2, -2], *WHOLE[:9]])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        preprocessing.Binarizer(),
+        preprocessing.Binarizer(threshold=1),
+        preprocessing.MaxAbsScaler(**CLIPS),
+        preprocessing.MinMaxScaler(clip=True),
+        *(preprocessing.Normalizer(norm) for norm in ("l1", "l2", "max")),
+        compose.make_column_transformer(
+            (preprocessing.Binarizer(), [0]), (preprocessing.Normalizer(), [1, 2])
+        ),
+    ],
+    ids=str,
+)
+def test_steps_agree_at_their_edges(step):
+    assert_agrees(make_pipeline(step, wm.SVR()).fit(WHOLE, WHOLE.sum(axis=1)), EDGES)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        TfidfTransformer(),
+        KNeighborsTransformer(),
+        preprocessing.QuantileTransformer(n_quantiles=20),
+        preprocessing.QuantileTransformer(n_quantiles=20, output_distribution="normal"),
+    ],
+    ids=str,
+)
+def test_other_steps_agree_or_are_named(step):
+    model = make_pipeline(step, wm.LinearSVR()).fit(WHOLE, WHOLE.sum(axis=1))
+    try:
+        assert_agrees(model, EDGES)
+    except TypeError as error:
+        assert f"The step {type(step).__name__} cannot be exported" in str(error)
+
+
+def test_a_step_that_was_fitted_to_a_data_frame():
+    frame = pd.DataFrame(WHOLE, columns=list("abc"))
+    step = compose.make_column_transformer((preprocessing.StandardScaler(), [0, 2]))
+    assert_agrees(make_pipeline(step, wm.SVR()).fit(frame, WHOLE[:, 0]), frame, {"X": WHOLE})
+
+
+def test_the_sigmoid_kernel_needs_no_tanh():
+    """Older runtimes have none in float64."""
+    model = wm.SVR(kernel="sigmoid", gamma=0.1).fit(WHOLE, WHOLE[:, 0])
+    assert "Tanh" not in {node.op_type for node in wm.io.to_onnx(model).graph.node}
+    assert_agrees(model, np.r_[EDGES, [[1e9, -1e9, 1e5]]])
 
 
 @pytest.mark.parametrize(

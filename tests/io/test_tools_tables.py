@@ -110,6 +110,10 @@ def test_an_index_that_was_saved_twice_or_reset_is_set_aside():
     assert "column_1" in TableEncoder(keep=["column_1"]).fit(read(FRAME.to_csv())[0]).kinds_
 
 
+def test_an_index_beside_text_alone_does_not_hide_the_names():
+    assert read(FRAME[["kind"]].assign(y=["a", "b"] * 15).to_csv())[0].columns[1:] == ["kind", "y"]
+
+
 def test_unnamed_measurements_are_no_index():
     table = pl.DataFrame(RANDOM.integers(0, 9, (N, 2))).with_columns(age=FRAME["size"].to_numpy())
     assert used(table) == ["column_0", "column_1", "age"]

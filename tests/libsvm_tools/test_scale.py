@@ -34,7 +34,15 @@ def test_scaling_saves_and_restores(capsys):
 def test_constant_features_leave_only_labels(capsys):
     Path("data").write_text("2 1:5\n4 1:5\n")
     assert main(["-y", "0", "1", "data"]) == 0
-    assert capsys.readouterr().out == "0 \n1 \n"
+    out, err = capsys.readouterr()
+    assert out == "0 \n1 \n" and "no feature is left" in err and "with -r" in err
+
+
+def test_ranges_of_other_features_are_pointed_out(capsys):
+    Path("ranges").write_text("x\n-1 1\n9 0 1\n")
+    Path("row").write_text("1 1:5\n")
+    assert main(["-r", "ranges", "row"]) == 0
+    assert "no feature is left" in capsys.readouterr().err
 
 
 # Debian's build rounds the limits to single precision, so these are exact in it.

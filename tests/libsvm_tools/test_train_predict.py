@@ -199,3 +199,14 @@ def test_the_commands_need_neither_scipy_nor_scikit_learn():
         "sys.exit(train.main(['-q', 'train', 'm']) or predict.main(['test', 'm', 'out']))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).startswith(b"Accuracy = ")
+
+
+def test_only_the_whole_file_must_allow_nu(capsys):
+    X = np.random.default_rng(0).normal(size=(47, 2))
+    y = np.repeat([1, 2, 3], [7, 19, 21])  # nu may be up to 0.5, and in some folds 0.45.
+    io.write_svmlight(X + 4 * np.eye(3, 2)[y - 1], y, "data")
+    assert train(["-s", "1", "-n", "0.49", "-v", "5", "data"]) == 0
+    ours = float(re.search(r"Accuracy = ([\d.]+)%", capsys.readouterr().out)[1])
+    theirs = svmutil.svm_train(*svmutil.svm_read_problem("data"), "-q -s 1 -n 0.49 -v 5")
+    assert ours > 90 and theirs > 60
+    assert train(["-s", "1", "-n", "0.51", "-v", "5", "data"]) == 1

@@ -20,6 +20,8 @@ _FEWEST_DIFFERENCES = 12
 _SENTINEL = re.compile(r"-?9{2,}(\.9+)?|-999\.25|-?3276[78]|65535|-?[\d.]+e\+[2-9]\d+")
 # A value that recurs this many ranges away from the others is no measurement, whatever it is.
 _FAR = 5
+# Fewer different values than this are codes, whose gaps mean little.
+_FEWEST_VALUES = 10
 # More notices than this are not read.
 _MOST_NOTICES = 5
 
@@ -48,7 +50,7 @@ def note_leaks(frame: pl.DataFrame, y: Array, *, is_classification: bool) -> Non
 def _order_keys(column: pl.Series) -> Floats:
     is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Binary)
     keys = column.cast(pl.String).rank("dense") if is_text else column.to_physical()
-    return np.nan_to_num(keys.cast(pl.Float64).to_numpy(), nan=np.finfo(float).max)
+    return keys.cast(pl.Float64).fill_nan(None).fill_null(np.inf).to_numpy()
 
 
 def _steps(ranks: Array, is_classification: bool) -> Array:
@@ -74,9 +76,11 @@ def note_sentinels(table: Table, names: list[str]) -> None:
         if (column := table.frame[name]).dtype.is_numeric():
             for value in _sentinels(column.drop_nulls().cast(pl.Float64).to_numpy()):
                 found.setdefault(f"{value:.15g}", []).append(name)
-    for value, columns in list(found.items())[:_MOST_NOTICES]:
-        text = f"In {listed(columns)}, {value} lies far from the other values. If it is a gap, pass"
-        relay([Message(text, "missing", ([value],))])
+    for marker, columns in list(found.items())[:_MOST_NOTICES]:
+        text = (
+            f"In {listed(columns)}, {marker} lies far from the other values. If it is a gap, pass"
+        )
+        relay([Message(text, "missing", ([marker],))])
 
 
 def _sentinels(values: Floats) -> list[float]:
@@ -86,16 +90,19 @@ def _sentinels(values: Floats) -> list[float]:
         value = float(distinct[end])
         # One sentinel must not hide another.
         rest = distinct[(distinct != value) & (np.abs(distinct - value) > 0.01 * abs(value))]
-        rest = rest[np.isin(rest, distinct[[0, -1]], invert=True) | (len(rest) < 9)]
+        rest = rest[np.isin(rest, distinct[[0, -1]], invert=True) | (len(rest) < _FEWEST_VALUES)]
         if len(rest) < 2:
             continue
         distance = np.abs(rest - value).min() / np.ptp(rest)
-        is_named = bool(_SENTINEL.fullmatch(f"{value:.15g}"))
-        is_lone_negative = value in (-1, -9, -99, -999) and rest.min() > 0 and len(rest) > 9
-        if (
-            counts[end] > 2 and (is_lone_negative or (distance > _FAR and len(rest) > 9 and value))
-        ) or (is_named and distance > (1 if counts[end] > 1 else _FAR)):
-            found.append(value)
+        is_named, is_common = _SENTINEL.fullmatch(f"{value:.15g}"), counts[end] > 2
+        if len(rest) < _FEWEST_VALUES:  # Prices may be 99, 199 and 999.
+            is_sentinel = is_named and distance > _FAR
+        else:
+            is_lone_negative = value in (-1, -9, -99, -999) and rest.min() >= 0
+            is_sentinel = (is_named and distance > (1 if counts[end] > 1 else _FAR)) or (
+                is_common and (is_lone_negative or (distance > _FAR and value != 0))
+            )
+        found += [value] * bool(is_sentinel)
     return found
 
 

@@ -158,7 +158,7 @@ class ObjectRows(Rows):
     """Anything that only a kernel understands: strings, graphs, images, a frame of mixed types."""
 
     def __init__(self, items: Any) -> None:
-        self._items = items if hasattr(items, "shape") else list(items)
+        self._items: Any = items if hasattr(items, "shape") else list(items)
         if hasattr(self._items, "columns") and len(items.shape) == 2:
             self.names = tuple(items.columns)
 

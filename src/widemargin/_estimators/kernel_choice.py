@@ -74,9 +74,10 @@ def rows_for(estimator: Any, X: Any, kernel: Kernel, *, reset: bool) -> Rows:
     """Check that X is what a kernel takes; record (`reset`) or compare its columns."""
     if isinstance(kernel, Precomputed) and is_sparse(X):
         raise TypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
-    if not kernel._takes_objects:
-        return inputs.numeric_rows(estimator, X, reset=reset)
-    rows = inputs.any_rows(estimator, X, reset=reset, gaps=isinstance(kernel, Custom))
+    if kernel._takes_objects:
+        rows = inputs.any_rows(estimator, X, reset=reset, gaps=isinstance(kernel, Custom))
+    else:
+        rows = inputs.numeric_rows(estimator, X, reset=reset)
     return with_original(rows, X) if kernel._calls_function else rows
 
 

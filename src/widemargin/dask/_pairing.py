@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import dask
 import numpy as np
 import scipy.sparse as sp
-from dask.base import is_dask_collection
-
-from widemargin._estimators.base import warn
+from dask.base import compute, is_dask_collection
 
 
 def blocks_of(*inputs: Any) -> list[list[list[Any]]]:
@@ -40,6 +37,8 @@ def _steps(blocks: list[list[Any]]) -> set[str]:
 
 
 def _warn_of_other_orders(inputs: Sequence[list[list[Any]]]) -> None:
+    from widemargin._estimators.base import warn  # Not above: shards start without scikit-learn.
+
     shuffles = [{name for name in _steps(blocks) if "shuffle" in name} for blocks in inputs]
     if len(inputs) > 1 and any(map(is_shuffled, inputs)) and not set.intersection(*shuffles):
         warn(
@@ -52,7 +51,7 @@ def _warn_of_other_orders(inputs: Sequence[list[list[Any]]]) -> None:
 def in_memory(client: Any, *inputs: Any) -> list[Any]:
     """Compute those that are Dask collections, all in one run."""
     blocks = blocks_of(*inputs)
-    computed = dask.compute(blocks, scheduler=client)[0] if any(blocks) else blocks
+    computed = compute(blocks, scheduler=client)[0] if any(blocks) else blocks
     return [_whole(parts) if parts else x for x, parts in zip(inputs, computed, strict=True)]
 
 

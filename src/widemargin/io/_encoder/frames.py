@@ -154,7 +154,7 @@ def _from_array(values: Array, name: str) -> tuple[str, Array]:
 def _vectors(series: Any, name: str) -> Floats:
     present = ~series.is_null().to_numpy()
     try:
-        rows = np.array(list(series.filter(present).to_numpy()), dtype=np.float64, ndmin=2)
+        rows = np.array(list(series.drop_nulls().to_numpy()), dtype=np.float64, ndmin=2)
     except (TypeError, ValueError):
         rows = np.empty(0)
     if series.dtype == nw.Struct or rows.ndim != 2 or (present.any() and not rows.size):

@@ -4,21 +4,15 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import PolynomialFeatures
 
 from widemargin._estimators.base import warn
 from widemargin._estimators.mercer import MercerFeatures
-from widemargin._extras import require
 from widemargin.io._encoder.codings import Coding, positions
 from widemargin.io._encoder.public import TableEncoder
-from widemargin.io._onnx.graph import ML, ML_OPSET, OPSET, ROWS, Graph, onnx, refuse
+from widemargin.io._onnx.foreign import SPLIT, converted
+from widemargin.io._onnx.graph import ML, ROWS, Graph, onnx, refuse
 from widemargin.io._onnx.kernels import landmark_sums
 from widemargin.io._tables.messages import listed
-
-_SPLIT = "Export the steps after it, and apply it to the data first"
-
-# The only operator of its domain that skl2onnx uses and that keeps float64.
-_SELECTS_COLUMNS = "ArrayFeatureExtractor"
 
 
 def matrix_input(graph: Graph, step: Any) -> str:
@@ -41,7 +35,7 @@ def table_inputs(graph: Graph, encoder: TableEncoder) -> str:
 
 def _encoded(graph: Graph, coding: Coding) -> str:
     is_text = coding["kind"] == "category"
-    shape = [ROWS, *np.shape(coding.get("fill"))]
+    shape = [ROWS, *([len(coding["fill"])] if coding["kind"] == "vector" else [])]
     column = graph.input(coding["name"] or " ", object if is_text else np.float64, shape)
     if len(shape) == 1:
         column = graph("Unsqueeze", column, [1])
@@ -66,45 +60,10 @@ def _likely_spellings(coding: Coding) -> list[str | None]:
 def transformed(graph: Graph, step: Any, X: str) -> str:
     """Return a step's transform of X."""
     if isinstance(step, TableEncoder):
-        raise refuse("A TableEncoder that is not the first step", _SPLIT)
+        raise refuse("A TableEncoder that is not the first step", SPLIT)
     if isinstance(step, MercerFeatures):
         return landmark_sums(graph, step, X)
-    return _spliced(graph, _converted(step), X)
-
-
-def _converted(step: Any) -> Any:
-    name = type(step).__name__
-    skl2onnx = require("skl2onnx", extra="onnx", purpose=f"Exporting {name} to ONNX")
-    try:
-        columns = skl2onnx.common.data_types.DoubleTensorType([None, int(step.n_features_in_)])
-        opsets = {"": OPSET, ML: ML_OPSET}
-        model = skl2onnx.convert_sklearn(step, initial_types=[("X", columns)], target_opset=opsets)
-        if isinstance(step, PolynomialFeatures):
-            _widen_ones(model.graph)
-        onnx.checker.check_model(model, full_check=True)
-    except Exception as error:  # Its converters raise errors of every kind.
-        cause = str(error).partition("\n")[0][:200].rstrip(". ")
-        raise refuse(f"The step {name}", f"skl2onnx says: {cause}. {_SPLIT}") from error
-    if not _keeps_float64(model.graph):
-        raise refuse(f"The step {name}", f"skl2onnx computes it in float32. {_SPLIT}")
-    return model
-
-
-def _widen_ones(graph: Any) -> None:
-    """skl2onnx writes the constant term in float32, whatever the type of the others."""
-    for node in graph.node:
-        if node.op_type == "ConstantOfShape":
-            node.attribute[0].t.CopyFrom(onnx.numpy_helper.from_array(np.ones(1)))
-
-
-def _keeps_float64(graph: Any) -> bool:
-    single, double = onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE
-    casts = [a.i for node in graph.node for a in node.attribute if a.name == "to"]
-    return (
-        [output.type.tensor_type.elem_type for output in graph.output] == [double]
-        and single not in [*casts, *(constant.data_type for constant in graph.initializer)]
-        and all(node.domain == "" or node.op_type == _SELECTS_COLUMNS for node in graph.node)
-    )
+    return _spliced(graph, converted(step), X)
 
 
 def _spliced(graph: Graph, model: Any, X: str) -> str:

@@ -126,7 +126,8 @@ def _is_header(row: Row, below: list[Row], sample: Sample, reading: Reading, lin
     texts = [(c, [r[i] for r in below]) for i, c in enumerate(row) if c and i not in sample.typed]
     recurs = any(cell in column for cell, column in texts[:100])
     if not values and not words:
-        return not sample.typed and (not recurs or _only_repeats_whole(row, below))
+        is_blank = all(row[i] is None for i in sample.typed)  # As it is above an index.
+        return is_blank and bool(texts) and (not recurs or _only_repeats_whole(row, below))
     if not values or sum(not word[0].isdigit() for word in words) >= len(values):
         return True
     if values == [str(i) for i in range(len(values))] and (words or len(values) > 2):

@@ -180,7 +180,7 @@ def _check_widths(body: Grid, first_width: int, header: Row | None, reading: Rea
 
 
 def _named(body: Grid, header: Row | None, reading: Reading) -> tuple[Grid, list[str]]:
-    has_cells = body.places.any(axis=0)
+    has_cells = np.count_nonzero(body.places, axis=0)
     if header is None:
         # An empty column between others keeps its place, since places are all there is.
         names = _positional_names(

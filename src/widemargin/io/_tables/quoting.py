@@ -42,8 +42,9 @@ def _split(text: str, separator: str, quote: str) -> tuple[list[str], list[int],
     """Return the rows, the lines with stray quotes, and those that start a row of several lines."""
     lines, stray, long, end = text.split("\n"), list[int](), list[int](), 0
     width, are_rows = _row_test(lines, separator, quote)
-    style = {"delimiter": separator, "quotechar": quote, "skipinitialspace": True, "strict": True}
-    dialect = csv.reader([], **style).dialect
+    dialect = csv.reader(
+        [], delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+    ).dialect
     for at, line in enumerate(lines):
         if at < end:
             lines[at] = ""
