@@ -29,6 +29,11 @@ EXCUSED = {
         "tests a private module of scikit-learn",
     ),
 }
+if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
+    EXCUSED["test_svc_clone_with_callable_kernel"] = "wants probabilities equal to 4 digits"
+    for weights in ("zero", "negative"):
+        name = f"test_negative_sample_weights_mask_all_samples[weights-are-{weights}-NuSVC]"
+        EXCUSED[name] = "wants a message that scikit-learn has since dropped"
 
 
 def pytest_collection_modifyitems(items):

@@ -252,6 +252,15 @@ def test_a_missing_extra_is_named(monkeypatch):
         read_table(io.StringIO(CLEAN))
 
 
+def test_a_processor_that_polars_would_crash_on_is_named(monkeypatch, tmp_path):
+    warning = "import warnings; warnings.warn('Missing required CPU features.', RuntimeWarning)"
+    (tmp_path / "polars.py").write_text(warning)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "polars")
+    with pytest.raises(ImportError, match=r"polars\[rtcompat\]"):
+        read_table(io.StringIO(CLEAN))
+
+
 words = st.text('abé ,;"\n\t|', max_size=6).map(lambda middle: f"k{middle}z")
 floats = st.floats(allow_nan=False, allow_infinity=False)
 records = st.lists(st.tuples(words, floats, st.integers(-(2**62), 2**62)), min_size=1, max_size=8)

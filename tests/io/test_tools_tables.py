@@ -99,7 +99,12 @@ INDEXES = {
 @pytest.mark.parametrize("name", INDEXES)
 @pytest.mark.parametrize("method", ["to_csv", "to_excel", "to_parquet"])
 def test_a_pandas_index_is_set_aside(name, method):
-    assert used(read(saved(getattr(INDEXES[name], method)))[0]) == ["mass", "size", "kind"]
+    options = {"engine": "xlsxwriter"} if method == "to_excel" else {}
+    assert used(read(saved(getattr(INDEXES[name], method), **options))[0]) == [
+        "mass",
+        "size",
+        "kind",
+    ]
 
 
 def test_an_index_that_was_saved_twice_or_reset_is_set_aside():

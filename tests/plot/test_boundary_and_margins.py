@@ -13,6 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from tests.peers import skip_before
 from widemargin import SVC, SVR, LinearSVC, NuSVR, OneClassSVM, diagnose, plot
 
 RNG = np.random.default_rng(0)
@@ -86,6 +87,8 @@ def test_unseen_rows_get_their_roles_from_their_margins(ax):
 
 @pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
 def test_a_pipeline_on_mixed_columns_is_drawn_in_raw_units(library, ax):
+    if library is pl:
+        skip_before(1, 9, because="ColumnTransformer cannot read polars 2")
     kinds = ["a", "b", "b"] * 20
     frame = library.DataFrame(
         {"kind": kinds, "$x^$": 100 * X[:, 1], "n": (9 * X[:, 3]).astype(int)}

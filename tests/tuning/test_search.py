@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import widemargin as wm
+from tests.peers import skip_before
 from widemargin import kernels
 
 CS, GAMMAS = [30.0, 0.05, 1.0], [0.5, 0.01]
@@ -94,6 +95,8 @@ def support_size(model, X, y):
     ("k", "scoring"), [(2, "roc_auc"), (3, make_scorer(f1_score, average="macro"))], ids=str
 )
 def test_scorers_of_predictions(k, scoring):
+    if k > 2:
+        skip_before(1, 8, because="a scorer of F1 refuses text labels")
     X, y = classes(k=k)
     compare(X, np.array(list("abc"))[y], scoring=scoring)
 
@@ -105,6 +108,7 @@ def test_scorers_that_need_a_model():
 
 
 def test_weights_and_groups():
+    skip_before(1, 7, because="GridSearchCV does not weigh its scores")
     fit = {"sample_weight": np.arange(90) % 4, "groups": np.arange(90) % 7}
     compare(*classes(), cv=GroupKFold(3), fit=fit)
     compare(*values(90), cv=GroupKFold(3), fit=fit)

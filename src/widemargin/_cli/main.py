@@ -6,8 +6,7 @@ import warnings
 from collections.abc import Sequence
 
 from widemargin._cli.console import CommandError, Exit, complain, note
-from widemargin._extras import require
-from widemargin.io._tables.public import require_reader
+from widemargin._extras import require, require_reader
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

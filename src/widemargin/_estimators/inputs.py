@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
@@ -24,6 +25,8 @@ from widemargin._estimators.base import warn
 from widemargin._estimators.non_numbers import naming_the_cell, refuse_masked
 from widemargin._types import Array, Floats, Indices
 
+_BEFORE_NARWHALS = tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9)
+
 
 def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
     """Check a table of numbers; record (`reset`) or compare its width and column names."""
@@ -42,7 +45,7 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
         refuse_masked(X, "X")
         convert = partial(validate_data, estimator, reset=reset)
         if hasattr(X, "columns"):  # A fault in the names is no cell's.
-            convert(X, skip_check_array=True)
+            check_names(estimator, X, reset=reset)
             convert = partial(check_array, estimator=estimator, input_name="X")
         with naming_the_cell(X):
             kinds = [float_type(X), np.float32]
@@ -73,8 +76,30 @@ def any_rows(estimator: Any, X: Any, *, reset: bool, gaps: bool = False) -> Rows
         vars(estimator).pop("n_features_in_", None)
         vars(estimator).pop("feature_names_in_", None)
     if hasattr(X, "columns"):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        check_names(estimator, X, reset=reset)
     return rows
+
+
+def check_names(estimator: Any, X: Any, *, reset: bool) -> None:
+    """Record (`reset`) or compare the width and the column names."""
+    is_unknown = _BEFORE_NARWHALS and hasattr(X, "columns") and not hasattr(X, "iloc")
+    validate_data(estimator, _Names(X) if is_unknown else X, reset=reset, skip_check_array=True)
+
+
+class _Names:
+    """A frame's names, in the one form that older scikit-learn reads and polars 2 lacks."""
+
+    def __init__(self, frame: Any) -> None:
+        self._names, self.shape = getattr(frame, "column_names", frame.columns), frame.shape
+
+    def __dataframe__(self) -> "_Names":
+        return self
+
+    def __len__(self) -> int:
+        return int(self.shape[0])
+
+    def column_names(self) -> Any:
+        return self._names
 
 
 def class_labels(estimator: Any, y: Any, n_rows: int) -> tuple[Array, Indices]:

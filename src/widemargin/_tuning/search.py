@@ -14,7 +14,7 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import LeaveOneOut, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
 from widemargin._data import Rows
@@ -160,7 +160,7 @@ class Search(Estimator):
             named = hasattr(X, "columns") and any(kernel._inner() for kernel in kernels)
             X = X if named or any(kernel._calls_function for kernel in kernels) else checked
         else:
-            validate_data(self, X, reset=True, skip_check_array=True)
+            inputs.check_names(self, X, reset=True)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         classes, targets = self._targets(y, n_rows)
         weights, model = inputs.row_weights(sample_weight, n_rows), self._estimator()

@@ -201,7 +201,7 @@ class Cluster:
         """Wait for a shard and note where it is. Return False if it is lost already."""
         if (error := link.future.exception()) is not None:
             # Only the scheduler's own report of a lost actor was never raised anywhere.
-            if type(error) is RuntimeError and link.future.traceback() is None:
+            if type(error) in (RuntimeError, ValueError) and link.future.traceback() is None:
                 return False
             raise error
         holders = self._client.who_has([link.future]).get(link.future.key)

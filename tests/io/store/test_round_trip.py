@@ -12,7 +12,6 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from sklearn.base import clone
-from sklearn.callback import ProgressBar
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -127,7 +126,6 @@ def test_unused_columns_of_a_frame_may_hold_anything(reloaded):
         lambda: wm.HardMarginSVC().fit(X, X[:, 0] > 0.5),
         lambda: wm.NystromSVR(kernel="linear").fit(0 * X, TARGETS),
         lambda: wm.PolynomialRegressor(0).fit(X, TARGETS),
-        lambda: wm.SVC().set_callbacks(ProgressBar()).fit(X, LABELS),
         lambda: make_pipeline("passthrough", make_pipeline(wm.SVC())).fit(X, LABELS),
     ],
 )

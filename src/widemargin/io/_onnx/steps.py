@@ -35,7 +35,7 @@ def table_inputs(graph: Graph, encoder: TableEncoder) -> str:
 
 def _encoded(graph: Graph, coding: Coding) -> str:
     is_text = coding["kind"] == "category"
-    shape = [ROWS, *([len(coding["fill"])] if coding["kind"] == "vector" else [])]
+    shape: list[int | str] = [ROWS, *([len(coding["fill"])] if coding["kind"] == "vector" else [])]
     column = graph.input(coding["name"] or " ", object if is_text else np.float64, shape)
     if len(shape) == 1:
         column = graph("Unsqueeze", column, [1])

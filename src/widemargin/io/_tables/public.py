@@ -5,18 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from widemargin._extras import require
+from widemargin._extras import require_reader
 from widemargin.io._tables.records import Options
 
 if TYPE_CHECKING:
     import polars as pl
 
     from widemargin._formats.packing import Source
-
-
-def require_reader(purpose: str) -> None:
-    for module in ("polars", "chardet", "clevercsv", "dateutil", "python_calamine"):
-        require(module, extra="cli", purpose=purpose)
 
 
 def read_table(
