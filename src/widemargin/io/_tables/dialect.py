@@ -1,6 +1,7 @@
 """The separator and the quotation mark. CleverCSV chooses among those that make sense."""
 
 import re
+from collections import Counter
 
 import clevercsv
 
@@ -12,6 +13,8 @@ NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "s
 NONE = "\x1f"
 
 _SAMPLE_CHARACTERS = 1 << 20
+_NAME = re.compile(r"[^,;|\t]+")
+_FIELD = "quotedfield"
 _QUOTED = re.compile(r'(?<![^,;|\s])"(?:[^"]++|"")*+"(?![^,;|\s])')
 
 
@@ -30,7 +33,7 @@ def find_dialect(text: str, separator: str | None) -> tuple[str, str]:
 def _sample(text: str) -> list[str]:
     """Return lines from the top and from below any preamble, with a word for each quoted field."""
     end = text.find("\n", _SAMPLE_CHARACTERS)
-    lines = _QUOTED.sub("x", text if end < 0 else text[:end]).replace("\0", "").split("\n")
+    lines = _QUOTED.sub(_FIELD, text if end < 0 else text[:end]).replace("\0", "").split("\n")
     lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if not line.startswith(("#", "%"))] or lines
     count = min(30, 1 + 30_000 * len(lines) // (1 + sum(map(len, lines))))
@@ -38,25 +41,34 @@ def _sample(text: str) -> list[str]:
 
 
 def _candidates(lines: list[str]) -> list[str]:
-    counts = {mark: [line.count(mark) for line in lines] for mark in ",;\t|"}
+    values = kinds_of([*lines, *(word for line in lines for word in line.split()[:50])])
+    if len(lines) < 2 or (
+        _NAME.fullmatch(lines[0]) and set(lines[1:]) <= values.keys() - {lines[0]}
+    ):
+        return [mark for mark in ",;\t|" if lines and mark in lines[0]]
+    counts = {mark: [line.count(mark) for line in lines] for mark in "\t,;|"}
     # A character in fewer lines than this is part of some values.
     counts = {mark: n for mark, n in counts.items() if 4 * sum(map(bool, n)) >= len(lines)}
-    rows = [line.split() for line in lines]
-    words = [word for row in rows for word in row[:50]]
-    values = kinds_of([*words, *lines[:50]])
-    is_name_alone = lines and re.fullmatch(r"[^,;|\t]+", lines[0]) and lines[0] not in values
-    if is_name_alone and lines[1:] and all(line in values for line in lines[1:50]):
-        return []
-    gaps, share = [len(row) - 1 for row in rows], sum(word in values for word in words) / len(words)
-    if counts:  # Spaces also stand between words, so only numbers speak for them.
-        is_spaced = share >= 0.5 and 2 * sum(map(bool, gaps)) > len(lines)
-    else:
-        is_aligned = 2 * sum("  " in line.strip() for line in lines) >= len(lines)
-        is_even = 2 * gaps.count(usual := max(gaps, key=gaps.count)) >= len(lines) and usual
-        is_spaced = is_aligned or bool(is_even and (share or "x" in words))
-    counts |= {SPACES: gaps} if is_spaced else {}
-    if "\t" in counts and SPACES in counts:  # Tabs may be just some of the gaps.
-        is_mixed = counts["\t"] != gaps and len(set(gaps)) == 1
-        del counts["\t" if is_mixed else SPACES]
-    # One that splits every line alike, names and all, needs no rival.
-    return [mark for mark, n in counts.items() if len(set(n)) == 1] or list(counts)
+    if _may_be_spaced(lines, values, list(counts)):
+        counts = {SPACES: [len(line.split()) for line in lines]} | counts
+    # One that splits every line alike, names and all, needs no rival; and text holds no tabs.
+    even = [mark for mark, n in counts.items() if len(set(n)) == 1]
+    return even[:1] if "\t" in even else even or list(counts)
+
+
+def _may_be_spaced(lines: list[str], values: dict[str | None, str], rivals: list[str]) -> bool:
+    """Spaces also stand between words, so they need numbers or alignment to speak for them."""
+    rows, half = [line.split()[:50] for line in lines], len(lines) / 2
+    if sum(len(row) > 1 for row in rows) < half:
+        return False
+    is_aligned = sum("  " in line.strip() for line in lines) >= half
+    if rivals == ["\t"]:  # Tabs may be just some of the gaps, or come in runs.
+        parts = [part.split() for part in lines[-1].split("\t") if " " in part.strip()]
+        is_ragged = len({line.count("\t") for line in lines}) > 1 == len(set(map(len, rows)))
+        are_numbers = parts and all(values.get(x) == "number" for part in parts for x in part[:50])
+        return is_ragged or is_aligned or bool(are_numbers)
+    if rivals:
+        return rivals == [","] and all(x in values for row in rows[-3:] for x in row if "," in x)
+    count = max(Counter(map(len, rows)).values())
+    has_values = any(word in values or word == _FIELD for row in rows for word in row)
+    return is_aligned or (count >= half and has_values and _FIELD not in lines[1:])

@@ -81,9 +81,10 @@ def find_start(grid: Grid, sample: Sample, reading: Reading) -> tuple[int, bool]
         return int(np.searchsorted(grid.lines, header)), True
     if known and known.has_header and header is not False:
         matches = [len(match_names(known.kinds, filled(row))) for row in sample.rows[:50]]
-        is_comment = grid.separator == " " and sample.rows[np.argmax(matches)][0] in ("#", "%")
-        if max(matches) and not is_comment:
-            return sample.first + matches.index(max(matches)), True
+        at = int(np.argmax(matches))
+        is_comment = (sample.rows[at][0] or " ")[0] in "#%"
+        if matches[at] and not (is_comment and grid.widths[sample.first + at] != sample.width):
+            return sample.first + at, True
     rows, widths = range(len(sample.rows) - 1), grid.widths[sample.first :]
     is_spaced = grid.separator == " "
     top = next((i for i in rows if not _is_title(i, widths[i], sample, is_spaced)), len(rows))

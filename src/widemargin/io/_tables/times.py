@@ -16,7 +16,7 @@ DATE = (
     rf"|{_NTH}[- ]?{_MONTH}[-, ]*(?:\d\d)?\d\d|{_MONTH}\.? {_NTH},? \d{{4}})"
     r"(?:[ T,:]+(?<clock>\d\d?:\d\d)(?::(?<seconds>[0-6]\d(?:\.\d+)?))?\s?(?<half>(?i:[ap]m))?"
     r" ?(?:Z|UTC|GMT)? ?(?<zone>[-+]\d\d(?::?\d\d)?)?)?$"
-)
+).replace(r"\d", "[0-9]")
 
 _CLOCK = (
     r"^(?:(?<days>-?\d+) days?,? \+?)?(?<sign>-)?(?<first>\d+):(?<second>[0-5]\d)"
@@ -33,7 +33,7 @@ _UNITS = {
 _PART = rf"\d+(?:\.\d+)? ?(?:{'|'.join(_UNITS)})"
 _AMOUNT = r"(\d[\d.]*) ?(?:%s)(?:$|[^a-z]|t)"
 _ISO = r"P(?:\d+D)?T(?:\d+(?:\.\d+)?[HMS])+|P\d+D"
-TIME = rf"{_CLOCK}|^(?:{_ISO}|{_PART}(?:,? ?{_PART})*)$"
+TIME = rf"{_CLOCK}|^(?:{_ISO}|{_PART}(?:,? ?{_PART})*)$".replace(r"\d", "[0-9]")
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
@@ -79,6 +79,7 @@ def are_minutes(cells: pl.Series) -> bool:
 
 def spans(cells: pl.Series, *, in_minutes: bool) -> pl.Series:
     """Return times of day, or else durations, with null for each cell that is neither."""
+    cells = cells.set(~cells.str.contains(TIME).fill_null(False), None)
     *parts, sign, half = cells.str.extract_groups(_CLOCK).struct.unnest().select(_CLOCK_PARTS)
     days, first, second, third, fraction = (x.cast(pl.Float64).to_numpy() for x in parts)
     is_late = half.is_in(["p", "P"]).cast(pl.Float64).to_numpy()
@@ -86,7 +87,7 @@ def spans(cells: pl.Series, *, in_minutes: bool) -> pl.Series:
     size = np.where(np.isnan(third) & (in_minutes | ~np.isnan(fraction)), 1, 60)
     clock = (60 * first + second) * size + np.nansum([third, fraction], axis=0)
     clock = np.where(sign.is_null(), clock, -clock) + 86400 * np.nan_to_num(days)
-    words = cells.set(~cells.str.contains(TIME).fill_null(False), None).str.to_lowercase()
+    words = cells.str.to_lowercase()
     amounts = [words.str.extract(_AMOUNT % x).cast(pl.Float64) * n for x, n in _UNITS.items()]
     seconds = np.where(words.is_null() | ~pl.Series(np.isnan(clock)), clock, np.nansum(amounts, 0))
     found = pl.Series(np.rint(seconds * 1e6)).cast(pl.Int64, strict=False)
