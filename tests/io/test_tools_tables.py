@@ -177,7 +177,9 @@ def test_backslashes_escape_quotes_however_late_they_come(text):
 
 
 def test_a_backslash_is_text_where_quotes_are_doubled():
-    frame = pd.DataFrame({"text": ["C:\\dir, a\\", '{"a": "x\\"y"}', "it's", "'tis"], "n": 1})
+    frame = pd.DataFrame(
+        {"text": ["C:\\dir, a\\", '{"a": "x\\"y"}', "it's", "'tis", 'a\n----\nb,="c"'], "n": 1}
+    )
     assert read(frame.to_csv(index=False))[0]["text"].to_list() == frame["text"].tolist()
 
 

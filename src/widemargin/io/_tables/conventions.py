@@ -49,13 +49,8 @@ class Conventions:
             marks = {x.name: x.is_not_null() for x in facts} | {"NA": raw.eq_missing("NA")}
             sums = [mark.to_numpy().reshape(-1, height).sum(axis=1) for mark in marks.values()]
             for at, counts in enumerate(np.transpose(sums).tolist()):
-                name, rows = self._names[first + at], (at * height, height)
-                yield Cells(
-                    name,
-                    facts.slice(*rows),
-                    dict(zip(marks, counts, strict=True)),
-                    raw.slice(*rows),
-                )
+                rows, tally = (at * height, height), dict(zip(marks, counts, strict=True))
+                yield Cells(self._names[first + at], facts.slice(*rows), tally, raw.slice(*rows))
 
     def error(self, cells: Cells, at: int, text: str, option: str, *values: object) -> TableError:
         text, line = f"{quoted(cells.raw[at])} {text}", int(self._body.lines[at])
@@ -85,26 +80,19 @@ class Conventions:
     def _in_one_unit(self, cells: Cells) -> pl.DataFrame:
         """Leave out cells with another sign than the commonest, or another word than nearly all."""
         usual = cells.facts["unit"].drop_nulls().mode().sort()[0]
-        units, is_sign = (
-            cells.facts["unit"].str.replace(_PLURAL, "$1"),
-            re.match(numbers.SYMBOL, usual),
-        )
+        units = cells.facts["unit"].str.replace(_PLURAL, "$1")
+        is_sign = re.match(numbers.SYMBOL, usual)
         count = ((units == re.sub(_PLURAL, r"\1", usual)) & cells.facts["number"]).sum()
         if count > 0.9 * cells.counts["value"] and not is_sign and not self.reading.known:
             self._found.units[cells.name] = usual
             self.reading.inform(f"Column {quoted(cells.name)} holds numbers in {quoted(usual)}.")
         unit = usual if is_sign else re.sub(_PLURAL, r"\1", self._found.units.get(cells.name, ""))
-        return cells.facts.select(
-            pl.when((units == unit).fill_null(True)).then(pl.all()).name.keep()
-        )
+        fits = (units == unit).fill_null(True)
+        return cells.facts.select(pl.when(fits).then(pl.all()).name.keep())
 
     def _decimal(self, cells: Cells) -> str:
-        own, ambiguous, separator = (
-            _votes(cells.counts),
-            cells.counts["ambiguous"],
-            self._body.separator,
-        )
-        is_plain = cells.counts["plain"] == cells.counts["value"]
+        own, ambiguous = _votes(cells.counts), cells.counts["ambiguous"]
+        is_plain, separator = cells.counts["plain"] == cells.counts["value"], self._body.separator
         # A worksheet's numeric cells never end as 1.250 does; its text may.
         is_stored = separator is None and not cells.raw.str.contains(r"\.[0-9]{2}0$").any()
         if self.reading.options.decimal or (is_plain and is_stored):
@@ -144,15 +132,12 @@ class Conventions:
         return times.spans(cells.facts["value"], in_minutes=cells.name in self._found.units)
 
     def dates(self, cells: Cells) -> pl.Series:
-        values, stated, known = (
-            cells.facts["value"],
-            self.reading.options.day_first,
-            self.reading.known,
-        )
+        values, known = cells.facts["value"], self.reading.known
         if known and self._body.separator is None and cells.counts["time"]:
             # The first release took a worksheet's times for dates, and so do its models.
             return times.spans(values, in_minutes=False).cast(pl.Duration("us")) + _DAY_ZERO
-        if stated is not None or not values.str.contains(times.YEAR_LAST).any():
+        has_order = values.str.contains(times.YEAR_LAST).any()
+        if (stated := self.reading.options.day_first) is not None or not has_order:
             return times.moments(values, bool(stated))
         day, month = (times.moments(values, first) for first in (True, False))
         if day.count() != month.count():
@@ -177,9 +162,7 @@ class Conventions:
     def _in_numbers(self) -> Counter[str]:
         """The counts of all the columns that hold mostly numbers."""
         every = (Counter(cells.counts) for cells in self.columns())
-        return sum(
-            (counts for counts in every if 2 * counts["number"] > counts["value"]), Counter()
-        )
+        return sum((n for n in every if 2 * n["number"] > n["value"]), Counter())
 
 
 def _votes(counts: dict[str, int]) -> dict[str, int]:

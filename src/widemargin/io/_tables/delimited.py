@@ -19,7 +19,8 @@ MAX_COLUMNS = 100_000
 
 _UNICODE = [f"utf-{size}{order}" for size in (16, 32) for order in ("", "-le", "-be")]
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", *_UNICODE, "cp1252"]
-_DECORATION = re.compile(r"\n[ \t]*(?:```\w*|[-=+|: ]*[-=]{3}[-=+|: ]*)[ \t]*(?![^\n])")
+# Fences and rules, as in Markdown and in what databases print.
+_DECORATION = rf"^[ \t]*(?:```\w*|[-=+|: {NONE}]*[-=]{{3}}[-=+|: {NONE}]*)[ \t]*$"
 _ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S)""")
 
 
@@ -41,9 +42,8 @@ def decode(content: bytes, encoding: str | None, reading: Reading) -> str:
         raise reading.error(text, "encoding", "cp1251", "shift_jis", line=line) from None
     if guess and guess.endswith("1252") and not text.isascii():
         _doubt_western(text, reading)
-    return (
-        text.removeprefix("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    )
+    text = text.removeprefix("\ufeff").removesuffix("\x1a").replace(NONE, " ")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _doubt_western(text: str, reading: Reading) -> None:
@@ -61,7 +61,7 @@ def split_text(text: str, reading: Reading) -> Grid:
     separator, known = reading.options.separator, reading.known
     if hint := re.match(r'"?sep=([ -~\t])"?[,;\t]*(?=\n)', text):
         separator, text = separator or hint[1], text[hint.end() :]
-    if not (text := _DECORATION.sub("\n", f"\n{text}")[1:].replace(NONE, " ")).strip():
+    if not text.strip():
         raise reading.error("the file is empty.")
     if not separator and is_svmlight(text[:100_000].encode()):
         raise reading.error("this is svmlight data, not a table. Read it with read_svmlight.")
@@ -76,14 +76,16 @@ def split_text(text: str, reading: Reading) -> Grid:
         separator, quote = find_dialect(text.split("\n", skipped)[-1], separator)
         reading.found.quote = quote if not known or known.quote == quote else '"'
     if '="' in text:  # How a code such as 007 is kept from becoming a number in Excel.
-        text = re.sub(rf'(?<![^\n{re.escape(separator)}])=(?="[^"\n]*")', "", text)
+        text = re.sub(rf'(?<![^\n{re.escape(separator)}])=(?="[^"\n]+"(?!"))', "", text)
     if separator not in (",", NONE):
         reading.inform(f"Fields are separated by {NAMES.get(separator, repr(separator))}.")
     if separator == SPACES:
-        rows = split_aligned(text.split("\n"), reading.found.quote)
+        rows = split_aligned(
+            re.sub(f"(?m){_DECORATION}", "", text).split("\n"), reading.found.quote
+        )
     else:
         rows = split_fields(text, separator, reading)
-    fields = pl.Series(rows).str.split(NONE)
+    fields = pl.Series(rows).str.replace(_DECORATION, "").str.split(NONE)
     del text, rows
     widths = fields.list.len().to_numpy().astype(np.int64)
     if widths.max() > MAX_COLUMNS:
@@ -94,18 +96,16 @@ def split_text(text: str, reading: Reading) -> Grid:
 
 def _arff_as_csv(text: str, reading: Reading) -> str:
     """Put the names in place of Weka's header, and leave every row on its line."""
-    head, *data = re.split(
-        r"(?im)^[ \t]*@data\b.*$", re.sub(r"(?m)^[ \t]*%.*$", "", text), maxsplit=1
-    )
+    text = re.sub(r"(?m)^[ \t]*%.*$", "", text)
+    head, *data = re.split(r"(?im)^[ \t]*@data\b.*$", text, maxsplit=1)
     attributes = [("".join(name), kind) for *name, kind in _ATTRIBUTE.findall(head)]
     if not attributes or not data or re.search(r"(?m)^\s*\{|,\s*\{[\d.]+\}$", data[0]):
         raise reading.error("this ARFF file is sparse, weighted or cut short. Save it as CSV.")
     line = head.count("\n") + 1
-    nominal = [name for name, kind in attributes if kind == "{" and name not in reading.labels]
+    nominal = [name for name, kind in attributes if kind == "{"]
     stated = [*(reading.options.categorical or ()), *nominal]
     reading.options = replace(reading.options, header=line, categorical=stated)
-    reading.found.quote = quote = max(
-        "\"'", key=lambda q: len(re.findall(rf"(?m)(?:^|,) ?{q}", data[0]))
-    )
+    opened = re.findall(r"(?m)(?:^|,) ?(['\"])", data[0])
+    reading.found.quote = quote = max("\"'", key=opened.count)
     names = ",".join(quote + name.replace(quote, 2 * quote) + quote for name, _ in attributes)
     return "\n" * (line - 1) + names + data[0]

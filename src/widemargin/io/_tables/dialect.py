@@ -34,7 +34,7 @@ def _sample(text: str) -> list[str]:
     """Return lines from the top and from below any preamble, with a word for each quoted field."""
     end = text.find("\n", _SAMPLE_CHARACTERS)
     lines = _QUOTED.sub(_FIELD, text if end < 0 else text[:end]).replace("\0", "").split("\n")
-    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if line.strip() and not re.match(r"```|[+|: ]*[-=]{3}", line)]
     lines = [line for line in lines if not line.startswith(("#", "%"))] or lines
     count = min(30, 1 + 30_000 * len(lines) // (1 + sum(map(len, lines))))
     return lines[:count] + lines[max(count, len(lines) // 2) :][: 2 * count]
@@ -42,9 +42,8 @@ def _sample(text: str) -> list[str]:
 
 def _candidates(lines: list[str]) -> list[str]:
     values = kinds_of([*lines, *(word for line in lines for word in line.split()[:50])])
-    if len(lines) < 2 or (
-        _NAME.fullmatch(lines[0]) and set(lines[1:]) <= values.keys() - {lines[0]}
-    ):
+    is_named = lines and lines[0] not in values and _NAME.fullmatch(lines[0])
+    if len(lines) < 2 or (is_named and set(lines[1:]) <= values.keys()):  # One column
         return [mark for mark in ",;\t|" if lines and mark in lines[0]]
     counts = {mark: [line.count(mark) for line in lines] for mark in "\t,;|"}
     # A character in fewer lines than this is part of some values.

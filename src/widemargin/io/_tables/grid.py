@@ -58,11 +58,11 @@ class Grid:
 
 def without_markers(cells: pl.Series, markers: list[str]) -> pl.Series:
     """Blank the markers. One that is a number stands for every spelling of it."""
-    is_marker = cells.cast(pl.String).is_in(markers)
+    is_marker = (text := cells.cast(pl.String)).is_in(markers)
     values = pl.Series(markers, dtype=pl.String).cast(pl.Float64, strict=False).fill_nan(None)
     if values.count():
-        is_marker |= cells.cast(pl.Float64, strict=False).is_in(values.drop_nulls().to_list())
-    return cells.set(is_marker.fill_null(False), None)
+        is_marker |= text.cast(pl.Float64, strict=False).is_in(values.drop_nulls().to_list())
+    return cells.zip_with(~is_marker.fill_null(False), cells.clear(len(cells)))
 
 
 def describe(cells: pl.Series) -> pl.DataFrame:

@@ -61,11 +61,9 @@ class Sample:
 
     def among_values(self, row: Row) -> tuple[list[str], list[str]]:
         """Return the values and the words that a row has in the typed columns."""
-        cells = [
-            (c, kind) for i, kind in self.typed.items() if (c := row[i]) and c not in self.markers
-        ]
-        values = [cell for cell, kind in cells if self.kinds.get(cell) == kind]
-        return values, [cell for cell, kind in cells if self.kinds.get(cell) != kind]
+        cells = [(row[i], kind) for i, kind in self.typed.items() if row[i] not in self.markers]
+        values = [cell for cell, kind in cells if cell and self.kinds.get(cell) == kind]
+        return values, [cell for cell, kind in cells if cell and self.kinds.get(cell) != kind]
 
     def has_names(self, row: Row) -> bool:
         values, words = self.among_values(row)
@@ -94,10 +92,7 @@ def find_start(grid: Grid, sample: Sample, reading: Reading) -> tuple[int, bool]
         return sample.first + top, header
     if known and not known.has_header:
         return sample.first + top, sample.has_names(sample.rows[top])
-    line = int(grid.lines[sample.first + top])
-    return sample.first + top, _is_header(
-        sample.rows[top], sample.rows[top + 1 :], sample, reading, line
-    )
+    return sample.first + top, _is_header(top, sample, reading, int(grid.lines[sample.first + top]))
 
 
 def _is_title(index: int, width: int, sample: Sample, is_spaced: bool) -> bool:
@@ -106,11 +101,8 @@ def _is_title(index: int, width: int, sample: Sample, is_spaced: bool) -> bool:
     if sample.width == 1 or cells[0] in sample.kinds or (cells[0] in sample.markers and width > 1):
         return False
     later_names = [r for r in sample.rows[index + 1 : index + _LOOKAHEAD] if sample.has_names(r)]
-    if (
-        cells[0][0] in "#%"
-        and (is_spaced or cells[0] != "#")
-        and (later_names or width != sample.width)
-    ):
+    is_comment = cells[0][0] in "#%" and (is_spaced or cells[0] != "#")
+    if is_comment and (later_names or width != sample.width):
         return True
     if width == 1 or (cells[0].endswith(":") and len(cells) <= 2 < sample.width):
         return True
@@ -122,13 +114,14 @@ def _is_title(index: int, width: int, sample: Sample, is_spaced: bool) -> bool:
     return 2 * len(cells) <= sample.fill and not (row[0] is None and sample.width == 2)
 
 
-def _is_header(row: Row, below: list[Row], sample: Sample, reading: Reading, line: int) -> bool:
+def _is_header(top: int, sample: Sample, reading: Reading, line: int) -> bool:
+    row, *below = sample.rows[top:]
     values, words = sample.among_values(row)
     texts = [(c, [r[i] for r in below]) for i, c in enumerate(row) if c and i not in sample.typed]
     recurs = any(cell in column for cell, column in texts[:100])
     if not values and not words:
-        is_blank = all(row[i] is None for i in sample.typed)  # As it is above an index.
-        return is_blank and bool(texts) and (not recurs or _only_repeats_whole(row, below))
+        is_index = not any(row[: max(sample.typed, default=-1) + 1])  # Nothing stands above one.
+        return is_index and (not recurs or _only_repeats_whole(row, below))
     if not values or sum(not word[0].isdigit() for word in words) >= len(values):
         return True
     if values == [str(i) for i in range(len(values))] and (words or len(values) > 2):
@@ -141,9 +134,8 @@ def _is_header(row: Row, below: list[Row], sample: Sample, reading: Reading, lin
     has_label = not recurs and any(2 * len(set(column)) <= len(column) for _, column in texts[:100])
     if is_series and (words or has_label or (row[0] is None and is_unlike)):
         return True
-    if words or (
-        below and not recurs and (is_series or (is_unlike and (has_label or len(values) > 3)))
-    ):
+    is_odd = is_series or (is_unlike and (has_label or len(values) > 3))
+    if words or (is_odd and below and not recurs):
         example = quoted((words or values)[0])
         text = f"this could be column names or data (see {example}). Say which with"
         raise reading.error(text, "header", True, False, line=line)

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import sys
 from collections import Counter
 from collections.abc import Callable
 
@@ -12,11 +11,12 @@ from widemargin.io._tables.messages import counted
 from widemargin.io._tables.records import Reading
 
 _SAMPLE_LINES = 200
+_VALUE = re.compile(r" *[-+.\d][-+.,:/\deE ]*")
 
 
 def split_fields(text: str, separator: str, reading: Reading) -> list[str]:
     """Return each line with NONE between its fields. One that continues another is empty."""
-    quote, limit = reading.found.quote, csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
+    quote, limit = reading.found.quote, csv.field_size_limit(2**31 - 1)
     try:
         rows, stray, long = _split(text, separator, quote)
         if stray and f"\\{quote}" in text:  # As Spark, R and Weka write a quote within quotes.
@@ -42,16 +42,14 @@ def _split(text: str, separator: str, quote: str) -> tuple[list[str], list[int],
     """Return the rows, the lines with stray quotes, and those that start a row of several lines."""
     lines, stray, long, end = text.split("\n"), list[int](), list[int](), 0
     width, are_rows = _row_test(lines, separator, quote)
-    dialect = csv.reader(
-        [], delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
-    ).dialect
+    style = csv.reader([], delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
     for at, line in enumerate(lines):
         if at < end:
             lines[at] = ""
         elif quote not in line:
             lines[at] = line.replace(separator, NONE)
         else:
-            reader = csv.reader((f"{lines[i]}\n" for i in range(at, len(lines))), dialect)
+            reader = csv.reader((f"{lines[i]}\n" for i in range(at, len(lines))), style.dialect)
             try:
                 fields, end = next(reader), at + reader.line_num
             except csv.Error:
@@ -69,9 +67,8 @@ def _split(text: str, separator: str, quote: str) -> tuple[list[str], list[int],
 def _loosely(line: str, separator: str, quote: str, width: int) -> list[str]:
     """Split a line that breaks the rules. Quotes count only around a whole field."""
     mark = re.escape(separator)
-    inner = (
-        rf"[^{mark}]*" if line.count(separator) + 1 == width else rf"(?:[^{quote}]|{quote * 2})*"
-    )
+    is_even = line.count(separator) + 1 == width
+    inner = rf"[^{mark}]*" if is_even else rf"(?:[^{quote}]|{quote * 2})*"
     found = re.findall(rf" *{quote}({inner}){quote} *{mark}|([^{mark}]*){mark}", line + separator)
     return [quoted.replace(2 * quote, quote) or bare for quoted, bare in found]
 
@@ -85,18 +82,13 @@ def _row_test(lines: list[str], separator: str, quote: str) -> tuple[int, Callab
     columns = list(zip(*[row[:50] for row in rows if len(row) == width][1:], strict=True))
     values = kinds_of(cell.strip() for column in columns for cell in column)
     numeric = [j for j, c in enumerate(columns) if 2 * sum(x.strip() in values for x in c) > len(c)]
-    labels = {
-        j: set(c) - {""} for j, c in enumerate(columns) if 2 * len(set(c)) <= len(c) and any(c)
-    }
+    labels = {j: set(c) - {""} for j, c in enumerate(columns) if 2 * len(set(c)) <= len(c)}
 
     def are_rows(some: list[str]) -> bool:
         split = [line.split(separator) for line in some if line.strip()]
         rows, most = [row for row in split if len(row) == width > 1], 0.75 * len(split)
-        hits = [sum(row[j] in known for row in rows) for j, known in labels.items()]
-        hits += [
-            sum(bool(re.fullmatch(r" *[-+.\d][-+.,:/\deE ]*", row[j])) for row in rows)
-            for j in numeric
-        ]
+        hits = [sum(row[j] in known for row in rows) for j, known in labels.items() if known]
+        hits += [sum(bool(_VALUE.fullmatch(row[j])) for row in rows) for j in numeric]
         # With no column to go by, even lines must do: text holds commas, but seldom so evenly.
         return max(hits, default=len(rows) * (len(rows) > 3 or separator == "\t")) > most
 

@@ -22,15 +22,8 @@ from widemargin.io._tables.text import find_columns, match_names
 # Some twenty million rows of twenty numbers; anything larger belongs in Parquet.
 MAX_UNPACKED_BYTES = 2 << 30
 
-_KINDS = {
-    pl.Boolean: "boolean",
-    pl.Date: "date",
-    pl.Datetime: "date",
-    pl.Time: "time",
-    pl.Duration: "time",
-    pl.List: "vector",
-    pl.Array: "vector",
-}
+_KINDS = {"Boolean": "boolean", "Date": "date", "Datetime": "date", "Time": "time"}
+_KINDS |= {"Duration": "time", "List": "vector", "Array": "vector"}
 
 
 def load_table(
@@ -56,9 +49,8 @@ def load_table(
         else:
             refuse_archive(content[:999], reading.name)
             is_text = isinstance(source, io.TextIOBase) and reading.name != "<stdin>"
-            grid = split_text(
-                decode(content, "utf-8" if is_text else options.encoding, reading), reading
-            )
+            encoding = "utf-8" if is_text else options.encoding
+            grid = split_text(decode(content, encoding, reading), reading)
     except FormatError as error:
         raise TableError(str(error)) from None
     del content
@@ -68,19 +60,18 @@ def load_table(
     for cells in file.columns():
         name = cells.name
         columns[name], raw[name] = read_column(cells, kinds.get(name), file), cells.raw
-        written[name] = (
-            columns[name].cast(pl.String) if name in reading.found.with_na else cells.facts["text"]
-        )
+        written[name] = columns[name] if name in reading.found.with_na else cells.facts["text"]
     frame = pl.DataFrame(columns)
     schema = replace(reading.found, kinds=_kinds(frame), has_header=has_header)
     return Table(frame, pl.DataFrame(written), body.lines, reading.notices, schema, raw)
 
 
 def _kinds(frame: pl.DataFrame) -> dict[str, str]:
-    def kind(column: pl.Series) -> str:
-        return "number" if column.dtype.is_numeric() else _KINDS.get(type(column.dtype), "text")
-
-    return {column.name: kind(column) if column.count() else "text" for column in frame}
+    types = {column.name: column.dtype if column.count() else pl.String() for column in frame}
+    return {
+        name: "number" if dtype.is_numeric() else _KINDS.get(type(dtype).__name__, "text")
+        for name, dtype in types.items()
+    }
 
 
 def _as_stated(names: list[str], reading: Reading) -> tuple[list[str], dict[str, str]]:
@@ -90,15 +81,10 @@ def _as_stated(names: list[str], reading: Reading) -> tuple[list[str], dict[str,
     names = [spelled.get(name, name) for name in names]
     kinds = {name: known.get(name, "text") for name in names} if known else {}
     try:
-        return names, kinds | dict.fromkeys(
-            find_columns(reading.options.categorical, names), "text"
-        )
+        stated = find_columns(reading.options.categorical, names)
     except TableError as error:
         raise TableError(f"{reading.name}: {error}") from None
-
-
-def _is_plain(column: pl.Series) -> bool:
-    return column.dtype == pl.String or column.dtype.is_numeric()
+    return names, kinds | dict.fromkeys(stated, "text")
 
 
 def _parquet(content: bytes, reading: Reading) -> Table:
@@ -111,19 +97,19 @@ def _parquet(content: bytes, reading: Reading) -> Table:
     if frame.is_empty():
         raise reading.error("there are no rows of data.")
     frame.columns, kinds = _as_stated(frame.columns, reading)
-    markers = reading.found.missing
-    columns = [c.ext.storage() if isinstance(c.dtype, pl.BaseExtension) else c for c in frame]
-    columns = [without_markers(c, markers) if markers and _is_plain(c) else c for c in columns]
-    flat = [
-        c for c in columns if not c.dtype.is_nested() and c.dtype not in (pl.Binary, pl.Duration)
-    ]
-    written = pl.DataFrame([column.cast(pl.String) for column in flat])
-    texts = [
-        c.str.normalize("NFC").cast(pl.Categorical) for c in written if kinds.get(c.name) == "text"
-    ]
-    frame = pl.DataFrame(columns).with_columns(texts)
+    markers, columns, written = reading.found.missing, {}, {}
+    for column in frame:
+        name = column.name
+        column = column.ext.storage() if isinstance(column.dtype, pl.BaseExtension) else column
+        if not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Duration):
+            column = without_markers(column, markers) if markers else column
+            written[name] = column.cast(pl.String)
+            if kinds.get(name) == "text":
+                column = written[name].str.normalize("NFC").cast(pl.Categorical)
+        columns[name] = column
+    frame = pl.DataFrame(columns)
     index = [name for name in notes.get("index_columns", ()) if name in frame.columns]
     if named := [name for name in index if not name.startswith("__") and not reading.known]:
         reading.note(f"pandas wrote {listed(named)} as its index, and not as data.")
     schema, lines = Schema(_kinds(frame), missing=markers), np.arange(1, frame.height + 1)
-    return Table(frame, written, lines, reading.notices, schema, index=index)
+    return Table(frame, pl.DataFrame(written), lines, reading.notices, schema, index=index)

@@ -86,10 +86,8 @@ class Reading:
 
     def __post_init__(self) -> None:
         known, given = self.known or Schema({}), self.options
-        missing = known.missing if given.missing is None else list(given.missing)
-        self.found = replace(
-            known, decimal=given.decimal, day_first=given.day_first, missing=missing
-        )
+        gaps = known.missing if given.missing is None else list(given.missing)
+        self.found = replace(known, decimal=given.decimal, day_first=given.day_first, missing=gaps)
 
     def note(self, text: str, option: str | None = None, *values: object) -> None:
         self.notices.append(Message(text, option, values))
