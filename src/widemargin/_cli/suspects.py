@@ -48,9 +48,13 @@ def note_leaks(frame: pl.DataFrame, y: Array, *, is_classification: bool) -> Non
 
 
 def _order_keys(column: pl.Series) -> Floats:
-    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Binary)
-    keys = column.cast(pl.String).rank("dense") if is_text else column.to_physical()
-    return keys.cast(pl.Float64).fill_nan(None).fill_null(np.inf).to_numpy()
+    """Return numbers that keep a column's order, or its categories together, with gaps last."""
+    if column.dtype == pl.Binary:
+        column = column.rank("dense")
+    elif column.dtype == pl.String:
+        column = column.cast(pl.Categorical)
+    keys = column.to_physical().cast(pl.Float64).to_numpy()
+    return np.where(np.isnan(keys), np.inf, keys)
 
 
 def _steps(ranks: Array, is_classification: bool) -> Array:

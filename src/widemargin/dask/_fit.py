@@ -22,6 +22,7 @@ _SHARDED = (
     *("LinearSVC", "LinearSVR", "NystromSVC", "NystromSVR"),
 )
 _SEARCHES = ("SVCCV", "SVRCV")
+_EXACT = 2**53
 
 # Arguments whose solvers need every row in one process, and what to use in their place.
 _REFUSED = {
@@ -82,6 +83,8 @@ def fit_counted(
     """Fit an estimator, and return what that cost."""
     _refuse_unsupported(estimator)
     require_table(X)
+    if getattr(getattr(estimator, "kernel", None), "_calls_function", False):
+        X = _as_floats(_usable(client), X)
     with sharded(_usable(client), X, y, sample_weight) as (cluster, (y, sample_weight)):
         table = cluster.partitions
         cache_size = getattr(estimator, "cache_size", None)
@@ -98,6 +101,19 @@ def sharded(client: Any, X: Any, *vectors: Any) -> Iterator[tuple[Cluster, list[
     with ExitStack() as cleanup:
         partitions = Partitions(client, X, vectors, cleanup)
         yield Cluster(client, partitions, cleanup), partitions.vectors
+
+
+def _as_floats(client: Any, X: Any) -> Any:
+    """Return X as a kernel function on a shard gets it, unless that would lose bits."""
+    types = list(X.dtypes) if hasattr(X, "columns") else [X.dtype]
+    if any(dtype.kind in "iu" and dtype.itemsize == 8 for dtype in types):
+        whole = X.select_dtypes("integer") if hasattr(X, "columns") else X
+        if ((whole > _EXACT) | (whole < -_EXACT)).any().any().compute(scheduler=client):
+            raise ValueError(
+                "X has integers above 2^53, and on a cluster a kernel function gets floats, which "
+                "would lose their last bits. Split them into columns of 32 bits."
+            )
+    return X.astype(float) if any(dtype.kind in "biu" for dtype in types) else X
 
 
 def _is_one_of(estimator: Any, names: tuple[str, ...]) -> bool:

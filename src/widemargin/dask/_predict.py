@@ -80,8 +80,11 @@ def _predict(model: Any, method: str, number: int, blocks: list[Any], empty: Arr
     if blocks[0].shape[0] == 0:
         return empty
     try:
-        # A frame may hold text for a pipeline's first step.
-        table = blocks[0] if hasattr(blocks[0], "columns") else read(number, blocks)
+        # A frame may hold text for a pipeline's first step, and a function may need its integers.
+        if all(type(block) is np.ndarray for block in blocks):
+            table = np.hstack(blocks) if blocks[1:] else blocks[0]
+        else:
+            table = blocks[0] if hasattr(blocks[0], "columns") else read(number, blocks)
         with threads.limit(1):  # Dask runs as many partitions at once as it has threads.
             return np.asarray(getattr(model, method)(table))
     except ValueError as error:

@@ -25,7 +25,10 @@ from widemargin.io._tables.text import (
     match_names,
 )
 
+# A column without a name that is emptier than this holds only what a few long rows left.
 _SPILL_SHARE = 0.9
+# A wide table of genotypes would have one for each column.
+_MOST_NOTICES = 10
 
 
 @public("widemargin.io")
@@ -235,13 +238,16 @@ class TableEncoder(TransformerMixin, Estimator):
                 notices.append(
                     Message(f"Set aside as {reason}: {listed(names)}.", is_warning=False)
                 )
+        spellings = []
         for coding in self._codings_:
+            place = f"In {quoted(coding['name'])},"
             if merged := coding.get("merged"):
-                text = f"In {quoted(coding['name'])}, {listed(merged[0])} are one category."
-                notices.append(Message(text, is_warning=False))
+                spellings.append(f"{place} {listed(merged[0])} are one category.")
             if apart := alike_but_for_case(filter(None, coding.get("categories", ()))):
-                text = f"In {quoted(coding['name'])}, {listed(apart)} are each common, so they"
-                notices.append(Message(f"{text} stay apart.", is_warning=False))
+                spellings.append(f"{place} {listed(apart)} are each common, so they stay apart.")
+        if len(spellings) > _MOST_NOTICES:
+            spellings[_MOST_NOTICES:] = ["Further columns have such spellings too."]
+        notices += [Message(text, is_warning=False) for text in spellings]
         return notices + missing_notice(self.n_missing_)
 
     def _locate(self, table: Columns) -> list[int]:
@@ -271,7 +277,7 @@ class TableEncoder(TransformerMixin, Estimator):
 
 
 def _unnamed(column: Column, leads: bool) -> str | None:
-    """Return why to set aside a column without a name: row names, or what a few long rows left."""
+    """Return why to set aside a column without a name, which `leads` the others or does not."""
     if column.spellings().count(None) > _SPILL_SHARE * len(column.values):
         return "empty"
     is_measured = column.kind == "number" and (column.values % 1 > 0).any()
