@@ -361,3 +361,10 @@ def test_a_wide_table_is_read_whole(style):
     values = RANDOM.normal(size=(12, 3000)).round(4)
     table = read(pd.DataFrame(values).add_prefix("g").to_csv(index=False, **style))[0]
     np.testing.assert_array_equal(table.to_numpy(), values)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_infinity_in_a_first_row_of_numbers_is_refused_by_name(tmp_path):
+    (path := tmp_path / "limits.csv").write_text("inf,-inf,1e308\n1,2,-1e308\n3,4,5\n")
+    with pytest.raises(ValueError, match=r'line 1, .*"inf" is not a finite number'):
+        read_table(path)

@@ -58,8 +58,7 @@ def route(search: Any, method: str, metadata: Mapping[str, Any]) -> Routed:
         if usual in given and (name != "transformer" or _takes_weights(part)):
             share = {usual: given[usual]}
         if is_on and part is not None:
-            wishes = getattr(get_routing_for_object(part), callee, None)
-            share = share if getattr(wishes, "requests", {}).get(usual) is None else {}
+            share = share if _own_requests(part, callee).get(usual) is None else {}
             own = router(search, name)
             asked = {key: given[key] for key in own.consumes(method, given)}
             share |= process_routing(own, method, **asked)[name][callee] if asked else {}
@@ -82,6 +81,13 @@ def _parts(search: Any) -> dict[str, Any]:
         "transformer": search.transformer,
     }
     return {name: part for name, part in parts.items() if part is not None}
+
+
+def _own_requests(part: Any, method: str) -> dict[str, Any]:
+    found = get_routing_for_object(part)
+    if isinstance(found, MetadataRouter):  # as scalers are from scikit-learn 1.10 on
+        found = getattr(dict(found).get("$self_request"), "router", None)
+    return dict(getattr(getattr(found, method, None), "requests", {}))
 
 
 def _takes_weights(transformer: Any) -> bool:

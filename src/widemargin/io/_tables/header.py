@@ -149,11 +149,11 @@ def _only_repeats_whole(row: Row, below: list[Row]) -> bool:
 
 
 def _numbers(rows: list[Row], sample: Sample) -> Floats:
-    """Return the columns in which the first row has a number, with NaN for any other cell."""
+    """Return the columns in which the first row has a number. NaN is any but a finite one."""
     used = [i for i in sample.typed if sample.kinds.get(rows[0][i]) == "number"][:500]
     cells = pl.Series([row[i] for row in rows for i in used], dtype=pl.String)
     values = cells.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
-    return values.reshape(len(rows), len(used))
+    return np.where(np.abs(values) < 1e300, values, np.nan).reshape(len(rows), len(used))
 
 
 def _is_series(numbers: Floats) -> bool:
