@@ -97,6 +97,15 @@ void split_columns(const Matrix& matrix, Span frequent, const Csr& head, const C
   }
 }
 
+void shifted_copy(const Matrix& matrix, const double* shift, float* out, int threads) {
+  const Index width = matrix.width;
+  for_rows(matrix, threads, [=](const auto* values, Index row) {
+    for (Index c = 0; c < width; ++c) {
+      out[row * width + c] = float(values[row * width + c] - (shift ? shift[c] : 0));
+    }
+  });
+}
+
 void shifted_norms(const Matrix& matrix, const double* shift, double* out, int threads) {
   for_rows(matrix, threads, [&](const auto* values, Index row) {
     const Index begin = matrix.starts ? matrix.starts[row] : row * matrix.width;

@@ -28,6 +28,8 @@ bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted;
 constexpr unsigned kFma = 1u << 12, kXgetbv = 1u << 27, kAvx = 1u << 28;
 // Leaf 7, ebx. AVX-512 is its parts F, DQ, BW and VL.
 constexpr unsigned kAvx2 = 1u << 5, kAvx512 = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
+// Leaf 7, ecx.
+constexpr unsigned kVnni = 1u << 11;
 // Among the saved registers.
 constexpr unsigned kYmm = 0x06, kZmm = 0xe0;
 
@@ -42,8 +44,14 @@ InstructionSet widest_instruction_set() {
   if (!has_all(features, kAvx512) || !has_all(saved, kZmm)) return InstructionSet::avx2;
   return InstructionSet::avx512;
 }
+
+bool has_vnni() {
+  static const bool present = Cpuid(0).eax >= 7 && has_all(Cpuid(7).ecx, kVnni);
+  return present && instruction_set == InstructionSet::avx512;
+}
 #else
 InstructionSet widest_instruction_set() { return InstructionSet::baseline; }
+bool has_vnni() { return false; }
 #endif
 
 }  // namespace wm

@@ -11,6 +11,9 @@ extern InstructionSet instruction_set;
 // The last one that both this processor and its operating system support.
 InstructionSet widest_instruction_set();
 
+// Whether the chosen one may multiply four bytes at a time (AVX-512 VNNI).
+bool has_vnni();
+
 }  // namespace wm
 
 // Declares the same functions in the namespace of every instruction set.

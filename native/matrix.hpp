@@ -12,6 +12,7 @@ struct Matrix {
   const void* values;
   const std::int32_t* columns;
   const Index* starts;
+  bool bytes = false;  // whether they are unsigned bytes, which only kernel tiles take
 };
 
 // Some row numbers, or 0 to size - 1 when `indices` is null.

@@ -3,6 +3,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "arrays.hpp"
+#include "cells.hpp"
 #include "columns.hpp"
 #include "tiles.hpp"
 
@@ -49,7 +50,8 @@ class Tiles {
     require(Index(source_norms.size()) == source_head.rows &&
                 Index(target_norms.size()) == target_head.rows,
             "there must be one norm per row");
-    require(source_head.width == target_head.width && !source_head.starts == !target_head.starts,
+    require(source_head.width == target_head.width && !source_head.starts == !target_head.starts &&
+                source_head.bytes == target_head.bytes,
             "sources and targets must be stored alike");
     require(source_head.starts || source_head.width > 0, "dense rows need a column");
     require(!shift || Index(shift->size()) == source_head.width, "the shift has the wrong width");
@@ -68,6 +70,18 @@ class Tiles {
                 Index(out.size()) == t.targets.rows.size,
             "coefficients or result have the wrong length");
     WM_CHOSEN(sum_tiles)(t, coefficients.data(), out.data());
+  }
+
+  void sum_near(const Picks& sources, const Picks& targets, In<double> coefficients,
+                Out<double> out, bool single, int threads, In<std::int32_t> of_row,
+                In<bool, 2> near) const {
+    const Tiling t = tiling(sources, targets, single, threads);
+    require(Index(coefficients.size()) == t.sources.rows.size &&
+                Index(out.size()) == t.targets.rows.size && near.shape(0) == near.shape(1) &&
+                Index(of_row.size()) == sources_.head->rows && sources_.head == targets_.head,
+            "coefficients, cells or result have the wrong length");
+    wm::sum_near(t, {of_row.data(), near.data(), Index(near.shape(0))}, coefficients.data(),
+                 out.data());
   }
 
   void scatter(const Picks& targets, const HeldMatrix& coefficients, Out<double, 2> out,
@@ -151,6 +165,24 @@ void norms(const HeldMatrix& matrix, std::optional<In<double>> shift, Out<double
   shifted_norms(matrix, shift ? shift->data() : nullptr, out.data(), threads);
 }
 
+void copy_shifted(const HeldMatrix& matrix, std::optional<In<double>> shift, Out<float, 2> out,
+                  int threads) {
+  require(!matrix.starts && Index(out.shape(0)) == matrix.rows &&
+              Index(out.shape(1)) == matrix.width &&
+              (!shift || Index(shift->size()) == matrix.width),
+          "the shift or the result has the wrong shape");
+  shifted_copy(matrix, shift ? shift->data() : nullptr, out.data(), threads);
+}
+
+void bytes_of(const HeldMatrix& matrix, double origin, double unit, Out<std::uint8_t, 2> out,
+              Out<double> norms, Out<double> errors, int threads) {
+  require(Index(out.shape(0)) == matrix.rows && Index(out.shape(1)) >= matrix.width &&
+              Index(norms.size()) == matrix.rows && errors.size() == norms.size(),
+          "a result has the wrong shape");
+  WM_CHOSEN(to_bytes)(matrix, origin, unit,
+                      {out.data(), Index(out.shape(1)), norms.data(), errors.data()}, threads);
+}
+
 }  // namespace
 
 void bind_kernels(nb::module_& m) {
@@ -176,6 +208,8 @@ void bind_kernels(nb::module_& m) {
            "threads"_a, ReleaseGil())
       .def("sum", &Tiles::sum, "sources"_a.none(), "targets"_a.none(), "coefficients"_a, out,
            "single"_a, "threads"_a, ReleaseGil())
+      .def("sum_near", &Tiles::sum_near, "sources"_a.none(), "targets"_a.none(), "coefficients"_a,
+           out, "single"_a, "threads"_a, "of_row"_a, "near"_a, ReleaseGil())
       .def("whole", &Tiles::whole, nb::keep_alive<0, 1>())
       .def("scatter", &Tiles::scatter, "targets"_a.none(), "coefficients"_a, out, "single"_a,
            "threads"_a, ReleaseGil());
@@ -189,6 +223,9 @@ void bind_kernels(nb::module_& m) {
         ReleaseGil());
   m.def("fill_split", fill_split, "matrix"_a, "frequent"_a, "starts"_a.noconvert(),
         "values"_a.noconvert(), "columns"_a.noconvert(), "threads"_a, ReleaseGil());
+  m.def("shifted_copy", copy_shifted, "matrix"_a, "shift"_a.none(), out, "threads"_a, ReleaseGil());
+  m.def("to_bytes", bytes_of, "matrix"_a, "origin"_a, "unit"_a, out, "norms"_a.noconvert(),
+        "errors"_a.noconvert(), "threads"_a, ReleaseGil());
   m.def("shifted_norms", norms, "matrix"_a, "shift"_a.none(), out, "threads"_a, ReleaseGil());
 }
 

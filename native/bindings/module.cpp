@@ -42,6 +42,22 @@ HeldMatrix dense_matrix(In<T, 2> values) {
           {nb::ndarray<nb::ro>(values)}};
 }
 
+HeldMatrix byte_matrix(In<std::uint8_t, 2> values) {
+  const Index rows = values.shape(0), width = values.shape(1);
+  require(width % 64 == 0, "rows of bytes must be padded to whole cache lines");
+  return {{rows, width, false, values.data(), nullptr, nullptr, true},
+          {nb::ndarray<nb::ro>(values)}};
+}
+
+// The time of a product of two bytes, in products of two floats.
+double byte_product_cost() {
+#ifdef WM_X86
+  return has_vnni() ? 0.25 : 0.6;
+#else
+  return 2;
+#endif
+}
+
 template <class T>
 HeldMatrix sparse_matrix(In<T> values, In<std::int32_t> columns, In<Index> starts, Index width) {
   const Index rows = Index(starts.size()) - 1;
@@ -75,6 +91,8 @@ NB_MODULE(_native, m) {
   nb::class_<HeldMatrix>(m, "Matrix");
   bind_matrices<double>(m);
   bind_matrices<float>(m);
+  m.def("byte_matrix", byte_matrix, "values"_a.noconvert());
+  m.def("byte_product_cost", byte_product_cost);
   bind_kernels(m);
   bind_solvers(m);
   bind_problems(m);

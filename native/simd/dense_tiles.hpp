@@ -28,6 +28,41 @@ struct Factors {
   }
 };
 
+// Sources per chunk: enough to repay packing a panel, few enough to stay in the last-level cache.
+WM_INLINE Index dense_chunk(Index row_bytes, Index multiple) {
+  const Index most = row_bytes < 512 ? (1 << 19) / row_bytes : (1 << 22) / row_bytes;
+  return round_up(lesser<Index>(greater<Index>(most, 512), 4096), multiple);
+}
+
+// The rows of the next panel, which tiles fetch from memory while they multiply this one: reading a
+// wide row takes as long as multiplying it with fifty others.
+class Upcoming {
+ public:
+  static constexpr int kTaken = 16;  // rows per tile, a cache line at each step
+
+  Upcoming() = default;
+  Upcoming(const Side& side, Index first, Index end) : side_(&side), next_(first), end_(end) {}
+
+  // Gives the next few addresses to step through by `size` bytes. Returns false if none are left.
+  WM_INLINE bool take(const char* (&starts)[kTaken], Index& size, Index steps) {
+    if (next_ >= end_) return false;
+    const Matrix& matrix = *side_->head;
+    const Index bytes = matrix.width * (matrix.bytes ? 1 : matrix.single ? 4 : 8);
+    size = bytes / steps;
+    const int count = size > 4 ? kTaken / 2 : kTaken;
+    for (int i = 0; i < kTaken; ++i) {
+      const Index row = side_->rows[lesser(next_ + i % count, end_ - 1)];
+      starts[i] = static_cast<const char*>(matrix.values) + row * bytes;
+    }
+    next_ += count;
+    return true;
+  }
+
+ private:
+  const Side* side_ = nullptr;
+  Index next_ = 0, end_ = 0;
+};
+
 // Holds a chunk of sources as shifted rows, and per seat a panel: NV vectors of targets, stored
 // column by column.
 template <class T, int NV>
@@ -36,10 +71,8 @@ class DenseTiles {
   static constexpr int L = kLanes<T>, kPanel = NV * L;
   static constexpr int kRows = 6;  // sources per tile: kRows * NV sums fill the registers
 
-  // Enough sources to repay packing a panel, few enough to stay near the second-level cache.
   static Index chunk_size(const Tiling& tiling) {
-    const Index fitting = (1 << 19) / (sizeof(T) * round_up(tiling.sources.head->width + 1, L));
-    return round_up(lesser<Index>(greater<Index>(fitting, 384), 4096), kRows);
+    return dense_chunk(sizeof(T) * round_up(tiling.sources.head->width + 1, L), kRows);
   }
 
   DenseTiles(const Tiling& tiling, Index chunk, int seats)
@@ -48,35 +81,41 @@ class DenseTiles {
         width_(tiling.sources.head->width),
         padded_(round_up(width_, L)),
         shift_(padded_),
+        own_shift_(padded_),
         sources_(round_up(chunk, kRows) * padded_),
         offsets_(round_up(chunk, kRows)),
         panels_(seats * (padded_ + 1) * kPanel) {
     const double* shift = tiling.formula.shift;
-    for (Index k = 0; k < padded_; ++k) shift_[k] = shift && k < width_ ? shift[k] : 0;
+    for (Index k = 0; k < padded_; ++k) {
+      own_shift_[k] = T(shift_[k] = shift && k < width_ ? shift[k] : 0);
+      shift_fits_ &= own_shift_[k] == shift_[k];
+    }
   }
 
   void load_sources(Index first, Index count) {
-    const Side& side = tiling_.sources;
-    with_values(*side.head, [&](const auto* values) {
-      for (Index s = 0; s < round_up(count, kRows); ++s) {
-        const Index start = side.rows[first + lesser(s, count - 1)] * width_;
-        Vec<T> squares{};
-        for (Index k = 0; k < padded_; k += L) {
-          Vec<T> part = shifted(values, start, k, side.head->rows * width_);
-          if (k + L > width_) part = lane_numbers<T>() < int(width_ - k) ? part : Vec<T>{};
-          squares += part * part;
-          store(sources_ + s * padded_ + k, part * factors_.product);
+    constexpr Index kShare = 1 << 15;  // values
+    const Index rows = round_up(count, kRows), size = ceil_div(kShare, padded_);
+    with_loader(tiling_.sources, [&](const auto& part_of) {
+      parallel_for(ceil_div(rows, size), tiling_.threads, [&](Index share, int) {
+        for (Index s = share * size; s < lesser(rows, (share + 1) * size); ++s) {
+          const Index start = tiling_.sources.rows[first + lesser(s, count - 1)] * width_;
+          Vec<T> squares{};
+          for (Index k = 0; k < padded_; k += L) {
+            Vec<T> part = part_of(start, k);
+            if (k + L > width_) part = lane_numbers<T>() < int(width_ - k) ? part : Vec<T>{};
+            squares += part * part;
+            store(sources_ + s * padded_ + k, part * factors_.product);
+          }
+          offsets_[s] = factors_.of_norm(lane_sum(squares)) + factors_.offset;
         }
-        offsets_[s] = factors_.of_norm(lane_sum(squares)) + factors_.offset;
-      }
+      });
     });
   }
 
   void load_targets(int seat, Index first, Index count) const {
     const Side& side = tiling_.targets;
     T* packed = panel(seat);
-    with_values(*side.head, [&](const auto* values) {
-      const Index end = side.head->rows * width_;
+    with_loader(side, [&](const auto& part_of) {
       for (int v = 0; v < NV; ++v) {
         Index starts[L];
         for (int i = 0; i < L; ++i) {
@@ -84,7 +123,7 @@ class DenseTiles {
         }
         for (Index k = 0; k < padded_; k += L) {
           Vec<T> square[L];
-          WM_UNROLL for (int i = 0; i < L; ++i) square[i] = shifted(values, starts[i], k, end);
+          WM_UNROLL for (int i = 0; i < L; ++i) square[i] = part_of(starts[i], k);
           transpose<T>(square);
           WM_UNROLL for (int i = 0; i < L; ++i) store(packed + (k + i) * kPanel + v * L, square[i]);
         }
@@ -103,7 +142,9 @@ class DenseTiles {
 
   // Fills `strip` for `count` sources, rounded up to a multiple of Rows.
   template <int Rows = kRows>
-  void arguments(int seat, Index first, Index count, T* strip) const {
+  void arguments(int seat, Index first, Index count, T* strip, Upcoming& upcoming) const {
+    const char* ahead[Upcoming::kTaken];
+    Index size;
     const Measure measure = tiling_.formula.measure;
     for (Index s = 0; s < count; s += Rows) {
       T* out = strip + s * kPanel;
@@ -111,6 +152,8 @@ class DenseTiles {
         tile<Measure::square, Rows>(panel(seat), first + s, out);
       } else if (measure == Measure::absolute) {
         tile<Measure::absolute, Rows>(panel(seat), first + s, out);
+      } else if (Rows > 1 && upcoming.take(ahead, size, width_)) {
+        tile<Measure::dot, Rows, true>(panel(seat), first + s, out, ahead, size);
       } else {
         tile<Measure::dot, Rows>(panel(seat), first + s, out);
       }
@@ -120,24 +163,45 @@ class DenseTiles {
  private:
   T* panel(int seat) const { return panels_ + seat * (padded_ + 1) * kPanel; }
 
-  // Columns k to k + L of a row. Lanes past its end hold the next row's values, or zero.
-  template <class U>
-  WM_INLINE Vec<T> shifted(const U* values, Index start, Index k, Index end) const {
-    const U* from = values + start + k;
-    U last[L];
-    if (__builtin_expect(start + k + L > end, 0)) {
-      for (int i = 0; i < L; ++i) last[i] = start + k + i < end ? from[i] : 0;
-      from = last;
+  // Calls body(part_of), which gives columns k to k + L of the shifted row that begins at `start`.
+  // Lanes past its end hold the next row's values, or zero.
+  template <class Body>
+  WM_INLINE void with_loader(const Side& side, const Body& body) const {
+    const Index end = side.head->rows * width_;
+    if (shift_fits_ && side.head->single == (sizeof(T) == 4)) {
+      const T* values = static_cast<const T*>(side.head->values);
+      return body([=, shifts = own_shift_.get()](Index start, Index k) WM_INLINED {
+        Vec<T> part;
+        read(values, start + k, end, part);
+        return part - load(shifts + k);
+      });
     }
-    Vec<U, L * sizeof(U)> raw;
-    Vec<double, L * sizeof(double)> shift;
-    std::memcpy(&raw, from, sizeof raw);
-    std::memcpy(&shift, shift_ + k, sizeof shift);
-    return __builtin_convertvector(__builtin_convertvector(raw, decltype(shift)) - shift, Vec<T>);
+    with_values(*side.head, [&](const auto* values) {
+      body([=, shifts = shift_.get()](Index start, Index k) WM_INLINED {
+        Vec<double, L * sizeof(double)> shift;
+        Vec<decltype(+*values), L * sizeof(*values)> part;
+        std::memcpy(&shift, shifts + k, sizeof shift);
+        read(values, start + k, end, part);
+        const auto wide = __builtin_convertvector(part, decltype(shift));
+        return __builtin_convertvector(wide - shift, Vec<T>);
+      });
+    });
   }
 
-  template <Measure M, int Rows>
-  WM_INLINE void tile(const T* packed, Index first, T* out) const {
+  template <class U, class V>
+  static WM_INLINE void read(const U* values, Index first, Index end, V& part) {
+    const U* from = values + first;
+    U last[L];
+    if (__builtin_expect(first + L > end, 0)) {
+      for (int i = 0; i < L; ++i) last[i] = first + i < end ? from[i] : 0;
+      from = last;
+    }
+    std::memcpy(&part, from, sizeof part);
+  }
+
+  template <Measure M, int Rows, bool Fetching = false>
+  WM_INLINE void tile(const T* packed, Index first, T* out, const char* const* ahead = nullptr,
+                      Index size = 0) const {
     const T* sources = sources_ + first * padded_;
     const T* norms = packed + padded_ * kPanel;
     Vec<T> sums[Rows][NV];
@@ -148,6 +212,7 @@ class DenseTiles {
     }
     Index k = 0;
     do {
+      if (Fetching) __builtin_prefetch(ahead[k & (Upcoming::kTaken - 1)] + k * size, 0, 2);
       Vec<T> column[NV];
       WM_UNROLL for (int v = 0; v < NV; ++v) column[v] = load(packed + k * kPanel + v * L);
       WM_UNROLL for (int r = 0; r < Rows; ++r) {
@@ -175,7 +240,8 @@ class DenseTiles {
   const Factors<T> factors_;
   const Index width_, padded_;
   Buffer<double> shift_;
-  Buffer<T> sources_, offsets_, panels_;
+  Buffer<T> own_shift_, sources_, offsets_, panels_;
+  bool shift_fits_ = true;  // whether it loses nothing in T
 };
 
 }  // namespace

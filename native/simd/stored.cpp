@@ -6,8 +6,8 @@
 namespace wm::WM_ISA {
 namespace {
 
-// Targets per chunk: their totals stay in the first-level cache.
-constexpr Index kChunk = 1024;
+// Targets per chunk. Memory is read fastest in long runs, and their totals must stay in a cache.
+constexpr Index kShortestRun = 512, kLongestRun = 8192;
 
 // Adds up four rows at a time, so that the totals are seldom loaded and stored.
 template <class Row>
@@ -28,8 +28,11 @@ template <class T>
 void combine_as(const Stored& stored, Span rows, const double* coefficients, Span columns,
                 double* out, int threads) {
   const T* values = static_cast<const T*>(stored.values);
-  parallel_for(ceil_div(columns.size, kChunk), threads, [&](Index chunk, int) {
-    const Index first = chunk * kChunk, count = lesser(kChunk, columns.size - first);
+  const Index shares = round_up(ceil_div(columns.size, kLongestRun), threads);
+  const Index size =
+      greater(kShortestRun, round_up(ceil_div(columns.size, greater<Index>(shares, 1)), 16));
+  parallel_for(ceil_div(columns.size, size), threads, [&](Index chunk, int) {
+    const Index first = chunk * size, count = lesser(size, columns.size - first);
     const Index* picks = columns.indices ? columns.indices + first : nullptr;
     double* __restrict totals = out + first;
     const auto row = [&](Index r) { return values + rows[r] * stored.stride; };
@@ -48,7 +51,12 @@ void gather_as(const Stored& stored, Span rows, Span columns, const Destination&
     for (Index r = chunk * kRows; r < lesser(rows.size, (chunk + 1) * kRows); ++r) {
       const T* from = static_cast<const T*>(stored.values) + rows[r] * stored.stride;
       T* __restrict to = static_cast<T*>(out.values) + out.rows[r] * out.stride;
-      for (Index c = 0; c < columns.size; ++c) to[c] = from[columns[c]];
+      // Each value is a cache line of its own, so the next row's are asked for meanwhile.
+      const T* next = from + (rows[lesser(r + 1, rows.size - 1)] - rows[r]) * stored.stride;
+      for (Index c = 0; c < columns.size; ++c) {
+        __builtin_prefetch(next + columns[c], 0, 2);
+        to[c] = from[columns[c]];
+      }
     }
   });
 }

@@ -2,6 +2,7 @@
 //
 // One thread sums all of a target's terms, in a fixed order, so the bits of a result do not depend
 // on the number of threads.
+#include "byte_tiles.hpp"
 #include "sparse_tiles.hpp"
 
 namespace wm::WM_ISA {
@@ -18,6 +19,9 @@ constexpr int kCountVectors = 8 * kLanes<T> <= kWidestPanel ? 8 : 4;
 
 // Multiply-adds below which waking another thread costs more than it saves.
 constexpr double kSerialWork = 3e5;
+
+// From this many columns on, rows are asked for before they are needed.
+constexpr Index kFetchedWidth = 32;
 
 // Vectors that pass through the link function together.
 constexpr int kLinked = 4;
@@ -54,6 +58,14 @@ struct Strip {
 struct StoreSink {
   Destination out;
 
+  template <class T, int NV>
+  WM_INLINE void expect(const Strip<T, NV>& strip) const {
+    for (Index s = strip.first_source; s < strip.first_source + strip.sources; ++s) {
+      const T* row = static_cast<T*>(out.values) + out.rows[s] * out.stride + strip.first_target;
+      for (int b = 0; b < NV * kBytes; b += 64) __builtin_prefetch(row + b / sizeof(T), 1, 2);
+    }
+  }
+
   template <class T, int NV, class F>
   void operator()(const Strip<T, NV> strip, F link) const {
     constexpr int L = kLanes<T>;
@@ -75,7 +87,13 @@ struct StoreSink {
   }
 };
 
-struct SumSink {
+// A sink whose results are in the cache already.
+struct Near {
+  template <class S>
+  WM_INLINE void expect(const S&) const {}
+};
+
+struct SumSink : Near {
   const double* coefficients;
   double* out;
 
@@ -94,7 +112,7 @@ struct SumSink {
   }
 };
 
-struct ScatterSink {
+struct ScatterSink : Near {
   const Matrix& coefficients;
   double* out;
   Index stride;
@@ -146,7 +164,8 @@ class PackedRows final : public TileRows {
   WM_INLINE void write(Index row, T* to, F link) const {
     for (Index t = 0; t < size_; t += kPanel) {
       alignas(64) T arguments[kPanel];
-      tiles_.template arguments<1>(int(t / kPanel), row, 1, arguments);
+      Upcoming none;
+      tiles_.template arguments<1>(int(t / kPanel), row, 1, arguments, none);
       Vec<T> values[kLinked];
       WM_EACH(v, kLinked) values[v] = load(arguments + v * kLanes<T>);
       link(values);
@@ -166,9 +185,10 @@ void sweep(const Tiling& tiling, const Sink& sink) {
   constexpr Index kPanel = NV * kLanes<T>;
   const Index sources = tiling.sources.rows.size, targets = tiling.targets.rows.size;
   const Index chunk = lesser(Tiles<T, NV>::chunk_size(tiling), sources);
-  // A thread takes this many targets at a time, so that two seldom write to one cache line.
-  constexpr Index kShare = kWidestPanel;
-  const Index shares = ceil_div(targets, kShare);
+  // A thread takes whole cache lines of results, and several panels if it can fetch them ahead.
+  const bool ahead = !tiling.targets.head->starts && tiling.targets.head->width >= kFetchedWidth;
+  const Index panels = ahead ? lesser<Index>(targets / (12 * kWidestPanel * tiling.threads), 8) : 0;
+  const Index size = kWidestPanel * greater<Index>(panels, 1), shares = ceil_div(targets, size);
   const double work = double(sources) * targets * (tiling.sources.head->width + 16);
   const int threads = work < kSerialWork ? 1 : int(lesser<Index>(tiling.threads, shares));
   const Formula& formula = tiling.formula;
@@ -178,15 +198,18 @@ void sweep(const Tiling& tiling, const Sink& sink) {
     tiles.load_sources(first, count);
     parallel_for(shares, threads, [&](Index share, int seat) {
       [[maybe_unused]] const FlushToZero guard;
-      const Index end = lesser(targets, (share + 1) * kShare);
-      for (Index first_target = share * kShare; first_target < end; first_target += kPanel) {
+      const Index end = lesser(targets, (share + 1) * size);
+      for (Index first_target = share * size; first_target < end; first_target += kPanel) {
         alignas(64) T arguments[kStrip * kPanel];
         const Index width = lesser(kPanel, end - first_target);
         tiles.load_targets(seat, first_target, width);
+        const Index next = first_target + kPanel;
+        Upcoming upcoming(tiling.targets, next, ahead ? lesser(end, next + kPanel) : next);
         for (Index s = 0; s < count; s += kStrip) {
           const Strip<T, NV> strip{arguments, first + s, lesser(kStrip, count - s), first_target,
                                    width};
-          tiles.arguments(seat, s, strip.sources, arguments);
+          if (tiling.targets.head->width >= kFetchedWidth) sink.expect(strip);
+          tiles.arguments(seat, s, strip.sources, arguments, upcoming);
           if (formula.link == Link::exp) sink(strip, Exp<T>{});
           if (formula.link == Link::power) sink(strip, Power<T>{formula.degree});
           if (formula.link == Link::tanh) sink(strip, Tanh<T>{});
@@ -199,6 +222,11 @@ void sweep(const Tiling& tiling, const Sink& sink) {
 template <class T, class Sink>
 void sweep_by_storage(const Tiling& tiling, const Sink& sink) {
   const bool few = tiling.targets.rows.size <= kLanes<T>;
+  if (tiling.sources.head->bytes) {
+    constexpr int NV = kDenseVectors * sizeof(T) / sizeof(Cell);
+    return has_vnni() ? sweep<T, NV, QuadTiles>(tiling, sink)
+                      : sweep<T, NV, PairTiles>(tiling, sink);
+  }
   if (!tiling.sources.head->starts) {
     if (few) return sweep<T, 1, DenseTiles>(tiling, sink);
     return sweep<T, kDenseVectors, DenseTiles>(tiling, sink);
@@ -226,11 +254,11 @@ void store_tiles(const Tiling& tiling, const Destination& out) {
 }
 
 void sum_tiles(const Tiling& tiling, const double* coefficients, double* out) {
-  sweep_by_type(tiling, SumSink{coefficients, out});
+  sweep_by_type(tiling, SumSink{{}, coefficients, out});
 }
 
 void scatter_tiles(const Tiling& tiling, const Matrix& coefficients, double* out, Index stride) {
-  sweep_by_type(tiling, ScatterSink{coefficients, out, stride});
+  sweep_by_type(tiling, ScatterSink{{}, coefficients, out, stride});
 }
 
 }  // namespace wm::WM_ISA

@@ -11,7 +11,7 @@ from widemargin._gram.combined import PowerGram, ProductGram, SumGram
 from widemargin._gram.distance import distance_gram
 from widemargin._gram.given import FunctionGram, MatrixGram
 from widemargin._gram.gram import Gram
-from widemargin._gram.layout import Layout
+from widemargin._gram.integers import fastest_gram
 from widemargin._gram.mapped import MappedGram, NarrowedGram, scaling
 from widemargin._gram.tiled import LinearGram, TiledGram
 from widemargin._native import Link, Measure
@@ -26,7 +26,7 @@ def gram_of(rows: Rows, expression: ex.Expression) -> Gram:
         case ex.Dot() if isinstance(rows, NumericRows):
             return LinearGram(rows)
         case ex.Tile(Measure.dot) if isinstance(rows, NumericRows):
-            return TiledGram(expression, rows, Layout.fastest(rows))
+            return fastest_gram(expression, rows, partial(TiledGram, expression, rows))
         case ex.Tile() if isinstance(rows, NumericRows):
             return distance_gram(expression, rows)
         case ex.Fixed(value):

@@ -1,6 +1,7 @@
 """Stored kernel values, for kernels whose values cost more to compute than to fetch."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _WORTH_A_ROW = 100
 
 # With room for fewer rows than this, they would be evicted before their next use.
 _FEWEST_ROWS = 64
+
+_LARGE_BATCH = 512
 
 # Up to this many rows or batches, a fit asks for so many rows that the whole matrix is cheaper:
 # mirroring gives it for the price of half of them. With few rows, that pays from a lower cost on.
@@ -137,11 +140,15 @@ class CachedGram(StoringGram):
         self._owner = np.empty(capacity, np.intp)
         self._last_use = np.zeros(capacity, np.int64)
         self._used = self._clock = 0
-        # Rows are computed ahead of need only if all of them fit.
-        self._batch = inner.batch if capacity == len(rows) else 1
+        self._likely: Callable[[], Indices] | None = None
+        # Where a call costs as much as a working set's rows, they are stored before they move.
+        self._eager = inner.batch >= _LARGE_BATCH and capacity == len(rows)
+
+    def anticipate(self, likely: Callable[[], Indices]) -> None:
+        self._likely = likely
 
     def _slots(self, sources: Indices, needed: bool) -> Indices:
-        if not (needed or self._batch > 1):
+        if not (needed or self._eager):
             return self._slot[sources]
         self._clock += 1
         slots = self._slot[sources]
@@ -152,9 +159,12 @@ class CachedGram(StoringGram):
         return self._slot[sources]
 
     def _store(self, sources: Indices) -> None:
-        if len(sources) < self._batch:
-            others = np.setdiff1d(self._rows[self._slot[self._rows] < 0], sources, True)
-            sources = np.concatenate([sources, others[: self._batch - len(sources)]])
+        """Compute some rows and, while there is room, the likeliest others to fill a batch."""
+        spare = min(self._inner.batch, len(self._owner) - self._used) - len(sources)
+        if spare > 0 and (self._likely or self._eager):
+            others = self._likely() if self._likely else self._rows
+            others = others[self._slot[others] < 0][: spare + len(sources)]
+            sources = np.concatenate([sources, np.setdiff1d(others, sources)[:spare]])
         slots = self._claim(len(sources))
         self._inner.fill(sources, self._rows, self._values, slots)
         self._slot[sources], self._owner[slots], self._last_use[slots] = slots, sources, self._clock

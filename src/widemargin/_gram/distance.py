@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, dense
 from widemargin._data.moments import squared_norms
 from widemargin._gram.expression import Tile
 from widemargin._gram.gram import Gram, slices
+from widemargin._gram.integers import fastest_gram
 from widemargin._gram.layout import Layout, sample_of
 from widemargin._gram.tiled import TiledGram
 from widemargin._native import Measure
@@ -29,7 +31,11 @@ def distance_gram(tile: Tile, rows: NumericRows) -> Gram:
     """Return the Gram of exp(-gamma distance), by products where they are accurate enough."""
     if tile.measure is Measure.absolute:
         return _difference_gram(tile, rows)
-    layout, shift, reach = Layout.fastest(rows), None, _EXPANSION_REACH
+    return fastest_gram(tile, rows, partial(_expanded_gram, tile, rows))
+
+
+def _expanded_gram(tile: Tile, rows: NumericRows, layout: Layout) -> Gram:
+    shift, reach = None, _EXPANSION_REACH
     if layout.frequent is None:
         rows = DenseRows(rows.dense())
         shift = _centre(rows)
@@ -55,7 +61,8 @@ def _difference_gram(tile: Tile, rows: NumericRows) -> Gram:
 def _centre(rows: NumericRows) -> Floats:
     values = sample_of(rows).values
     with np.errstate(over="ignore", invalid="ignore"):
-        return dense(values.sum(axis=0, dtype=np.float64) / max(1, len(values)))
+        mean = values.sum(axis=0, dtype=np.float64) / max(1, len(values))
+    return dense(mean.astype(values.dtype))  # Then float32 rows can be shifted in their own type.
 
 
 class _DensifiedGram(Gram):

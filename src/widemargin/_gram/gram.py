@@ -1,7 +1,7 @@
 """A kernel over some rows: its Gram matrix, which is computed as it is asked for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -68,6 +68,13 @@ class Gram(ABC):
         """Return the Gram from other rows to the same targets, if their rounding holds."""
         return None
 
+    def among(self, rows: Indices) -> "Gram | None":
+        """Return the square Gram of only some rows, if many calls are faster on it.
+
+        Its values must keep this one's precision and rounding.
+        """
+        return None
+
     def source_rounding(self) -> Floats:
         """Return u such that the error in k(s, t) is within epsilon x u[s] x v[t]."""
         return np.sqrt(np.abs(self.diagonal()))
@@ -85,6 +92,10 @@ class Gram(ABC):
         out = np.empty((len(sources), len(targets)), dtype)
         self.fill(sources, targets, out)
         return out
+
+    def anticipate(self, likely: Callable[[], Indices]) -> None:
+        """Take a hint of the sources that will be asked for next, the likeliest first."""
+        return
 
     def stored_square(self, rows: Indices, dtype: Precision) -> Array | None:
         """Return the matrix among some rows as a `bordered_square`, if that takes no copy."""

@@ -1,6 +1,7 @@
 """The form in which rows are fastest to multiply, chosen from their density alone."""
 
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -38,6 +39,8 @@ class Arranged:
 
     head: NumericRows
     tail: SparseRows | None
+    _copies: list[DenseRows] = field(default_factory=list)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __len__(self) -> int:
         return len(self.head)
@@ -52,6 +55,18 @@ class Arranged:
     def squared_norms(self, shift: Floats | None) -> Floats:
         norms = squared_norms(self.head, shift)
         return norms if self.tail is None else norms + squared_norms(self.tail)
+
+    def rounded(self, shift: Floats | None) -> _native.Matrix | None:
+        """Return dense float64 rows less their one shift, as a copy in float32."""
+        rows = self.head
+        if not isinstance(rows, DenseRows) or rows.values.dtype == np.float32:
+            return None
+        with self._lock:
+            if not self._copies:
+                values = np.empty(rows.values.shape, np.float32)
+                _native.shifted_copy(rows.native, shift, values, threads.current())
+                self._copies.append(DenseRows(values))
+            return self._copies[0].native
 
 
 @dataclass(frozen=True)
@@ -119,6 +134,6 @@ def _pays_to_count(sample: NumericRows) -> bool:
     return all(_repeats_one_value(SparseRows.from_rows(rows)) for rows in (first, sample))
 
 
-def sample_of(rows: NumericRows) -> NumericRows:
+def sample_of(rows: NumericRows, count: int = _SAMPLE) -> NumericRows:
     """Return rows spread evenly over a batch, or all of a small one."""
-    return rows if len(rows) <= _SAMPLE else rows.take(np.arange(_SAMPLE) * len(rows) // _SAMPLE)
+    return rows if len(rows) <= count else rows.take(np.arange(count) * len(rows) // count)

@@ -9,6 +9,7 @@ import numpy as np
 from widemargin import _native
 from widemargin._data import NumericRows, Rows, SparseRows, dense
 from widemargin._data.design import Design, compressed
+from widemargin._gram.cells import NEAR_SHARE, NEGLIGIBLE, Cells
 from widemargin._gram.expression import Tile
 from widemargin._gram.gram import Gram, slices
 from widemargin._gram.layout import Layout
@@ -16,7 +17,7 @@ from widemargin._native import Link, Measure
 from widemargin._runtime import threads
 from widemargin._runtime.memory import aligned_rows
 from widemargin._runtime.properties import cached_property
-from widemargin._types import Array, Floats, Indices, Precision
+from widemargin._types import EPSILON, Array, Floats, Indices, Precision
 
 # Multiply-adds per native call: a fraction of a second, so that Ctrl-C is seen.
 _CALL_WORK = 4e9
@@ -27,14 +28,19 @@ _LINK_COST = 12
 # Up to this cost, a row is computed faster than it is fetched from beyond the caches.
 _CHEAP = 48
 
-# Matching rare columns costs a call as much as several hundred sources do.
-_MATCHED_BATCH = 1024
+# Reading the targets costs a call as much as a few dozen sources do, and matching their rare
+# columns as much as several hundred.
+_READ_BATCH, _MATCHED_BATCH = 48, 1024
 
 # Up to this many targets, finding out whether products can be counted costs more than it saves.
 _FEW_TARGETS = 16
 
 # With fewer sources than this, tiles are faster than going through a weight vector.
 _FEW_SOURCES = 48
+
+# The rows from which cells can repay their making, the columns up to which boxes tell rows apart,
+# and the rows of the sample that decides.
+_CELLS_FROM, _WIDEST_CELLS, _SAMPLED = 16_384, 256, 128
 
 # float32 is tried only while magnitudes stay this far inside its range.
 SINGLE_RANGE = 1e12
@@ -54,7 +60,7 @@ class TiledGram(Gram):
         self.source_norms = self._sources.squared_norms(shift)
         self.n_sources = len(rows)
         self.cost = layout.cost + _LINK_COST
-        self.batch = 1 if self._sources.tail is None else _MATCHED_BATCH
+        self.batch = _READ_BATCH if self._sources.tail is None else _MATCHED_BATCH
         self._width = rows.width
         self._aim(rows, own=True)
         self.fastest = np.float32 if self._fits_single() else np.float64
@@ -69,7 +75,7 @@ class TiledGram(Gram):
     def _aim(self, rows: NumericRows, *, own: bool) -> None:
         self._targets = self._sources if own else self._layout.arrange(rows)
         self._norms = self.source_norms if own else self._targets.squared_norms(self._shift)
-        self._target_rows, self.n_targets = rows, len(rows)
+        self._target_rows, self.n_targets, self._own = rows, len(rows), own
         self._refuse_overflow()
         self._bind()
 
@@ -82,15 +88,36 @@ class TiledGram(Gram):
         other._bind()
         return other
 
+    def among(self, rows: Indices) -> Gram | None:
+        """Rows that lie side by side stay in the processor's cache."""
+        own = self._source_rows.take(rows)
+        return TiledGram(self.formula, own, self._layout, self._shift)
+
     def _bind(self) -> None:
         f = self.formula
         sides = (*self._sources.natives(), self.source_norms, *self._targets.natives(), self._norms)
         many = self.n_targets > _FEW_TARGETS
         counted = many and self._sources.countable and self._targets.countable
         self._rounding: Floats | None = None
+        self._single: _native.Tiles | None = None
         self._tiles = _native.Tiles(
             f.measure, f.link, f.scale, f.offset, f.degree, self._shift, counted, *sides
         )
+
+    def _tiles_in(self, single: bool) -> _native.Tiles:
+        """A fit reads its own rows again and again, and a float32 copy is half the reading."""
+        if not (single and self._own):
+            return self._tiles
+        if self._single is None:
+            f = self.formula
+            left, right = (side.rounded(self._shift) for side in (self._sources, self._targets))
+            if left is None or right is None:
+                return self._tiles
+            sides = left, None, self.source_norms, right, None, self._norms
+            self._single = _native.Tiles(
+                f.measure, f.link, f.scale, f.offset, f.degree, None, False, *sides
+            )
+        return self._single
 
     @property
     def native(self) -> _native.KernelValues | None:
@@ -100,8 +127,9 @@ class TiledGram(Gram):
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
     ) -> None:
+        tiles = self._tiles_in(out.dtype == np.float32)
         for part in self._parts(len(sources), len(targets)):
-            self._tiles.store(sources, targets[part], out[:, part], places, threads.current())
+            tiles.store(sources, targets[part], out[:, part], places, threads.current())
 
     def apply(
         self,
@@ -111,10 +139,13 @@ class TiledGram(Gram):
         dtype: Precision = np.float64,
     ) -> Floats:
         out, single = np.zeros(len(targets)), dtype is np.float32
+        tiles, cells = self._tiles_in(single), self._cells if self._is_square else None
         for part in self._parts(len(sources), len(targets)):
-            self._tiles.sum(
-                sources, targets[part], coefficients, out[part], single, threads.current()
-            )
+            job = sources, targets[part], coefficients, out[part], single, threads.current()
+            if cells:
+                tiles.sum_near(*job, cells.of_row, cells.near[dtype])
+            else:
+                tiles.sum(*job)
         return out
 
     def apply_many(
@@ -129,6 +160,20 @@ class TiledGram(Gram):
             self._tiles.scatter(some, coefficients.native, out, single, threads.current())
             results.append(out[:, : len(some)])
         return results[0] if len(results) == 1 else np.hstack(results)
+
+    @property
+    def _is_square(self) -> bool:
+        return self._targets is self._sources
+
+    @cached_property
+    def _cells(self) -> Cells | None:
+        """The cells of a large square Gram, if a sample shows that most values are negligible."""
+        large = self.n_sources >= _CELLS_FROM and self._width <= _WIDEST_CELLS
+        if not large or self.formula.link is not Link.exp:
+            return None
+        some = np.arange(_SAMPLED) * self.n_sources // _SAMPLED
+        near = self.block(some, some, self.fastest) > NEGLIGIBLE * EPSILON[np.float32]
+        return Cells.of(self.formula, self._source_rows) if near.mean() < NEAR_SHARE else None
 
     def _parts(self, sources: int, targets: int) -> list[slice]:
         size = int(_CALL_WORK * threads.current() / (max(1, sources) * self.cost))
@@ -160,12 +205,12 @@ class TiledGram(Gram):
         summing = 2 + math.sqrt(self._layout.cost)
         if f.link is not Link.exp:
             return (6 + f.degree * summing) * self._magnitude(self._norms)
-        reach = -f.scale * self._norms
+        reach, link = -f.scale * self._norms, 8 + NEGLIGIBLE
         if f.measure is Measure.expanded_square:
-            return 8 + summing * (0.5 + 2 * reach)
+            return link + summing * (0.5 + 2 * reach)
         if f.measure is Measure.square:
-            return 8 + summing + 2 * np.sqrt(reach)  # type: ignore[no-any-return]
-        return 8 + summing - 2 * f.scale * np.sqrt(self._width * self._norms)
+            return link + summing + 2 * np.sqrt(reach)  # type: ignore[no-any-return]
+        return link + summing - 2 * f.scale * np.sqrt(self._width * self._norms)
 
     def target_magnitude(self) -> Floats:
         if self.formula.link is Link.exp:
@@ -202,6 +247,9 @@ class LinearGram(TiledGram):
     def __init__(self, rows: NumericRows) -> None:
         super().__init__(Tile(Measure.dot, Link.power, 1.0), rows, Layout.fastest(rows))
         self.fastest = np.float64
+
+    def among(self, rows: Indices) -> None:
+        return None
 
     @cached_property
     def features(self) -> NumericRows:

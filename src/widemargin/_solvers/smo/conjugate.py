@@ -20,14 +20,14 @@ _TAKERS = 16
 
 
 class ConjugateSteps:
-    def __init__(self, state: State, stepper: Stepper, working_set_size: int) -> None:
-        self._state, self._stepper, self._working_set_size = state, stepper, working_set_size
+    def __init__(self, state: State, stepper: Stepper) -> None:
+        self._state, self._stepper, self._working_set_size = state, stepper, 0
         self._rounds, self._due = 0, 4
         # The last few values of x and of the gradient, a sweep apart.
         self._trail: list[tuple[Floats, Floats]] = []
 
-    def after_round(self) -> None:
-        self._rounds += 1
+    def after_round(self, working_set_size: int) -> None:
+        self._rounds, self._working_set_size = self._rounds + 1, working_set_size
         if self._rounds < self._due:
             return
         state = self._state

@@ -72,7 +72,7 @@ class Descent:
 
     def __init__(self, stepper: Stepper, settings: Settings, tol: float) -> None:
         self._stepper, self._control, self._tol = stepper, settings.control, tol
-        self._shrinking = settings.shrinking
+        self._settings, self._shrinking = settings, settings.shrinking
         self._selector = Selector(stepper.gram)
 
     def run(self, state: State, goal: float) -> Halt | None:
@@ -81,7 +81,7 @@ class Descent:
         chosen, next_look, drift = np.empty(0, np.intp), math.inf, math.inf
         sweep = len(state) // size
         new_low, halving = _Wait(NEW_LOW, PATIENCE + 2 * sweep), _Wait(0.5, CRAWL + 4 * sweep)
-        conjugate, untried = ConjugateSteps(state, stepper, size), True
+        conjugate, untried = ConjugateSteps(state, stepper), True
         halt = (
             self._start_from_subsample(state, goal) if self._wants_subsample(state, goal) else None
         )
@@ -105,6 +105,12 @@ class Descent:
                     halt, drift = self._run_shrunk(state, *shrinkage)
                     continue
                 next_look = NEXT_LOOK * violation
+            region = None if stepper.on_active_set else self._selector.region(state, stepper.dtype)
+            if region is not None:
+                aim = max(LOCAL_GAIN * violation, goal / 2)
+                halt = self._run_shrunk(state, region, aim, apart=True)[0]
+                conjugate.after_round(len(region))
+                continue
             choose = (
                 self._selector.for_active_set if stepper.on_active_set else self._selector.for_smo
             )
@@ -116,7 +122,7 @@ class Descent:
             if stepper.rounding_error > TOO_ROUGH * violation:
                 return "rough"
             if not (whole or stepper.on_active_set):
-                conjugate.after_round()
+                conjugate.after_round(size)
         return halt
 
     def _shrinkage(self, state: State, goal: float, drift: float) -> tuple[Indices, float] | None:
@@ -137,10 +143,12 @@ class Descent:
                 return np.flatnonzero(near), aim
         return None
 
-    def _run_shrunk(self, state: State, keep: Indices, goal: float) -> tuple[Halt | None, float]:
+    def _run_shrunk(
+        self, state: State, keep: Indices, goal: float, apart: bool = False
+    ) -> tuple[Halt | None, float]:
         """Descend on some variables. Return also the typical change of the others' gradient."""
         shrunk = state.shrunk(keep)
-        halt = self.run(shrunk, goal)
+        halt = self._run_apart(shrunk, goal) if apart else self.run(shrunk, goal)
         changed = np.flatnonzero(shrunk.x != state.x[keep])
         aside = np.ones(len(state), bool)
         aside[keep] = False
@@ -152,6 +160,17 @@ class Descent:
         with np.errstate(over="ignore", invalid="ignore"):
             drift = float(change.std()) if len(rest) else math.inf
         return halt, drift if drift < math.inf else math.inf
+
+    def _run_apart(self, state: State, goal: float) -> Halt | None:
+        """Like `run`, on a Gram of the state's rows alone if there is one."""
+        (own, rows), stepper, whole = state.renumbered(), self._stepper, self._stepper.gram
+        if (gram := whole.among(rows)) is None:
+            return self.run(state, goal)
+        stepper.use(gram)
+        try:
+            return Descent(stepper, self._settings, self._tol).run(own, goal)
+        finally:
+            stepper.use(whole)
 
     def _wants_subsample(self, state: State, goal: float) -> bool:
         large = len(state) >= SUBSAMPLE_FROM and self._stepper.gram.cost < SUBSAMPLE_COST

@@ -1,5 +1,7 @@
 """Working-set selection: which variables the next round solves for."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from widemargin._gram.gram import Gram
@@ -32,8 +34,23 @@ OUTSIDERS = 8
 # share of its last one's. With many columns all distances are alike, and it is not.
 CLOSE_RANK, CLOSE_SHARE = 16, 0.68
 
+# So is one that holds this share of the kernel values of its centre with the unsettled variables.
+HELD_SHARE = 0.8
+
+# A region is a larger neighbourhood that holds that share, and is solved by rounds of its own. It
+# has a sixteenth of the variables, within these sizes, and leaves this share to outside violators.
+SMALLEST_REGION, LARGEST_REGION, REGION_OUTSIDERS = 4096, 8192, 0.1
+
 # Neighbourhoods are given up once this many more have been refused than taken.
 REFUSALS = 4
+
+
+class Neighbourhood(NamedTuple):
+    """Whether the members are `close` to their centre, and whether all others are `far` from it."""
+
+    members: Indices
+    close: bool
+    far: bool
 
 
 class Selector:
@@ -52,7 +69,7 @@ class Selector:
         self.local = False
         # A Gram that sets the size itself has calls too expensive to spend one on choosing.
         self._credit = 0 if gram.working_set_size else REFUSALS
-        self._round = 0
+        self._round, self._region_credit = 0, REFUSALS
 
     def prefers_all(self, state: State, dtype: Precision) -> bool:
         """Tell whether to try one working set of all variables, though they are more than usual.
@@ -66,6 +83,22 @@ class Selector:
             return True
         apart = self._credit < REFUSALS and WHOLE_SIZE < len(state) <= LARGEST_SIZE
         return apart and bool(np.count_nonzero(state.free) >= FREE_SHARE * len(state))
+
+    def region(self, state: State, dtype: Precision) -> Indices | None:
+        """Return a region, where very many variables are free and each has few near it.
+
+        A free variable moves many times, and all the others then hear only of its net move.
+        """
+        if len(state) < 4 * SMALLEST_REGION or not self._region_credit:
+            return None
+        size = min(max(len(state) // 16, SMALLEST_REGION), LARGEST_REGION)
+        if np.count_nonzero(state.free) < SMALLEST_REGION:
+            return None
+        middles = state.middles()
+        inside = int((1 - REGION_OUTSIDERS) * size)
+        near = self._neighbourhood(state, state.kkt_slack(middles, middles), inside, dtype)
+        self._region_credit += 1 if near.far else -1
+        return state.most_violating(size, near.members, state.violation) if near.far else None
 
     def for_active_set(self, state: State, last: Indices, dtype: Precision) -> Indices:
         """Return all the free variables and the worst violators, if they fit."""
@@ -82,11 +115,13 @@ class Selector:
             return np.arange(len(state))
         self._round += 1
         middles = state.middles()
-        kkt_slack = state.kkt_slack(middles, middles)
+        rows, kkt_slack = state.rows, state.kkt_slack(middles, middles)
+        self._gram.anticipate(lambda: rows[np.argsort(kkt_slack)])
         kept = None
         if self._credit and np.count_nonzero(state.free) > self.working_set_size:
-            kept = self._neighbourhood(state, kkt_slack, dtype)
-            self.local = kept is not None
+            near = self._neighbourhood(state, kkt_slack, self.working_set_size - OUTSIDERS, dtype)
+            self.local = near.close or near.far
+            kept = near.members if self.local else None
             self._credit += 1 if self.local else -1
         if kept is None:
             kept = self._thinned(last[state.free[last]], KEPT_SHARE * self.working_set_size)
@@ -95,20 +130,25 @@ class Selector:
             kept = np.concatenate([kept, spread])
         return state.most_violating(self.working_set_size, kept, state.violation)
 
-    def _neighbourhood(self, state: State, kkt_slack: Floats, dtype: Precision) -> Indices | None:
-        """Return the unsettled variables nearest to the worst violator, if they are close.
+    def _neighbourhood(
+        self, state: State, kkt_slack: Floats, size: int, dtype: Precision
+    ) -> Neighbourhood:
+        """Return the unsettled variables nearest to the worst violator.
 
         What makes K ill-conditioned is rows that lie close together. Solved together, they do
         not undo each other's moves from round to round.
         """
         unsettled, worst = np.flatnonzero(kkt_slack <= 0), int(kkt_slack.argmin())
         centre, rows = state.rows[worst : worst + 1], state.rows[unsettled]
-        products = self._gram.block(centre, rows, dtype)[0]
-        distances = self._diagonal[rows] + self._diagonal[centre] - 2 * products
-        size = self.working_set_size - OUTSIDERS
-        nearest = np.argpartition(distances, size)[:size]
-        near = np.sort(distances[nearest])
-        return unsettled[nearest] if near[CLOSE_RANK] <= CLOSE_SHARE * near[-1] else None
+        products, diagonal = self._gram.block(centre, rows, dtype)[0], self._diagonal[rows]
+        # Their order is that of the distances, whose rounding would hide small products.
+        ranks = diagonal - (own := self._diagonal[centre]) - 2 * products
+        nearest = np.argpartition(ranks, size := min(size, len(rows) - 1))[:size]
+        near = np.sort(ranks[nearest]) + 2 * own
+        close = near[CLOSE_RANK] <= CLOSE_SHARE * near[-1]
+        others = np.abs(products) * (rows != centre)
+        far = others[nearest].sum() > HELD_SHARE * others.sum()
+        return Neighbourhood(unsettled[nearest], bool(close), bool(far))
 
     def _thinned(self, variables: Indices, room: float) -> Indices:
         """Return as many as there is room for, evenly spaced, and others in each round."""

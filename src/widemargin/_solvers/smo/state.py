@@ -54,6 +54,12 @@ class State:
         posed = self.rows[keep], self.linear[keep], self._bound[keep], self.constraints
         return type(self)(*posed, self.x[keep], self.gradient[keep])
 
+    def renumbered(self) -> tuple[Self, Indices]:
+        """Return a view whose rows count from 0, and the rows that those numbers stand for."""
+        rows = np.arange(len(self)) if self._spread is None else self._spread
+        posed = rows, self.linear, self._bound, self.constraints
+        return type(self)(*posed, self.x, self.gradient), self._targets
+
     def touch(self) -> None:
         """Note that x or the gradient has changed."""
         self._extremes = self._free = None

@@ -39,12 +39,15 @@ class Stepper:
     """
 
     def __init__(self, gram: Gram, steps: int, max_steps: int) -> None:
-        self.gram, self._max_steps = gram, max_steps
+        self._max_steps = max_steps
         self.dtype: Precision = np.float64
         self.steps = steps
         self.on_active_set = self.negative_curvature = False
         self.step_length = self.rounding_error = 0.0
-        self._source_rounding = gram.source_rounding()
+        self.use(gram)
+
+    def use(self, gram: Gram) -> None:
+        self.gram, self._source_rounding = gram, gram.source_rounding()
         self._target_rounding = gram.target_rounding()
 
     def step(self, state: State, chosen: Indices, goal: float) -> bool:
