@@ -29,7 +29,7 @@ _MOST_CELLS = 2048
 
 @dataclass(frozen=True)
 class Cells:
-    """The leaves of a k-d tree: the cell `of_row`, and for each precision which cells are `near`."""
+    """Leaves of a k-d tree: the cell `of_row`, and for each precision which cells are `near`."""
 
     of_row: Array
     near: dict[Precision, Array]
@@ -54,7 +54,9 @@ class Cells:
             np.maximum(0, np.maximum(low - b, a - high)) for a, b in zip(low, high, strict=True)
         )
         exponents = tile.scale * np.array([(gap**power).sum(axis=1) for gap in gaps])
-        near = {t: ~(exponents < math.log(NEGLIGIBLE * e)) for t, e in EPSILON.items()}
+        near: dict[Precision, Array] = {
+            t: ~(exponents < math.log(NEGLIGIBLE * EPSILON[t])) for t in (np.float32, np.float64)
+        }
         firsts = _merged(near[np.float32], np.bincount(of_row))
         of_row = (np.searchsorted(firsts, of_row, "right") - 1).astype(np.int32)
         for dtype, pairs in near.items():

@@ -68,7 +68,7 @@ class Gram(ABC):
         """Return the Gram from other rows to the same targets, if their rounding holds."""
         return None
 
-    def among(self, rows: Indices) -> "Gram | None":
+    def restricted(self, rows: Indices) -> "Gram | None":
         """Return the square Gram of only some rows, if many calls are faster on it.
 
         Its values must keep this one's precision and rounding.

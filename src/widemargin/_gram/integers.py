@@ -156,7 +156,7 @@ class ByteGram(TiledGram):
             return None
         return other if other._serves(np.float64) else None
 
-    def among(self, rows: Indices) -> None:
+    def restricted(self, rows: Indices) -> None:
         return None
 
     def fill(
@@ -182,7 +182,7 @@ class ByteGram(TiledGram):
         return apply(targets, coefficients, dtype)
 
     @property
-    def _cells(self) -> None:  # type: ignore[override]
+    def _cells(self) -> None:
         return None
 
     def _serves(self, dtype: type) -> bool:

@@ -13,6 +13,9 @@ from widemargin._tuning.grid import Family, describe
 from widemargin._tuning.job import Job, Outcome, run_job
 from widemargin._tuning.plan import Plan
 
+# With fewer rows, a whole default grid takes no time worth saving.
+_CLIMBING_ROWS = 600
+
 # Like the builtin `map`: it calls a function on each job, anywhere, and yields outcomes in order.
 Mapper: TypeAlias = Callable[[Callable[[Job], Outcome], Sequence[Job]], Iterable[Outcome]]
 
@@ -38,6 +41,8 @@ class Exploration:
         self.shortfalls: list[str] = []
 
     def run(self) -> None:
+        for family in self._families if len(self._plan.targets) >= _CLIMBING_ROWS else ():
+            family.start_climb()
         self._report()
         if self._deadline is not None:
             self._run(self._first_cell())
@@ -45,7 +50,8 @@ class Exploration:
             self._run(self._missing())
             if any(family.missing() for family in self._families):
                 return
-            if not self._best()[1].extend():
+            grown = self._best()[1].extend()
+            if not any([grown, *(family.climb() for family in self._families)]):
                 return
 
     def counts(self) -> tuple[int, int]:

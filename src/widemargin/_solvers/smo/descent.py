@@ -164,7 +164,7 @@ class Descent:
     def _run_apart(self, state: State, goal: float) -> Halt | None:
         """Like `run`, on a Gram of the state's rows alone if there is one."""
         (own, rows), stepper, whole = state.renumbered(), self._stepper, self._stepper.gram
-        if (gram := whole.among(rows)) is None:
+        if (gram := whole.restricted(rows)) is None:
             return self.run(state, goal)
         stepper.use(gram)
         try:
