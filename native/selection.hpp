@@ -19,6 +19,8 @@ double violation_of(const Extremes& extremes);
 double middle_of(const std::array<double, 2>& extremes);
 
 WM_DECLARE(
+    // Marks the variables that are strictly between their bounds, and returns their number.
+    Index mark_free(const Variables& variables, bool* out);
     // Writes one group's extremes; NaN if any gradient is not finite.
     void find_extremes(const Variables& variables, int group, double* low_and_high);
     // Writes, for each variable, the lesser of gradient - high if it can rise and low - gradient if

@@ -48,6 +48,16 @@ void find_extremes(const Variables& variables, int group, double* low_and_high) 
   low_and_high[1] = lane_sum(poison) + lane_max(high);
 }
 
+Index mark_free(const Variables& v, bool* __restrict out) {
+  const double *x = v.x, *lower = v.lower, *upper = v.upper;
+  Index count = 0;
+  for (Index i = 0, size = v.size; i < size; ++i) {
+    const bool free = (lower[i] < x[i]) & (x[i] < upper[i]);
+    out[i] = free, count += free;
+  }
+  return count;
+}
+
 void find_kkt_slack(const Variables& v, const double* low_and_high, double* out) {
   const Lanes none = splat(kInfinity<double>);
   for (int group = 0; group < (v.group ? 2 : 1); ++group) {

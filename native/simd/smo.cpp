@@ -28,6 +28,19 @@ struct Best {
   WM_INLINE Index place() const { return lane_max(values == value() ? places : Bits<T>{}); }
 };
 
+template <class V>
+WM_INLINE V rough_quotient(V a, V b) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(a[0]) == 4) {
+    return a * _mm512_maskz_rcp14_ps(-1, b);
+  } else {
+    return a * _mm512_maskz_rcp14_pd(-1, b);
+  }
+#else
+  return a / b;
+#endif
+}
+
 template <class T>
 class Smo {
  public:
@@ -88,19 +101,23 @@ class Smo {
     return false;
   }
 
-  // Returns -1 when no variable violates the goal against i.
+  // Returns -1 when no variable violates the goal against i. A gain needs few digits, so its last
+  // bits hold its place, and one maximum finds both.
   WM_INLINE Index partner(Index i, T goal) const {
     const T *k = row(i), *gradient = gradient_, *diagonal = diagonal_, *no_fall = no_fall_;
     const T own = diagonal_[i], floor = kEpsilon<T> * magnitude(own) + kFlat, low = gradient_[i];
-    Best<T> best;
+    const auto last_bits = decltype(+Bits<T>{}[0])(~0ull >> __builtin_clzll(padded_));
+    Bits<T> best{}, places = lane_numbers<T>();
     Vec<T> violation{};
-    for (Index j = 0, end = padded_; j < end; j += L) {
+    for (Index j = 0, end = padded_; j < end; j += L, places += L) {
       const Vec<T> slope = greater(load(gradient + j) + load(no_fall + j) - low, Vec<T>{});
       const Vec<T> curvature = load(diagonal + j) + own - 2 * load(k + j);
       violation = greater(slope, violation);
-      best.offer(slope * slope / greater(curvature, splat(floor)));
+      const Vec<T> gain = rough_quotient(slope * slope, greater(curvature, splat(floor)));
+      best = greater(((Bits<T>)gain & ~last_bits) | places, best);
     }
-    return lane_max(violation) > goal && best.value() > 0 ? best.place() : -1;
+    const auto found = lane_max(best);
+    return lane_max(violation) > goal && found > last_bits ? found & last_bits : -1;
   }
 
   WM_INLINE double move(Index i, Index j) {

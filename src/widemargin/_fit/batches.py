@@ -128,7 +128,8 @@ def _jobs(data: Dataset, gram: Gram, budget: int, most: int, wanted: Mask | None
     small = np.flatnonzero(wanted & (rows <= most))
     if len(small) == 0:
         return
-    classes, band = _bands(sizes, most if len(rows) == 1 else min(_BAND_ROWS, most // 2))
+    fitting = max(most, math.isqrt(budget // _BYTES)) if isinstance(gram, LinearGram) else most
+    classes, band = _bands(sizes, most if len(rows) == 1 else min(_BAND_ROWS, fitting // 2))
     bands = Bands(gram, data.members, classes, budget // 2)
     ends = band[earlier[small]], band[later[small]]
     keys = np.minimum(*ends) * len(classes) + np.maximum(*ends)

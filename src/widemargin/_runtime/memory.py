@@ -82,7 +82,5 @@ def aligned_rows(count: int, width: int, dtype: Precision) -> Array:
 
 
 def bordered_square(size: int, dtype: Precision) -> Array:
-    """Return `aligned_rows` for a square matrix, with zeros to its right and in a row below it."""
-    matrix = aligned_rows(size + 1, size + 1, dtype)
-    matrix[:, size:] = matrix[size] = 0
-    return matrix
+    """Return `aligned_rows` for a square matrix, with room for another row and column."""
+    return aligned_rows(size + 1, size + 1, dtype)

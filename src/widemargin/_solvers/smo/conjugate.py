@@ -10,7 +10,7 @@ import numpy as np
 
 from widemargin._solvers.smo.state import State
 from widemargin._solvers.smo.stepper import Stepper
-from widemargin._types import Floats
+from widemargin._types import Floats, Indices, Mask
 
 # Shares of the best step that are tried in turn: clipping to the bounds can spoil a long one.
 _SHARES = (1.0, 0.4, 0.15)
@@ -31,7 +31,7 @@ class ConjugateSteps:
         if self._rounds < self._due:
             return
         state = self._state
-        sweep = np.count_nonzero(state.free) / self._working_set_size
+        sweep = state.n_free / self._working_set_size
         self._due = self._rounds + (max(2, round(sweep)) if sweep > 0.5 else 8)
         if sweep <= 0.5:
             self._trail.clear()
@@ -42,45 +42,59 @@ class ConjugateSteps:
 
     def _leap(self) -> None:
         state = self._state
-        moves = np.array([state.x - x for x, _ in self._trail])
-        responses = np.array([state.gradient - gradient for _, gradient in self._trail])
-        residual = state.centred_gradient(slice(None))
-        curvature = np.einsum("in,jn->ij", moves, responses)
-        if not (curvature.diagonal() > 0).all() or not np.linalg.det(curvature) > 0:
+        # Only the variables that have moved take part.
+        moves = state.x - np.array([x for x, _ in self._trail])
+        moved = np.flatnonzero(moves.any(axis=0))
+        responses = state.gradient - np.array([gradient for _, gradient in self._trail])
+        moves, residual = moves[:, moved], state.centred_gradient()[moved]
+        curvature = np.einsum("in,jn->ij", moves, responses[:, moved]).tolist()
+        weights = _minimiser(curvature, np.einsum("in,n->i", moves, residual).tolist())
+        if weights is None:
             return
-        weights = np.linalg.solve(curvature, -np.einsum("in,n->i", moves, residual))
         step, response = (np.einsum("i,in->n", weights, rows) for rows in (moves, responses))
-        if any(self._try(share * step, share * response, residual) for share in _SHARES):
+        if any(self._try(moved, share * step, share * response, residual) for share in _SHARES):
             # The step inherits the rounding of the moves that it combines.
-            moved = np.flatnonzero(step)
-            self._stepper.note_moves(state, moved, (np.abs(weights) @ np.abs(moves[:, moved])))
+            sizes = np.einsum("i,in->n", np.abs(weights), np.abs(moves))
+            self._stepper.note_moves(state, moved, sizes)
 
-    def _try(self, step: Floats, response: Floats, residual: Floats) -> bool:
-        """Take the nearest feasible step if that lowers the objective."""
+    def _try(self, moved: Indices, step: Floats, response: Floats, residual: Floats) -> bool:
+        """Take the nearest feasible step of the `moved` variables if that lowers the objective."""
         state, stepper = self._state, self._stepper
-        aim = state.x + step
-        x = np.clip(aim, state.lower, state.upper)
-        if np.count_nonzero(x != aim) > self._working_set_size / 2 or not self._restore_sums(x):
+        old, lower, upper = state.x[moved], state.lower[moved], state.upper[moved]
+        aim = old + step
+        x = np.minimum(np.maximum(aim, lower), upper)
+        if np.count_nonzero(x != aim) > self._working_set_size / 2:
             return False
-        fixed = np.flatnonzero(x != aim)
-        response = response + state.response(stepper.gram, fixed, (x - aim)[fixed], stepper.dtype)
-        if not ((x - state.x) * (residual + response / 2)).sum() < 0:
+        for number in range(state.constraints):
+            own = x != old if state.group is None else (x != old) & (state.group[moved] == number)
+            if not _restore_sum(x, old, lower, upper, own):
+                return False
+        fixes = (x - aim)[fixed := np.flatnonzero(x != aim)]
+        response += state.response(stepper.gram, moved[fixed], fixes, stepper.dtype)
+        if not np.einsum("n,n", x - old, residual + response[moved] / 2) < 0:
             return False
-        state.x[:] = x
+        state.x[moved] = x
         state.gradient += response
         state.touch()
         return True
 
-    def _restore_sums(self, x: Floats) -> bool:
-        state = self._state
-        for number in range(state.constraints):
-            members = np.flatnonzero(
-                (x != state.x) if state.group is None else (x != state.x) & (state.group == number)
-            )
-            excess = (x[members] - state.x[members]).sum()
-            room = np.abs(x - (state.lower if excess > 0 else state.upper))[members]
-            takers = np.argsort(room)[-_TAKERS:]
-            if not room[takers].sum() > abs(excess):
-                return False
-            x[members[takers]] -= excess * room[takers] / room[takers].sum()
-        return True
+
+def _minimiser(curvature: list[list[float]], slope: list[float]) -> list[float] | None:
+    """Return the lowest point of a quadratic in one or two variables, if it is convex."""
+    if len(slope) == 1:
+        return [-slope[0] / curvature[0][0]] if curvature[0][0] > 0 else None
+    (a, b), (c, d) = curvature
+    if not (a > 0 and d > 0 and (det := a * d - b * c) > 0):
+        return None
+    return [(b * slope[1] - d * slope[0]) / det, (c * slope[0] - a * slope[1]) / det]
+
+
+def _restore_sum(x: Floats, old: Floats, lower: Floats, upper: Floats, members: Mask) -> bool:
+    """Give some members of x the sum that they had before. Return whether there was room."""
+    excess = ((x - old) * members).sum()
+    room = np.abs(x - (lower if excess > 0 else upper)) * members
+    takers = np.argpartition(room, -min(_TAKERS, len(room)))[-_TAKERS:]
+    if not (total := room[takers].sum()) > abs(excess):
+        return False
+    x[takers] -= excess / total * room[takers]
+    return True

@@ -91,7 +91,7 @@ class Descent:
             if new_low.is_over(state) or not math.isfinite(violation):
                 return "stalled"
             if halving.is_over(state):
-                stepper.on_active_set = bool(np.count_nonzero(state.free) < size)
+                stepper.on_active_set = state.n_free < size
             if (
                 untried
                 and not stepper.on_active_set

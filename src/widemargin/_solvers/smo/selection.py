@@ -1,10 +1,9 @@
 """Working-set selection: which variables the next round solves for."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from widemargin._gram.gram import Gram
+from widemargin._runtime.properties import cached_property
 from widemargin._solvers.smo.state import State
 from widemargin._types import Floats, Indices, Precision
 
@@ -45,12 +44,41 @@ SMALLEST_REGION, LARGEST_REGION, REGION_OUTSIDERS = 4096, 8192, 0.1
 REFUSALS = 4
 
 
-class Neighbourhood(NamedTuple):
-    """Whether the members are `close` to their centre, and whether all others are `far` from it."""
+class Neighbourhood:
+    """The `members` of the unsettled variables that are nearest to the worst violator.
 
-    members: Indices
-    close: bool
-    far: bool
+    What makes K ill-conditioned is rows that lie close together. Solved together, they do not undo
+    each other's moves from round to round.
+    """
+
+    def __init__(
+        self,
+        state: State,
+        gram: Gram,
+        diagonal: Floats,
+        kkt_slack: Floats,
+        size: int,
+        dtype: Precision,
+    ) -> None:
+        unsettled, worst = np.flatnonzero(kkt_slack <= 0), int(kkt_slack.argmin())
+        self._centre, self._rows = state.rows[worst : worst + 1], state.rows[unsettled]
+        self._products = gram.block(self._centre, self._rows, dtype)[0]
+        # Their order is that of the distances, whose rounding would hide small products.
+        self._own, ranks = float(diagonal[self._centre[0] % len(diagonal)]), -2 * self._products
+        if len(diagonal) > 1:
+            ranks = ranks + (diagonal[self._rows] - self._own)
+        self._nearest = np.argpartition(ranks, size := min(size, len(ranks) - 1))[:size]
+        self._ranks, self.members = ranks[self._nearest], unsettled[self._nearest]
+
+    def is_close(self) -> bool:
+        """Tell whether some members are much nearer to the centre than the rest."""
+        distances = np.sort(self._ranks)[[CLOSE_RANK, -1]].astype(np.float64) + 2 * self._own
+        return bool(distances[0] <= CLOSE_SHARE * distances[1])
+
+    def is_apart(self) -> bool:
+        """Tell whether the centre has little to do with any other variables."""
+        sizes = np.abs(self._products) * (self._rows != self._centre)
+        return bool(sizes[self._nearest].sum() > HELD_SHARE * sizes.sum())
 
 
 class Selector:
@@ -63,7 +91,7 @@ class Selector:
     """
 
     def __init__(self, gram: Gram) -> None:
-        self._gram, self._diagonal = gram, gram.diagonal()
+        self._gram = gram
         self.working_set_size = gram.working_set_size or WORKING_SET_SIZE
         self.whole_size = gram.working_set_size or WHOLE_SIZE
         self.local = False
@@ -82,7 +110,7 @@ class Selector:
         if self._gram.stored_square(state.rows, dtype) is not None:
             return True
         apart = self._credit < REFUSALS and WHOLE_SIZE < len(state) <= LARGEST_SIZE
-        return apart and bool(np.count_nonzero(state.free) >= FREE_SHARE * len(state))
+        return apart and state.n_free >= FREE_SHARE * len(state)
 
     def region(self, state: State, dtype: Precision) -> Indices | None:
         """Return a region, where very many variables are free and each has few near it.
@@ -92,13 +120,13 @@ class Selector:
         if len(state) < 4 * SMALLEST_REGION or not self._region_credit:
             return None
         size = min(max(len(state) // 16, SMALLEST_REGION), LARGEST_REGION)
-        if np.count_nonzero(state.free) < SMALLEST_REGION:
+        if state.n_free < SMALLEST_REGION:
             return None
         middles = state.middles()
         inside = int((1 - REGION_OUTSIDERS) * size)
         near = self._neighbourhood(state, state.kkt_slack(middles, middles), inside, dtype)
-        self._region_credit += 1 if near.far else -1
-        return state.most_violating(size, near.members, state.violation) if near.far else None
+        self._region_credit += 1 if (apart := near.is_apart()) else -1
+        return state.most_violating(size, near.members, state.violation) if apart else None
 
     def for_active_set(self, state: State, last: Indices, dtype: Precision) -> Indices:
         """Return all the free variables and the worst violators, if they fit."""
@@ -118,9 +146,9 @@ class Selector:
         rows, kkt_slack = state.rows, state.kkt_slack(middles, middles)
         self._gram.anticipate(lambda: rows[np.argsort(kkt_slack)])
         kept = None
-        if self._credit and np.count_nonzero(state.free) > self.working_set_size:
+        if self._credit and state.n_free > self.working_set_size:
             near = self._neighbourhood(state, kkt_slack, self.working_set_size - OUTSIDERS, dtype)
-            self.local = near.close or near.far
+            self.local = near.is_close() or near.is_apart()
             kept = near.members if self.local else None
             self._credit += 1 if self.local else -1
         if kept is None:
@@ -133,22 +161,13 @@ class Selector:
     def _neighbourhood(
         self, state: State, kkt_slack: Floats, size: int, dtype: Precision
     ) -> Neighbourhood:
-        """Return the unsettled variables nearest to the worst violator.
+        return Neighbourhood(state, self._gram, self._diagonal, kkt_slack, size, dtype)
 
-        What makes K ill-conditioned is rows that lie close together. Solved together, they do
-        not undo each other's moves from round to round.
-        """
-        unsettled, worst = np.flatnonzero(kkt_slack <= 0), int(kkt_slack.argmin())
-        centre, rows = state.rows[worst : worst + 1], state.rows[unsettled]
-        products, diagonal = self._gram.block(centre, rows, dtype)[0], self._diagonal[rows]
-        # Their order is that of the distances, whose rounding would hide small products.
-        ranks = diagonal - (own := self._diagonal[centre]) - 2 * products
-        nearest = np.argpartition(ranks, size := min(size, len(rows) - 1))[:size]
-        near = np.sort(ranks[nearest]) + 2 * own
-        close = near[CLOSE_RANK] <= CLOSE_SHARE * near[-1]
-        others = np.abs(products) * (rows != centre)
-        far = others[nearest].sum() > HELD_SHARE * others.sum()
-        return Neighbourhood(unsettled[nearest], bool(close), bool(far))
+    @cached_property
+    def _diagonal(self) -> Floats:
+        """k(x, x) for each row, or a single value if it is the same for all."""
+        diagonal = self._gram.diagonal()
+        return diagonal[:1] if (diagonal == diagonal[0]).all() else diagonal
 
     def _thinned(self, variables: Indices, room: float) -> Indices:
         """Return as many as there is room for, evenly spaced, and others in each round."""

@@ -34,10 +34,10 @@ class State:
         self._bound, self.constraints = bound, constraints
         self.lower, self.upper = np.minimum(bound, 0), np.maximum(bound, 0)
         self.group = np.signbit(bound).view(np.uint8) if constraints == 2 else None
-        self._native = _native.Variables(x, gradient, self.lower, self.upper, self.group)
+        self.native = _native.Variables(x, gradient, self.lower, self.upper, self.group)
         self._targets, self._spread = distinct(rows)
         self._extremes: list[list[float]] | None = None
-        self._free: Mask | None = None
+        self._free: tuple[Mask, int] | None = None
 
     @classmethod
     def of(cls, iterates: Iterates, number: int) -> Self:
@@ -68,7 +68,7 @@ class State:
     def extremes(self) -> list[list[float]]:
         """For each group, the lowest gradient in I_up and the highest in I_low."""
         if self._extremes is None:
-            self._extremes = self._native.extremes(self.constraints == 0)
+            self._extremes = self.native.extremes(self.constraints == 0)
         return self._extremes
 
     @property
@@ -79,19 +79,26 @@ class State:
 
     @property
     def free(self) -> Mask:
+        return self._marked_free()[0]
+
+    @property
+    def n_free(self) -> int:
+        return self._marked_free()[1]
+
+    def _marked_free(self) -> tuple[Mask, int]:
         if self._free is None:
-            self._free = (self.lower < self.x) & (self.x < self.upper)
+            self._free = (marks := np.empty(len(self.x), bool)), self.native.mark_free(marks)
         return self._free
 
     def settle(self) -> None:
         """If only rounding keeps any of a group free, bound them: one would pin its multiplier."""
-        self._native.settle()
+        self.native.settle()
         self.touch()
 
-    def centred_gradient(self, chosen: Indices | slice) -> Floats:
-        """Return the gradient of some variables, less the middle of each one's group."""
-        groups = 0 if self.group is None else self.group[chosen]
-        return np.asarray(self.gradient[chosen] - np.take(self.middles(), groups))
+    def centred_gradient(self) -> Floats:
+        """Return each gradient less the middle of its group."""
+        middles = self.middles()
+        return self.gradient - (middles[0] if self.group is None else np.take(middles, self.group))
 
     def middles(self) -> list[float]:
         """Return, for each group, a gradient halfway between its extremes."""
@@ -104,13 +111,13 @@ class State:
         below its `low`. It is at most 0 for a free variable.
         """
         out = np.empty(len(self))
-        self._native.kkt_slack([[low[0], high[0]], [low[-1], high[-1]]], out)
+        self.native.kkt_slack([[low[0], high[0]], [low[-1], high[-1]]], out)
         return out
 
     def most_violating(self, count: int, kept: Indices, reach: float = 0.0) -> Indices:
         """Return `kept` and the worst violators, then those within `reach` of violating."""
         widened = [[low - reach, high + reach] for low, high in self.extremes]
-        return self._native.select(widened, kept, count)
+        return self.native.select(widened, kept, count)
 
     def response(
         self,
@@ -121,17 +128,30 @@ class State:
         where: Indices | None = None,
     ) -> Floats:
         """Return K[where, moved] @ moves, computing each kernel value once. `moved` is sorted."""
-        sources, merging = distinct(self.rows[moved])
+        targets, spread = self._targets, self._spread
+        if where is not None:
+            targets, spread = self._distinct(where)
+        values = self._sums(gram, targets, moved, moves, dtype)
+        return values if spread is None else values[spread]
+
+    def respond(self, gram: Gram, moved: Indices, moves: Floats, dtype: Precision) -> None:
+        """Add the `response` of all the variables to their gradient."""
+        values = self._sums(gram, self._targets, moved, moves, dtype)
+        self.native.add_to_gradient(values, self._spread)
+
+    def _sums(
+        self, gram: Gram, targets: Indices, moved: Indices, moves: Floats, dtype: Precision
+    ) -> Floats:
+        sources, merging = self._distinct(moved)
         if merging is not None:
             moves = np.bincount(merging, moves).astype(np.float64)
-        targets, spread = (
-            (self._targets, self._spread) if where is None else distinct(self.rows[where])
-        )
         if dtype is gram.fastest:
-            values = gram.apply(targets, sources, moves, dtype)
-        else:
-            values = apply_symmetric(gram, targets, sources, moves)
-        return values if spread is None else values[spread]
+            return gram.apply(targets, sources, moves, dtype)
+        return apply_symmetric(gram, targets, sources, moves)
+
+    def _distinct(self, variables: Indices) -> tuple[Indices, Array | None]:
+        rows = self.rows[variables]
+        return (rows, None) if self._spread is None else distinct(rows)
 
 
 def distinct(rows: Indices) -> tuple[Indices, Array | None]:

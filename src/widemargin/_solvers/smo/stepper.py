@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from widemargin import _native
 from widemargin._gram.gram import Gram
-from widemargin._solvers.smo.refinement import length
 from widemargin._solvers.smo.state import State
-from widemargin._solvers.smo.working_set import WorkingSet
+from widemargin._solvers.smo.working_set import Matrices, WorkingSet
 from widemargin._types import EPSILON, Floats, Indices, Precision
 
 # SMO iterations per variable of a working set after which the active-set method is the faster way.
@@ -39,7 +39,7 @@ class Stepper:
     """
 
     def __init__(self, gram: Gram, steps: int, max_steps: int) -> None:
-        self._max_steps = max_steps
+        self._max_steps, self._matrices = max_steps, Matrices()
         self.dtype: Precision = np.float64
         self.steps = steps
         self.on_active_set = self.negative_curvature = False
@@ -54,19 +54,19 @@ class Stepper:
         """Solve a working set to a violation of `goal`. Return whether anything moved."""
         if self.on_active_set:
             return self.step_active_set(state, chosen, goal)
-        working = WorkingSet(state, chosen, self.gram, self.dtype)
+        working = self._working_set(state, chosen, self.dtype)
         _, reached = self._run(working.native.smo, goal, PILE_UP * working.size + 1000)
         self.on_active_set = not reached
-        moved = self._adopt(state, chosen, working)
+        moved = self._adopt(state, working)
         return (self.on_active_set and self.step_active_set(state, chosen, goal)) or moved
 
     def step_active_set(self, state: State, chosen: Indices, goal: float) -> bool:
         """Like `step`, by the method that is exact and indifferent to conditioning."""
-        working = WorkingSet(state, chosen, self.gram, np.float64)
+        working = self._working_set(state, chosen, np.float64)
         free = int(np.count_nonzero(state.free[chosen]))
         steps = min(10 * working.size + 100, int(CALL_WORK / (working.size * (3 * free + 100))))
         taken = self._run(working.native.active_set, goal, steps)[0]
-        moved = self._adopt(state, chosen, working)
+        moved = self._adopt(state, working)
         self.steps += moved and not taken  # Or max_iter could not end such rounds.
         # SMO gets another chance when its whole allowance would have cost less than this.
         work = taken * free * (working.size + 3 * free) + free**3 / 3
@@ -75,23 +75,26 @@ class Stepper:
 
     def step_all(self, state: State, goal: float) -> None:
         """Run SMO on all variables at once, for as long as a well-conditioned problem needs."""
-        working = WorkingSet(state, everything := np.arange(len(state)), self.gram, self.dtype)
+        working = self._working_set(state, np.arange(len(state)), self.dtype)
         steps = min(STEPS_ON_ALL * working.size, int(CALL_WORK / working.size))
         self._run(working.native.smo, goal, steps)
-        self._adopt(state, everything, working)
+        self._adopt(state, working)
 
     def account(self, state: State, moved: Indices, moves: Floats) -> None:
         """Update the gradient for moves that have been made."""
         if len(moved):
             self.note_moves(state, moved, moves)
-            state.gradient += state.response(self.gram, moved, moves, self.dtype)
+            state.respond(self.gram, moved, moves, self.dtype)
         state.touch()
 
     def note_moves(self, state: State, moved: Indices, moves: Floats) -> None:
-        rows = state.rows[moved]
-        sizes = np.abs(moves) * self._source_rounding[rows]
-        self.step_length += float(sizes.sum())
-        self.rounding_error = EPSILON[self.dtype] * length(sizes * self._target_rounding[rows])
+        roundings = self._source_rounding, self._target_rounding
+        size, error = _native.move_lengths(state.rows, moved, moves, *roundings)
+        self.step_length += size
+        self.rounding_error = EPSILON[self.dtype] * error
+
+    def _working_set(self, state: State, chosen: Indices, dtype: Precision) -> WorkingSet:
+        return WorkingSet(state, chosen, self._matrices.of(self.gram, state.rows[chosen], dtype))
 
     def _run(self, method: Any, goal: float, steps: int) -> tuple[int, bool]:
         """Return the steps that a method took, and whether it reached the goal."""
@@ -100,14 +103,12 @@ class Stepper:
         self.negative_curvature |= negative and self.dtype is np.float64
         return taken, reached
 
-    def _adopt(self, state: State, chosen: Indices, working: WorkingSet) -> bool:
-        moves = working.x - state.x[chosen]
-        moved = np.flatnonzero(moves)
-        state.x[chosen] = working.x
-        if working.size == len(state) and working.dtype is self.dtype:
-            self.note_moves(state, moved, moves[moved])
-            state.gradient += working.response(moved, moves[moved])
+    def _adopt(self, state: State, working: WorkingSet) -> bool:
+        moved, moves = working.native.commit()
+        if working.size == len(state) and working.matrix.dtype == self.dtype:
+            self.note_moves(state, moved, moves)
+            state.gradient += working.response(moved, moves)
             state.touch()
         else:
-            self.account(state, chosen[moved], moves[moved])
+            self.account(state, moved, moves)
         return len(moved) > 0

@@ -23,19 +23,13 @@ class WorkingSet:
     `native.active_set` solves for the free ones at once, in float64, changing that set one by one.
     """
 
-    def __init__(self, state: State, chosen: Indices, gram: Gram, dtype: Precision) -> None:
-        self.size, self.dtype = len(chosen), dtype
-        slack = state.constraints == 0
-        self.matrix = _matrix(gram, state.rows[chosen], dtype)
-        group = None if state.group is None else state.group[chosen]
+    def __init__(self, state: State, chosen: Indices, matrix: Array) -> None:
+        self.size, self.matrix = len(chosen), matrix
         # Only differences of gradients matter, and small numbers round less.
-        gradient = state.centred_gradient(chosen)
-        arrays: list[Array] = [state.x[chosen], gradient, state.lower[chosen], state.upper[chosen]]
-        if slack:
-            arrays = list(map(np.append, arrays, (0, 0, -np.inf, np.inf)))
-        self.x: Floats = arrays[0][: self.size]
-        variables = _native.Variables(arrays[0], arrays[1], arrays[2], arrays[3], group)
-        self.native = _native.WorkingSet(self.matrix, variables)
+        middles = state.middles()
+        self.native = _native.WorkingSet(
+            matrix, state.native, chosen, [middles[0], middles[-1]], state.constraints == 0
+        )
 
     def response(self, moved: Indices, moves: Floats) -> Floats:
         """Return the change of the working set's own gradient, summed in float64."""
@@ -44,12 +38,21 @@ class WorkingSet:
         return out
 
 
-def _matrix(gram: Gram, rows: Indices, dtype: Precision) -> Array:
-    if (stored := gram.stored_square(rows, dtype)) is not None:
-        return stored
-    matrix = bordered_square(size := len(rows), dtype)
-    if size < _MIRRORED_FROM or gram.working_set_size:
-        gram.fill(rows, rows, matrix[:size, :size])
-    else:
-        fill_symmetric(gram, rows, matrix[:size, :size])
-    return matrix
+class Matrices:
+    """The matrices of one working set after another, in the same memory while their size stays."""
+
+    def __init__(self) -> None:
+        self._memory: Array = np.empty((0, 0))
+
+    def of(self, gram: Gram, rows: Indices, dtype: Precision) -> Array:
+        if (stored := gram.stored_square(rows, dtype)) is not None:
+            return stored
+        size, matrix = len(rows), self._memory
+        if len(matrix) != size + 1 or matrix.dtype != dtype:
+            matrix = bordered_square(size, dtype)
+        if size < _MIRRORED_FROM or gram.working_set_size:
+            gram.fill(rows, rows, matrix[:size, :size])
+            self._memory = matrix
+        else:
+            fill_symmetric(gram, rows, matrix[:size, :size])
+        return matrix
