@@ -15,17 +15,6 @@ WM_INLINE void for_entries(const Matrix& matrix, Index row, const Visit& visit) 
   });
 }
 
-// Asks for the first entries of some rows together. One by one, each row would wait for memory.
-WM_INLINE void prefetch_rows(const Side& side, Index first, Index count) {
-  const Matrix& head = *side.head;
-  for (Index r = first; r < first + count; ++r) {
-    const Index row = side.rows[r], start = head.starts[row];
-    const char* values = static_cast<const char*>(head.values) + start * (head.single ? 4 : 8);
-    __builtin_prefetch(values), __builtin_prefetch(values + 64);
-    __builtin_prefetch(head.columns + start), __builtin_prefetch(side.squared_norms + row);
-  }
-}
-
 // The most entries that any chunk of the rows has.
 Index fullest_chunk(const Matrix* matrix, Span rows, Index chunk) {
   Index most = 0;
@@ -111,7 +100,6 @@ class SparseTiles {
     count_ = count;
     Index next = starts_[0] = 0;
     for (Index s = 0; s < count; ++s) {
-      if (s % kPanel == 0) prefetch_rows(side, first + s, lesser<Index>(kPanel, count - s));
       const Index row = side.rows[first + s];
       for_entries(*side.head, row, [&](int column, auto value) {
         entries_[next++] = {column * Panel::kColumn, T(value) * factors_.product};
@@ -127,7 +115,6 @@ class SparseTiles {
     const Side& side = tiling_.targets;
     T* packed = panels_ + seat * seat_size_;
     T* norms = packed + norms_at_;
-    prefetch_rows(side, first, count);
     std::memset(packed, 0, sizeof(T) * (norms_at_ + (1 + (matching_ ? count_ : 0)) * kPanel));
     for (Index t = 0; t < count; ++t) {
       const Index row = side.rows[first + t];

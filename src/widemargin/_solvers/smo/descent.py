@@ -27,13 +27,13 @@ WORKING_SET_GAIN = 0.2
 LOCAL_GAIN = 0.08
 
 # Shrunk variables are looked at again once the violation has fallen by this factor.
-RECHECK_GAIN = 0.1
+RECHECK_GAIN = 0.18
 
 # Shrinking pays once at most this share of the variables is left.
-SHRUNK_SHARE = 0.6
+SHRUNK_SHARE = 0.55
 
 # A bounded variable stays while its gradient is within this many violations of the middle.
-KEEP_DISTANCE = 0.18
+KEEP_DISTANCE = 0.25
 
 # It waits for the end if it is this many drifts further out.
 DRIFTS = 1.5
@@ -47,9 +47,11 @@ SUBSAMPLE_SHARE = 0.15
 SUBSAMPLE_GAIN = 0.25
 
 # Likely support vectors are within this share of the first violation from the sample's margin.
-# They are solved apart only if they are at most the second share of all.
-LIKELY_DISTANCE = 0.07
+# They are solved apart only if they are at most the second share of all, and only by this gain:
+# the others will undo more.
+LIKELY_DISTANCE = 0.1
 LIKELY_SHARE = 0.75
+LIKELY_GAIN = 0.25
 
 # Where a value costs more than this, rows are cached, and a sample's would be wasted.
 SUBSAMPLE_COST = 100
@@ -191,7 +193,7 @@ class Descent:
         likely = (state.kkt_slack(middles, middles) < LIKELY_DISTANCE * scale) | (state.x != 0)
         if likely.sum() > LIKELY_SHARE * len(state) or not state.x.any():
             return None
-        return self._run_shrunk(state, np.flatnonzero(likely), max(goal, RECHECK_GAIN * scale))[0]
+        return self._run_shrunk(state, np.flatnonzero(likely), max(goal, LIKELY_GAIN * scale))[0]
 
 
 def _draw(state: State, rising: Mask, falling: Mask) -> Indices:

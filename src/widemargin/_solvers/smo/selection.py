@@ -7,8 +7,9 @@ from widemargin._runtime.properties import cached_property
 from widemargin._solvers.smo.state import State
 from widemargin._types import Floats, Indices, Precision
 
-# Variables per working set: its float32 matrix then fits the second-level cache.
-WORKING_SET_SIZE = 512
+# Variables per working set: enough to repay a round's fixed cost, and few enough for the rows of
+# its matrix that SMO uses to stay in the second-level cache.
+WORKING_SET_SIZE = 768
 
 # A problem up to this size is one working set.
 WHOLE_SIZE = 1280
@@ -16,15 +17,15 @@ WHOLE_SIZE = 1280
 # So is one up to this size, whose matrix takes 64 MB in float32, if this share of it is free.
 LARGEST_SIZE, FREE_SHARE = 4096, 0.2
 
-# The largest working set of the active-set method.
-ACTIVE_SET_SIZE = 2048
+# The largest working set of the active-set method, and its room for variables that are not free.
+ACTIVE_SET_SIZE, VIOLATORS = 2048, 512
 
 # The share of a working set that may go to the last working set's free variables.
 KEPT_SHARE = 0.5
 
 # The worst violators resemble each other, so that a few moves settle them all. This share of the
 # remaining room goes to violators from everywhere.
-SPREAD_SHARE = 0.4
+SPREAD_SHARE = 0.5
 
 # Places beside a neighbourhood for the worst violators, which it can trade against.
 OUTSIDERS = 8
@@ -131,10 +132,10 @@ class Selector:
     def for_active_set(self, state: State, last: Indices, dtype: Precision) -> Indices:
         """Return all the free variables and the worst violators, if they fit."""
         free = np.flatnonzero(state.free)
-        if len(state) <= self.whole_size or len(free) + WORKING_SET_SIZE > ACTIVE_SET_SIZE:
+        if len(state) <= self.whole_size or len(free) + VIOLATORS > ACTIVE_SET_SIZE:
             return self.for_smo(state, last, dtype)
         self.local = False
-        return state.most_violating(len(free) + WORKING_SET_SIZE, free, 100 * state.violation)
+        return state.most_violating(len(free) + VIOLATORS, free, 100 * state.violation)
 
     def for_smo(self, state: State, last: Indices, dtype: Precision) -> Indices:
         """Return the worst violators and their runners-up, with others to trade against."""
