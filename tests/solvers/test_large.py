@@ -55,8 +55,8 @@ def test_shrinking_saves_kernel_values(monkeypatch):
         counts.append(0)
         model = wm.SVC(C=30, gamma=1.0, shrinking=shrinking).fit(X, y)
     shrunk, whole = np.array(counts) / (len(X) * len(model.support_))  # In passes.
-    assert shrunk < 11
-    assert shrunk < whole < 20
+    assert shrunk < 0.8 * whole
+    assert whole < 20
 
 
 @pytest.mark.parametrize(("width", "pays"), [(4, True), (80, False)])
@@ -66,13 +66,14 @@ def test_working_sets_are_neighbourhoods_only_where_rows_have_close_neighbours(
     found, look = [], Selector._neighbourhood
 
     def recorded(*arguments):
-        found.append(look(*arguments))
-        return found[-1]
+        near = look(*arguments)
+        found.append(near.is_close() or near.is_apart())
+        return near
 
     monkeypatch.setattr(Selector, "_neighbourhood", recorded)
     X, y = data_for("SVR", 2600, width=width)
     assert_verified(wm.SVR(C=10, gamma=4 / width, epsilon=0.01).fit(X, y), X, y)
-    taken = sum(block is not None for block in found)
+    taken = sum(found)
     assert taken > len(found) / 2 if pays else (taken, len(found)) == (0, REFUSALS)
 
 

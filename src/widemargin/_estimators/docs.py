@@ -128,7 +128,7 @@ cache_size : float, optional
 verbose : bool, default=False
     Show progress and the best cell so far on stderr.
 max_time : float, optional
-    Seconds after which the best finished cell is chosen. One cell and the refit always finish.""",
+    Seconds after which the best finished cell is chosen. The refit may take as long again.""",
     "search_attributes": """\
 cv_results_ : dict
     With the keys of `GridSearchCV`. "mean_fit_time" is a cell's even share of its kernel's time,

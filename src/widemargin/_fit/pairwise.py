@@ -1,6 +1,7 @@
 """The solutions of all pairs of classes, gathered batch by batch."""
 
 import threading
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from widemargin._formulations.tasks import Tasks
 from widemargin._gram.gram import Gram, slices
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime import threads
-from widemargin._solvers.control import Settings
+from widemargin._solvers.control import OutOfTime, Settings
 from widemargin._solvers.problems import Solutions
 from widemargin._types import Indices, Mask
 
@@ -42,21 +43,27 @@ class Pairwise:
         self.held_out, self.sigmoids = np.zeros(self.table.shape), np.zeros((data.n_pairs, 2))
         self._lock = threading.Lock()
 
+    @property
+    def solved(self) -> Mask:
+        """Whether each pair has a function, however rough."""
+        return self.score_ranges < np.inf
+
     def solve(
         self, gram: Gram, settings: Settings, start: Start | None, wanted: Mask | None = None
     ) -> None:
-        """Solve the pairs. Of several, those that have nothing to start from may miss the time."""
+        """Solve the pairs. Those that have nothing to start from may miss the time."""
 
         def work(batch: Batch) -> None:
-            found = self.formulation.solve(
-                batch.tasks, batch.gram, batch.settings, start and start(batch)
-            )
-            self._add(batch, found)
+            with suppress(OutOfTime):
+                found = self.formulation.solve(
+                    batch.tasks, batch.gram, batch.settings, start and start(batch)
+                )
+                self._add(batch, found)
 
         skip = settings.control.ended if start is None and self.data.n_pairs > 1 else bool
         for_each_batch(self.data, gram, settings, work, wanted, skip)
         if self.folds is not None:
-            pairs = np.flatnonzero(self.score_ranges < np.inf)
+            pairs = np.flatnonzero(self.solved)
             parts = slices(len(pairs), _ENTRIES // (2 * self.data.members.sizes.max()))
             threads.map_jobs(self._calibrate, [pairs[part] for part in parts], lambda: None)
 

@@ -59,10 +59,15 @@ def _difference_gram(tile: Tile, rows: NumericRows) -> Gram:
 
 
 def _centre(rows: NumericRows) -> Floats:
+    """Return about the mean. It is a float32 if the values are, in whichever type they are stored.
+
+    Then float32 rows can be shifted in their own type.
+    """
     values = sample_of(rows).values
     with np.errstate(over="ignore", invalid="ignore"):
         mean = values.sum(axis=0, dtype=np.float64) / max(1, len(values))
-    return dense(mean.astype(values.dtype))  # Then float32 rows can be shifted in their own type.
+        single = (values.astype(np.float32, copy=False) == values).all()
+    return dense(mean.astype(np.float32) if single else mean)
 
 
 class _DensifiedGram(Gram):

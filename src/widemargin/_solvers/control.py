@@ -26,6 +26,10 @@ class Progress:
 Observer: TypeAlias = Callable[[Progress], bool]
 
 
+class OutOfTime(Exception):
+    """The time is up, or the work was stopped, before there was anything to return."""
+
+
 class Control:
     """Shared by all the problems of one fit, on whichever threads they run.
 

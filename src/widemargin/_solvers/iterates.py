@@ -48,7 +48,7 @@ class Optimality(Measures):
 class Iterates:
     """Feasible variables `x`, and the `gradient` Kx + linear as it is at the point `anchor`.
 
-    Problems without a `start` begin at zero, or at a `ranking` of their variables.
+    Problems without a `start` are `cold`: they begin at zero, or at a `ranking` of their variables.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class Iterates:
         start: Solutions | None,
         ranking: Floats | None,
     ) -> None:
-        self.problems, self.settings = problems, settings
+        self.problems, self.settings, self.cold = problems, settings, start is None
         subsets, count = problems.subsets, len(problems.subsets)
         self.native = _native.Problems(
             subsets.values,

@@ -1,5 +1,6 @@
 """Working through a grid: which jobs come first, where they run, and when to stop."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -15,6 +16,12 @@ from widemargin._tuning.plan import Plan
 
 # With fewer rows, a whole default grid takes no time worth saving.
 _CLIMBING_ROWS = 600
+
+# However little time a search is given, one cell and the refit may each take so many seconds.
+LEAST_TIME = 1.0
+
+# If one cell is too slow, rough fits of all its folds take this share of the time again.
+_ROUGH_SHARE = 0.25
 
 # Like the builtin `map`: it calls a function on each job, anywhere, and yields outcomes in order.
 Mapper: TypeAlias = Callable[[Callable[[Job], Outcome], Sequence[Job]], Iterable[Outcome]]
@@ -45,7 +52,7 @@ class Exploration:
             family.start_climb()
         self._report()
         if self._deadline is not None:
-            self._run(self._first_cell())
+            self._score_first_cell(self._deadline)
         while self._in_time():
             self._run(self._missing())
             if any(family.missing() for family in self._families):
@@ -81,11 +88,15 @@ class Exploration:
             return sorted(work, key=lambda item: -(item[1] or 0))
         return sorted(work, key=lambda item: item[0].distance(item[1]))
 
-    def _first_cell(self) -> list[_Work]:
-        """Return one likely cell without a deadline, so that there is always an answer."""
+    def _score_first_cell(self, deadline: float) -> None:
+        """Score one likely cell, roughly if need be, so that there is always an answer."""
         family, gamma, job = self._missing()[0]
-        nearest = job.Cs[[np.abs(np.log(job.Cs)).argmin()]]
-        return [(family, gamma, replace(job, Cs=nearest, deadline=None))]
+        job = replace(job, Cs=job.Cs[[np.abs(np.log(job.Cs)).argmin()]])
+        seconds = max(deadline - time.time(), LEAST_TIME)
+        self._run([(family, gamma, replace(job, deadline=time.time() + seconds))])
+        if not family.scores:
+            each = max(_ROUGH_SHARE * seconds, LEAST_TIME) / len(self._plan.splits)
+            self._run([(family, gamma, replace(job, deadline=None, fit_time=each))])
 
     def _run(self, work: list[_Work]) -> None:
         if self._mapper is not None:
@@ -96,7 +107,7 @@ class Exploration:
         cancel, sharers = threading.Event(), min(threads.current(), len(work))
 
         def run(item: _Work) -> None:
-            if item[2].deadline is None or self._in_time():
+            if time.time() < (item[2].deadline or math.inf):
                 self._record(item, run_job(item[2], sharers=sharers, cancelled=cancel.is_set))
 
         with memory.recycling(memory.budget(self._plan.model.cache_size)):

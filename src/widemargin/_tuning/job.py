@@ -35,13 +35,18 @@ _WORTH_STORING = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """Picklable. `kernel` is resolved, `Cs` rise, and `deadline` is in seconds of `time.time`."""
+    """Picklable. `kernel` is resolved, `Cs` rise, and `deadline` is in seconds of `time.time`.
+
+    What the deadline cuts short has no score. With `fit_time`, each fit is instead scored as it
+    stands after so many seconds.
+    """
 
     plan: Plan
     kernel: Kernel
     epsilon: float | None
     Cs: Floats
     deadline: float | None = None
+    fit_time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ def run_job(job: Job, *, sharers: int = 1, cancelled: Callable[[], bool] | None 
     shortfalls: list[str] = []
     scores = None
     # Under an indefinite kernel the answer depends on the start.
-    if job.kernel._definiteness is not Definiteness.INDEFINITE:
+    if job.kernel._definiteness is not Definiteness.INDEFINITE and job.fit_time is None:
         with suppress(NeedsModel), blas.single_threaded():
             scores = _by_sharing(job, settings, shortfalls)
     if scores is None:
@@ -142,10 +147,10 @@ def _fold_scores(
     for C in Cs.tolist():
         if settings.control.check(-1, 0.0, 0.0):
             return
-        model.set_params(C=C, max_time=_time_left(job))
+        model.set_params(C=C, max_time=job.fit_time or _time_left(job))
         with quiet():  # The search sums up its shortfalls in one warning.
             model.fit(X, plan.y(train), plan.given_weights(train))
-        if model.certificate_.status == "max_time":
+        if model.certificate_.status == "max_time" and job.fit_time is None:
             return
         if not model.certificate_.converged:
             shortfalls.append(model.certificate_.status)

@@ -24,7 +24,7 @@ from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import progress_bar
 from widemargin._tuning import routing
-from widemargin._tuning.explore import Exploration, Mapper
+from widemargin._tuning.explore import LEAST_TIME, Exploration, Mapper
 from widemargin._tuning.grid import Axis, Family, describe, values_rule
 from widemargin._tuning.plan import LeftOut, Plan, Split
 from widemargin._tuning.results import parameter_columns, results_table
@@ -76,7 +76,7 @@ class Search(Estimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **params: Any
     ) -> Self:
-        """Score every cell of the grid on every fold, then fit the best on all rows.
+        """Score the cells of the grid on every fold, then fit the best on all rows.
 
         Parameters
         ----------
@@ -274,14 +274,16 @@ class Search(Estimator):
             causes = " and ".join(sorted(set(search.shortfalls)))
             warn(
                 f"{len(search.shortfalls)} fits on folds ended short of tol ({causes}), so their "
-                "scores may be off. Scale the data, leave out the largest Cs, or raise max_iter.",
+                "scores may be off. Scale the data, leave out the largest Cs, or raise the limit.",
                 ConvergenceWarning,
             )
 
     def _refit(self, plan: Plan, transformer: Any, X: Any) -> None:
         params = dict(self.best_params_)
         model = self._candidate(params.pop("kernel", self.kernel)).set_params(**params)
+        model.max_time = None if self.max_time is None else max(self.max_time, LEAST_TIME)
         model.fit(X, plan.y(slice(None)), plan.given_weights(slice(None)))
+        model.max_time = None
         if plan.classes is not None:
             self.classes_ = model.classes_
         steps = [("transformer", transformer), ("model", model)]

@@ -17,7 +17,7 @@ from widemargin._gram.gram import Gram, slices
 from widemargin._gram.squares import Squares
 from widemargin._model.pairs import class_pairs, pairs_of_classes
 from widemargin._runtime.memory import aligned_rows
-from widemargin._solvers.control import Settings
+from widemargin._solvers.control import OutOfTime, Settings
 from widemargin._solvers.problems import Solutions
 from widemargin._solvers.tolerance import INDEFINITE, MAX_TIME, OPTIMAL, STATUSES
 from widemargin._tuning.plan import Plan
@@ -29,10 +29,6 @@ _SCORING_VALUES = 1 << 20
 
 # Folds solved together; more would only take memory.
 _MOST_FOLDS = 32
-
-
-class OutOfTime(Exception):
-    """The time is up, or the search was cancelled."""
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ class Rounds:
         self.aim = replace(goal, gap=min(goal.gap, _EXACT_GAP)) if is_small(design) else goal
         self.count = self._idle = 0
         self._best: LinearSolution | None = None
+        self._best_dual: LinearSolution | None = None
         self._checked = False
         self._error = self._primal = math.inf
         self._dual = -math.inf
@@ -83,7 +84,11 @@ class Rounds:
     def solution(self, reason: Status, fallback: Callable[[], LinearSolution]) -> LinearSolution:
         """Return the best point so far, or `fallback()` if there is none."""
         point = self._best or fallback()
-        point = point if self._checked else self._recheck(point)
+        if not self._checked:
+            before, point = point.measures.primal, self._recheck(point)
+            # Weights that are remade from rough multipliers can be far worse than those they replace.
+            if self._best_dual and point.measures.primal > 2 * before:
+                point = min(point, self._recheck(self._best_dual), key=lambda p: p.measures.primal)
         status = "optimal" if self.goal.met_by(point.measures) else reason
         largest = self._design.squared_norms.max() if status == "precision" else 0.0
         if not np.isfinite([largest, point.measures.primal, point.weights.sum()]).all():
@@ -107,5 +112,6 @@ class Rounds:
         if self._best is None or (error < self._error if near else found.primal < self._primal):
             self._best = point
         self._error, self._primal = min(self._error, error), min(self._primal, found.primal)
-        self._dual = max(self._dual, found.dual)
+        if found.dual > self._dual:
+            self._dual, self._best_dual = found.dual, point
         return bool(improves)

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from widemargin._gram.gram import Gram
+from widemargin._gram.gram import Gram, slices
+from widemargin._solvers.control import OutOfTime
 from widemargin._solvers.iterates import Iterates, Optimality
 from widemargin._solvers.smo.descent import Descent, Halt
 from widemargin._solvers.smo.refinement import Refiner
@@ -25,9 +26,12 @@ TOO_ROUGH = 0.25
 # Rounds in float64 that may fail to improve anything before rounding is blamed.
 STRIKES = 3
 
+# The multiply-adds of a first gradient between looks at the clock, and the fewest sources.
+FIRST_WORK, FIRST_SOURCES = 1e10, 1024
+
 
 def solve_large(iterates: Iterates, number: int, gram: Gram) -> None:
-    """Solve one problem of a batch in place."""
+    """Solve one problem of a batch in place. Raise `OutOfTime` if its start cannot be reached."""
     solver = _Solver(iterates, number, gram)
     iterates.status[number] = solver.solve()
     iterates.steps[number], single = solver.stepper.steps, solver.stepper.dtype is np.float32
@@ -99,7 +103,12 @@ class _Solver:
         stepper.step_length = float(iterates.step_length[self.number])
         moves = self.state.x - iterates.anchor[span]
         moved = np.flatnonzero(moves)
-        stepper.account(self.state, moved, moves[moved])
+        # A nu formulation starts with a share nu of all rows, and has no model to show until then.
+        size = max(FIRST_SOURCES, int(FIRST_WORK / (len(moves) * stepper.gram.cost)))
+        for part in slices(len(moved), size if iterates.cold else len(moved)):
+            if part.start and self.settings.control.ended():
+                raise OutOfTime
+            stepper.account(self.state, moved[part], moves[moved[part]])
 
     def _first_precision(self) -> Precision:
         state = self.state

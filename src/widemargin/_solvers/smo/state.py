@@ -144,7 +144,8 @@ class State:
     ) -> Floats:
         sources, merging = self._distinct(moved)
         if merging is not None:
-            moves = np.bincount(merging, moves).astype(np.float64)
+            net = np.bincount(merging, moves).astype(np.float64)
+            sources, moves = sources[net != 0], net[net != 0]
         if dtype is gram.fastest:
             return gram.apply(targets, sources, moves, dtype)
         return apply_symmetric(gram, targets, sources, moves)
