@@ -16,7 +16,8 @@ from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.landmark_model import KERNEL_RULE, LandmarkModel
 from widemargin._estimators.modelled import Certified, Regressor
 from widemargin._estimators.monitor import warn_unless_converged
-from widemargin._fit.nystrom import Plan, fit_nystrom
+from widemargin._fit.nystrom import fit_nystrom
+from widemargin._fit.over_landmarks import Plan
 from widemargin._formulations.linear import LinearLoss
 from widemargin._lazy import public
 from widemargin._model.model import Model

@@ -5,6 +5,8 @@ G c = b for G = K / 2 + sum cost_i k_i k_i' and b = sum cost_i k_i t_i. Cholesky
 the pivot that lowers the objective most, is forward selection (Keerthi, Chapelle and DeCoste).
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from widemargin._data import Rows
@@ -20,14 +22,23 @@ _SPANNED = 1e-11
 
 
 def most_useful(
-    kernel: Kernel, candidates: Rows, rows: Rows, targets: Floats, costs: Floats, count: int
+    kernel: Kernel,
+    candidates: Rows,
+    rows: Rows,
+    targets: Floats,
+    costs: Floats,
+    count: int,
+    ended: Callable[[], object] = bool,
 ) -> Indices:
-    """Return up to `count` candidates. `targets` has a column for each function to be fitted."""
-    normal, right = _normal_equations(kernel, candidates, rows, targets, costs)
+    """Return up to `count` candidates, or those found before `ended()` is true.
+
+    `targets` has a column for each function to be fitted.
+    """
+    normal, right = _normal_equations(kernel, candidates, rows, targets, costs, ended)
     left = normal.diagonal().copy()
     floor, factor = _SPANNED * np.abs(left), np.empty((count, len(left)))
     chosen: list[int] = []
-    while (rank := len(chosen)) < count and (usable := left > floor).any():
+    while (rank := len(chosen)) < count and (usable := left > floor).any() and not ended():
         gains = np.einsum("ij,ij->i", right, right) / np.where(usable, left, np.inf)
         if not gains[best := int(gains.argmax())] > 0:
             break
@@ -42,7 +53,12 @@ def most_useful(
 
 
 def _normal_equations(
-    kernel: Kernel, candidates: Rows, rows: Rows, targets: Floats, costs: Floats
+    kernel: Kernel,
+    candidates: Rows,
+    rows: Rows,
+    targets: Floats,
+    costs: Floats,
+    ended: Callable[[], object],
 ) -> tuple[Floats, Floats]:
     """Return G, of which only the lower triangle is right, and b."""
     own, everyone = kernel._gram(candidates), np.arange(len(candidates))
@@ -52,6 +68,8 @@ def _normal_equations(
     shares = costs / costs.sum()
     means = kernel._gram(rows).against(candidates).apply(everyone, np.arange(len(rows)), shares)
     for part in slices(len(rows), _BLOCK_ROWS):
+        if ended():
+            break
         values = gram.block(everyone, np.arange(*part.indices(len(rows))))
         values -= means[:, None]
         values *= roots[part]

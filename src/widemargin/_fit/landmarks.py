@@ -4,6 +4,7 @@ They are the pivots of a randomly pivoted Cholesky factorisation (Chen, Epperly,
 proposed in blocks and thinned by rejection, which gives the same law as drawing them one by one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,15 +46,23 @@ def pool_size(count: int) -> int:
 
 
 def choose_landmarks(
-    kernel: Kernel, pool: Rows, importance: Floats, count: int, rng: np.random.Generator
+    kernel: Kernel,
+    pool: Rows,
+    importance: Floats,
+    count: int,
+    rng: np.random.Generator,
+    ended: Callable[[], object] = bool,
 ) -> Landmarks:
-    """Draw up to `count` rows, each in proportion to its importance and its unexplained k(x, x)."""
+    """Draw up to `count` rows, each in proportion to its importance and its unexplained k(x, x).
+
+    Once `ended()` is true, those drawn so far must do.
+    """
     from scipy.linalg import solve_triangular
 
     gram = kernel._gram(pool)
     with blas.single_threaded():
         require_definite(kernel, gram)
-        pivots, factor = _factorise(gram, importance, min(count, len(pool)), rng)
+        pivots, factor = _factorise(gram, importance, min(count, len(pool)), rng, ended)
         if len(pivots) == 0:  # The kernel is zero, and so is the one feature.
             pivots, whitener = np.zeros(1, np.intp), np.zeros((1, 1))
         else:
@@ -84,7 +93,11 @@ def _refusal(kernel: Kernel, evidence: str) -> ValueError:
 
 
 def _factorise(
-    gram: Gram, importance: Floats, count: int, rng: np.random.Generator
+    gram: Gram,
+    importance: Floats,
+    count: int,
+    rng: np.random.Generator,
+    ended: Callable[[], object],
 ) -> tuple[Indices, Floats]:
     """Return the pivots, and F of shape (pivots, rows) such that F' F approximates the matrix."""
     from scipy.linalg import solve_triangular
@@ -108,6 +121,8 @@ def _factorise(
         pivots[rank : rank + len(new)], factor[rank : rank + len(new)] = new, values
         left -= np.einsum("ij,ij->j", values, values)
         left[new], rank = 0, rank + len(new)
+        if ended():
+            break
     return pivots[:rank], factor[:rank]
 
 

@@ -53,6 +53,10 @@ class Control:
         """Return this control for a later stage of a problem that has taken some steps."""
         return _Stage(self, iterations)
 
+    def portion(self, share: float) -> "Control":
+        """Return this control for a stage that may take a share of the time that is left."""
+        return _Stage(self, 0, share * (self._deadline - time.monotonic()))
+
     def expect(self, problems: int) -> None:
         """Announce more problems, for the observer's count."""
         with self._lock:
@@ -82,15 +86,18 @@ class Control:
 
 
 class _Stage(Control):
-    def __init__(self, whole: Control, spent: int) -> None:
-        super().__init__(max(0, whole.max_iter - spent))
+    def __init__(self, whole: Control, spent: int, max_time: float | None = None) -> None:
+        super().__init__(max(0, whole.max_iter - spent), max_time)
         self._whole, self._spent = whole, spent
 
     def ended(self) -> Status | None:
-        return self._whole.ended()
+        return self._whole.ended() or self._overdue()
 
     def check(self, iterations: int, error: float, goal: float) -> Status | None:
-        return self._whole.check(self._spent + iterations, error, goal)
+        return self._whole.check(self._spent + iterations, error, goal) or self._overdue()
+
+    def _overdue(self) -> Status | None:
+        return super().ended() if self._deadline < math.inf else None
 
 
 @dataclass(frozen=True, kw_only=True)

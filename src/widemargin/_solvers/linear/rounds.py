@@ -86,7 +86,7 @@ class Rounds:
         point = self._best or fallback()
         if not self._checked:
             before, point = point.measures.primal, self._recheck(point)
-            # Weights that are remade from rough multipliers can be far worse than those they replace.
+            # Weights remade from rough multipliers can be far worse than those they replace.
             if self._best_dual and point.measures.primal > 2 * before:
                 point = min(point, self._recheck(self._best_dual), key=lambda p: p.measures.primal)
         status = "optimal" if self.goal.met_by(point.measures) else reason
