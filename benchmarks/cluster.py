@@ -16,7 +16,6 @@ COUNTS = {
     "Sent (MB)": ("bytes_sent", 2**20),
     "Received (MB)": ("bytes_received", 2**20),
     "Kernel values on workers (millions)": ("worker_values", 1e6),
-    "On the client (millions)": ("client_values", 1e6),
     "Most rows on the client": ("most_rows_held", 1),
 }
 

@@ -39,7 +39,7 @@ def assert_traffic(cost, trips, sent, received):
 
 
 def solver_round(gram, targets, chosen, moved):
-    gram.block(chosen, chosen, np.float32)
+    gram.restricted(chosen, 0)
     gram.apply(targets, chosen[:moved], np.ones(moved), np.float32)
 
 
@@ -51,15 +51,23 @@ def test_a_round_of_the_kernel_solver(rows):
         cost = cost_of(rows, lambda chosen=chosen: solver_round(gram, EVERY, chosen, m))
         sent = 8 * fetched + WORKERS * m * (8 * D + 16) + 4 * new_targets
         assert_traffic(cost, 2, sent, 8 * D * fetched + 8 * N)
-        assert (cost["worker_values"], cost["client_values"]) == (m * N, b * b)
+        assert cost["worker_values"] == m * N
 
 
-def test_light_rounds_after_shrinking_stay_on_the_client(rows):
-    gram, targets = RBF(0.05)._gram(rows), EVERY[::10]
-    for _ in range(2):
-        solver_round(gram, targets, targets[:2048], 300)
-    cost = cost_of(rows, lambda: solver_round(gram, targets, targets[-2048:], 300))
-    assert_traffic(cost, 0, 0, 0)
+def test_a_region_is_solved_on_the_client(rows):
+    region, some = EVERY[::10], np.arange(300)
+    local = RBF(0.05)._gram(rows).restricted(region, 2**20)
+    assert_traffic(cost_of(rows, lambda: local.block(some, some)), 0, 0, 0)
+    expected = rbf_kernel(rows.take(region[some]).values, gamma=0.05)
+    np.testing.assert_allclose(local.block(some, some), expected, atol=1e-12)
+
+
+def test_one_row_of_values_fetches_no_other_rows(rows):
+    gram, values = RBF(0.05)._gram(rows), []
+    cost = cost_of(rows, lambda: values.append(gram.block(EVERY[:1], EVERY)))
+    assert cost["rows_fetched"] == 1
+    some = rows.take(EVERY[:50]).values
+    np.testing.assert_allclose(values[0][0, :50], rbf_kernel(some, gamma=0.05)[0], atol=1e-12)
 
 
 def test_the_products_of_the_linear_solver(rows):

@@ -31,6 +31,8 @@ class Gram(ABC):
         The fewest sources that repay the fixed cost of a call.
     working_set_size : int, optional
         Variables in the solver's working set, where a call costs too much for the usual number.
+    region_size : int, optional
+        Where calls cost still more, the rows to solve for at a time, on a `restricted` Gram.
     """
 
     n_sources: int
@@ -38,6 +40,7 @@ class Gram(ABC):
     cost: float
     fastest: Precision = np.float64
     working_set_size: int | None = None
+    region_size: int | None = None
     batch = 1
 
     @abstractmethod
@@ -68,10 +71,10 @@ class Gram(ABC):
         """Return the Gram from other rows to the same targets, if their rounding holds."""
         return None
 
-    def restricted(self, rows: Indices) -> "Gram | None":
+    def restricted(self, rows: Indices, budget: int) -> "Gram | None":
         """Return the square Gram of only some rows, if many calls are faster on it.
 
-        Its values must keep this one's precision and rounding.
+        Its values must keep this one's precision and rounding. It may store `budget` bytes of them.
         """
         return None
 
@@ -158,6 +161,30 @@ class Wrapper(Gram):
 
     def target_rounding(self) -> Floats:
         return self._inner.target_rounding()
+
+
+class InDouble(Wrapper):
+    """Computes in float64, whichever precision is asked for."""
+
+    def __init__(self, inner: Gram) -> None:
+        super().__init__(inner)
+        self.fastest = np.float64
+
+    def fill(
+        self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
+    ) -> None:
+        if out.dtype == np.float64:
+            return self._inner.fill(sources, targets, out, places)
+        return put_rows(self._inner.block(sources, targets), out, places)
+
+    def apply(
+        self,
+        targets: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Precision = np.float64,
+    ) -> Floats:
+        return self._inner.apply(targets, sources, coefficients)
 
 
 def slices(count: int, size: int) -> list[slice]:

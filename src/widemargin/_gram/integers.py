@@ -156,7 +156,7 @@ class ByteGram(TiledGram):
             return None
         return other if other._serves(np.float64) else None
 
-    def restricted(self, rows: Indices) -> None:
+    def restricted(self, rows: Indices, budget: int) -> None:
         return None
 
     def fill(

@@ -88,7 +88,7 @@ class TiledGram(Gram):
         other._bind()
         return other
 
-    def restricted(self, rows: Indices) -> Gram | None:
+    def restricted(self, rows: Indices, budget: int) -> Gram | None:
         """Rows that lie side by side stay in the processor's cache."""
         own = self._source_rows.take(rows)
         return TiledGram(self.formula, own, self._layout, self._shift)
@@ -248,7 +248,7 @@ class LinearGram(TiledGram):
         super().__init__(Tile(Measure.dot, Link.power, 1.0), rows, Layout.fastest(rows))
         self.fastest = np.float64
 
-    def restricted(self, rows: Indices) -> None:
+    def restricted(self, rows: Indices, budget: int) -> None:
         return None
 
     @cached_property

@@ -42,7 +42,6 @@ class Counters:
     rows_fetched: int = 0
     most_rows_held: int = 0
     worker_values: int = 0
-    client_values: int = 0
     shards_rebuilt: int = 0
 
 

@@ -10,7 +10,7 @@ from widemargin._data import NumericRows, Rows
 from widemargin._gram.build import gram_of
 from widemargin._gram.cached import with_recent_rows
 from widemargin._gram.expression import Expression
-from widemargin._gram.gram import Gram
+from widemargin._gram.gram import Gram, InDouble
 from widemargin._runtime import memory
 from widemargin._types import Array, Floats, Indices, Precision
 from widemargin.dask._pieces import as_numbers
@@ -53,7 +53,8 @@ class Evaluator:
     ) -> Floats:
         """Apply the kernel from `table`, which holds the rows `sources` of X, in rising order."""
         sent = as_numbers(table)
-        gram = self._own.from_sources(sent) or gram_of(sent, self._expression).against(self._rows)
+        if (gram := self._own.from_sources(sent)) is None:
+            gram = InDouble(gram_of(sent, self._expression).against(self._rows))
         self._visitors.gram, self._visitors.sources = gram, sources
         return self._cached.apply(targets, sources, coefficients, dtype)
 

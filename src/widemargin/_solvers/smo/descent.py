@@ -109,7 +109,7 @@ class Descent:
                 next_look = NEXT_LOOK * violation
             region = None if stepper.on_active_set else self._selector.region(state, stepper.dtype)
             if region is not None:
-                aim = max(LOCAL_GAIN * violation, goal / 2)
+                aim = self._aim(state, region, goal)
                 halt = self._run_shrunk(state, region, aim, apart=True)[0]
                 conjugate.after_round(len(region))
                 continue
@@ -117,15 +117,18 @@ class Descent:
                 self._selector.for_active_set if stepper.on_active_set else self._selector.for_smo
             )
             chosen = choose(state, chosen, stepper.dtype)
-            whole = len(chosen) == len(state)
-            gain = LOCAL_GAIN if self._selector.local else WORKING_SET_GAIN
-            if not stepper.step(state, chosen, goal if whole else max(gain * violation, goal / 2)):
+            if not stepper.step(state, chosen, self._aim(state, chosen, goal)):
                 return "stalled"
             if stepper.rounding_error > TOO_ROUGH * violation:
                 return "rough"
-            if not (whole or stepper.on_active_set):
+            if not (len(chosen) == len(state) or stepper.on_active_set):
                 conjugate.after_round(size)
         return halt
+
+    def _aim(self, state: State, chosen: Indices, goal: float) -> float:
+        """Return the violation to which some variables are to be solved."""
+        gain = LOCAL_GAIN if self._selector.local else WORKING_SET_GAIN
+        return goal if len(chosen) == len(state) else max(gain * state.violation, goal / 2)
 
     def _shrinkage(self, state: State, goal: float, drift: float) -> tuple[Indices, float] | None:
         """Return the variables to go on with and their goal, if they are few enough.
@@ -166,7 +169,7 @@ class Descent:
     def _run_apart(self, state: State, goal: float) -> Halt | None:
         """Like `run`, on a Gram of the state's rows alone if there is one."""
         (own, rows), stepper, whole = state.renumbered(), self._stepper, self._stepper.gram
-        if (gram := whole.restricted(rows)) is None:
+        if (gram := whole.restricted(rows, self._settings.budget)) is None:
             return self.run(state, goal)
         stepper.use(gram)
         try:

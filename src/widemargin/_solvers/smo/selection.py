@@ -114,20 +114,29 @@ class Selector:
         return apart and state.n_free >= FREE_SHARE * len(state)
 
     def region(self, state: State, dtype: Precision) -> Indices | None:
-        """Return a region, where very many variables are free and each has few near it.
+        """Return variables to solve by rounds of their own, if that pays.
 
-        A free variable moves many times, and all the others then hear only of its net move.
+        A free variable moves many times, and all the others then hear only of its net move. That
+        pays where the Gram says so, or where very many are free and each has few near it.
         """
-        if len(state) < 4 * SMALLEST_REGION or not self._region_credit:
+        size, self.local = self._gram.region_size, False
+        if size and len(state) <= size:
+            return np.arange(len(state))
+        many = state.n_free >= SMALLEST_REGION and (size or len(state) >= 4 * SMALLEST_REGION)
+        if not (size or (many and self._region_credit)):
             return None
-        size = min(max(len(state) // 16, SMALLEST_REGION), LARGEST_REGION)
-        if state.n_free < SMALLEST_REGION:
-            return None
+        size = min(max(len(state) // 16, SMALLEST_REGION), size or LARGEST_REGION)
         middles = state.middles()
-        inside = int((1 - REGION_OUTSIDERS) * size)
-        near = self._neighbourhood(state, state.kkt_slack(middles, middles), inside, dtype)
-        self._region_credit += 1 if (apart := near.is_apart()) else -1
-        return state.most_violating(size, near.members, state.violation) if apart else None
+        kkt_slack = state.kkt_slack(middles, middles)
+        if many and self._region_credit:
+            near = self._neighbourhood(state, kkt_slack, int((1 - REGION_OUTSIDERS) * size), dtype)
+            self.local = near.is_apart()
+            self._region_credit += 1 if self.local else -1
+            if self.local:
+                return state.most_violating(size, near.members, state.violation)
+        if not self._gram.region_size:
+            return None
+        return self._mixed(state, np.flatnonzero(state.free), kkt_slack, size)
 
     def for_active_set(self, state: State, last: Indices, dtype: Precision) -> Indices:
         """Return all the free variables and the worst violators, if they fit."""
@@ -142,22 +151,25 @@ class Selector:
         self.local = False
         if len(state) <= self.whole_size:
             return np.arange(len(state))
-        self._round += 1
         middles = state.middles()
         rows, kkt_slack = state.rows, state.kkt_slack(middles, middles)
         self._gram.anticipate(lambda: rows[np.argsort(kkt_slack)])
-        kept = None
-        if self._credit and state.n_free > self.working_set_size:
-            near = self._neighbourhood(state, kkt_slack, self.working_set_size - OUTSIDERS, dtype)
+        size = self.working_set_size
+        if self._credit and state.n_free > size:
+            near = self._neighbourhood(state, kkt_slack, size - OUTSIDERS, dtype)
             self.local = near.is_close() or near.is_apart()
-            kept = near.members if self.local else None
             self._credit += 1 if self.local else -1
-        if kept is None:
-            kept = self._thinned(last[state.free[last]], KEPT_SHARE * self.working_set_size)
-            bounded = np.flatnonzero((kkt_slack < 0) & ~state.free)
-            spread = self._thinned(bounded, SPREAD_SHARE * (self.working_set_size - len(kept)))
-            kept = np.concatenate([kept, spread])
-        return state.most_violating(self.working_set_size, kept, state.violation)
+            if self.local:
+                return state.most_violating(size, near.members, state.violation)
+        return self._mixed(state, last[state.free[last]], kkt_slack, size)
+
+    def _mixed(self, state: State, free: Indices, kkt_slack: Floats, size: int) -> Indices:
+        """Return the worst violators, with some `free` variables and violators from everywhere."""
+        self._round += 1
+        kept = self._thinned(free, KEPT_SHARE * size)
+        bounded = np.flatnonzero((kkt_slack < 0) & ~state.free)
+        spread = self._thinned(bounded, SPREAD_SHARE * (size - len(kept)))
+        return state.most_violating(size, np.concatenate([kept, spread]), state.violation)
 
     def _neighbourhood(
         self, state: State, kkt_slack: Floats, size: int, dtype: Precision
