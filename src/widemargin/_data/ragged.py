@@ -22,8 +22,9 @@ class Ragged:
     @classmethod
     def of(cls, values: Indices, sizes: Any = None) -> Self:
         """Cut `values` into lists of these sizes, or take them as one."""
-        ends = np.cumsum([len(values)] if sizes is None else sizes)
-        return cls(values, np.concatenate([[0], ends]).astype(np.intp))
+        starts = np.zeros(2 if sizes is None else len(sizes) + 1, np.intp)
+        starts[1:] = len(values) if sizes is None else sizes
+        return cls(values, starts.cumsum())
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -39,14 +40,13 @@ class Ragged:
     def take(self, which: Any) -> tuple[Self, Indices]:
         """Return some lists, which may repeat, and the entries that they came from."""
         sizes = self.sizes[which]
-        ends = np.cumsum(sizes)
-        entries = np.repeat(self.starts[:-1][which] - ends + sizes, sizes)
+        entries = (self.starts[1:][which] - sizes.cumsum()).repeat(sizes)
         entries += np.arange(len(entries))
         return self.of(self.values[entries], sizes), entries
 
     def spread(self, values: Array) -> Array:
         """Give each entry the value of its list."""
-        return np.repeat(values, self.sizes, axis=0)
+        return np.asarray(values).repeat(self.sizes, axis=0)
 
     def sum(self, values: Array) -> Array:
         dtype = np.intp if values.dtype == bool else None

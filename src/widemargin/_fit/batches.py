@@ -114,7 +114,11 @@ def for_each_batch(
 
 
 def _jobs(data: Dataset, gram: Gram, budget: int, most: int, wanted: Mask | None) -> Iterator[_Job]:
-    sizes = data.members.sizes
+    sizes, everyone = data.members.sizes, data.members.values
+    if len(everyone) <= SMALL_ROWS and not isinstance(gram, Squares):  # Planning would take longer.
+        pairs = np.arange(data.n_pairs) if wanted is None else np.flatnonzero(wanted)
+        yield from [_Job(pairs, 1.0, partial(Squares.among, gram, everyone))][: len(pairs)]
+        return
     earlier, later = class_pairs(len(sizes)) if len(sizes) > 1 else np.zeros((2, 1), np.intp)
     rows = sizes[earlier] + sizes[later] * (len(sizes) > 1)
     wanted = np.ones(len(rows), bool) if wanted is None else wanted

@@ -6,7 +6,6 @@ another thread holds it waits for ever.
 
 import functools
 import sys
-from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 __all__ = ["cached_property"]
@@ -16,6 +15,8 @@ if TYPE_CHECKING or sys.version_info >= (3, 12):
 else:
 
     class cached_property(functools.cached_property):
-        def __init__(self, func):
-            super().__init__(func)
-            self.lock = nullcontext()
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            value = instance.__dict__[self.attrname] = self.func(instance)
+            return value

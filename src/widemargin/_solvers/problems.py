@@ -83,7 +83,8 @@ class Solutions(Measures):
         """Return some coefficients, with a blank for whatever else is not `known`."""
         blanks: dict[str, Any] = dict.fromkeys(_PER_PROBLEM, 0.0)
         blanks |= {"step_length": np.inf, "indefinite": False, "status": STOPPED, "steps": 0}
-        arrays = {n: np.full(len(subsets), known.pop(n, blank)) for n, blank in blanks.items()}
+        count = len(subsets)
+        arrays = {n: _filled(count, known.pop(n, blank)) for n, blank in blanks.items()}
         known.setdefault("sums", np.zeros(len(coefficients)))
         return cls(subsets=subsets, coefficients=coefficients, **arrays, **known)
 
@@ -134,6 +135,11 @@ class Solutions(Measures):
             step_length=np.where(factors > 0, factors, 1) * self.step_length,
             weights=None if self.weights is None else factors[:, None] * self.weights,
         )
+
+
+def _filled(count: int, value: Any) -> Array:
+    array = np.array(value)
+    return array.repeat(count) if array.ndim == 0 else np.full(count, array)
 
 
 _PER_PROBLEM = [

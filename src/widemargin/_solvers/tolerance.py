@@ -101,10 +101,13 @@ class Tolerance:
 
         STOPPED means that more steps may help, and PRECISION that the errors alone are too large.
         """
+        met, optimal = np.asarray(self.met_by(found, 1)), OPTIMAL + found.indefinite
+        if met.all():
+            return np.where(met, optimal, STOPPED)
         share = relative_gap(found.gap_error, found.dual)
         resolvable = self.allows(found.violation_error, share, found.indefinite)
         short = np.where(self.met_by(found) > resolvable, PRECISION, STOPPED)
-        return np.where(self.met_by(found, 1), OPTIMAL + found.indefinite, short)
+        return np.where(met, optimal, short)
 
     def verdict(self, found: Measures) -> Array:
         """Judge recomputed measures: PRECISION if their errors could account for a miss."""
