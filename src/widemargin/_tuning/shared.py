@@ -113,7 +113,7 @@ class Paths:
 
     def scores(self, fold: int, rows: Indices, count: int) -> Iterator[Floats]:
         """Yield a fold's float64 scores (pairs, rows) at each of the first `count` values of C."""
-        for some in slices(count, _SCORING_VALUES // (self.data.n_pairs * len(rows))):
+        for some in slices(count, 4 * _SCORING_VALUES // (self.data.n_pairs * len(rows))):
             yield from self._scores(fold, rows, slice(*some.indices(count)))
 
     def _scores(self, fold: int, rows: Indices, cs: slice) -> Floats:
