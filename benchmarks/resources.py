@@ -10,15 +10,14 @@ from sklearn.preprocessing import scale
 
 from benchmarks._harness import OURS, SKLEARN, Case
 from benchmarks._harness.libraries import build
-from benchmarks._harness.tables import Figure, number, ratio, seconds, table
+from benchmarks._harness.tables import Figure, mean, number, ratio, seconds, speedup, table
 
 TITLE = "Threads, memory, small problems and probabilities"
 LIMIT = 60
 
 HEAVY = ("a9a", "mnist-20k")
-THREADED = (*HEAVY, "magic", "letter")
 CALIBRATED = ("a9a", "magic")
-SMALL = ("iris", "wine", "breast_cancer")
+SMALL = ("iris", "wine", *(f"{kind} x {n}" for n in (30, 100, 190) for kind in ("SVC", "SVR")))
 CACHE_SIZES = (50, 500)
 # A call of a millisecond is too noisy for the best of three.
 SMALL_REPEATS = 100
@@ -27,7 +26,7 @@ SMALL_REPEATS = 100
 def run(bench):
     fits = partial(bench.cases, bench.workloads.KERNEL, judge=None, predict=False)
     heavy = fits(HEAVY)
-    parts = threads(bench, fits(THREADED)), memory(bench, heavy), small(bench)
+    parts = threads(bench, fits()), memory(bench, heavy), small(bench)
     return "\n\n".join([*parts, probabilities(bench, fits(CALIBRATED))])
 
 
@@ -37,8 +36,9 @@ def threads(bench, cases):
         one, two = (seconds(bench.measure(case.with_params(n_threads=n))) for n in (1, 2))
         with busy_core():
             crowded = seconds(bench.measure(case.with_params(n_threads=2)))
-        rows.append([case.name, one, two, ratio(one, two), crowded, ratio(crowded, one)])
-    times = ["One thread (s)", "Two threads (s)", "Times faster"]
+        serial = one and two and f"{min(1, max(0, 2 * two.value / one.value - 1)):.0%}"
+        rows.append([case.name, one, two, ratio(one, two), serial, crowded, ratio(crowded, one)])
+    times = ["One thread (s)", "Two threads (s)", "Times faster", "Serial share, by Amdahl's law"]
     busy = ["Two threads beside a busy process (s)", "In fits on one thread"]
     return table(["Workload", *times, *busy], rows)
 
@@ -65,15 +65,19 @@ def memory(bench, cases):
 
 
 def small(bench):
-    rows = []
+    rows, ratios, stages = [], [], ("fit", "predict one row")
     for name in filter(bench.wants, SMALL):
-        case = Case(name, "SVC", {}, partial(load_small, name))
+        case = Case(name, "SVR" if "SVR" in name else "SVC", {}, partial(load_small, name))
         results = bench.compare(case, (OURS, SKLEARN), task=small_calls)
-        for stage in ("fit", "predict one row"):
-            times = [seconds(results[library], stage) for library in (OURS, SKLEARN)]
-            milliseconds = (time and Figure(1000 * time.value, time.at_least) for time in times)
-            rows.append([f"{name}, {stage}", *milliseconds, ratio(*times)])
-    return table(["Standardised data", "widemargin (ms)", "scikit-learn (ms)", "Ratio"], rows)
+        ratios.append([speedup(results, stage, (SKLEARN,)) for stage in stages])
+        times = (seconds(results[library], s) for s in stages for library in (OURS, SKLEARN))
+        rows.append([name, *(time and Figure(1000 * time.value) for time in times), *ratios[-1]])
+    rows.append(["**Geometric mean**", *[""] * 4, *map(mean, zip(*ratios, strict=True))])
+    times = [f"{stage} (ms)" for stage in ("Fit", "scikit-learn's", "Predict one row", "Theirs")]
+    note = (
+        "Standardised data: two classic sets, and generated ones of 10 columns named by their rows."
+    )
+    return f"{note}\n\n{table(['Data', *times, 'Fit, times faster', 'Predict'], rows)}"
 
 
 def probabilities(bench, cases):
@@ -86,8 +90,14 @@ def probabilities(bench, cases):
 
 
 def load_small(name):
-    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-    return (scale(X), y) * 2
+    kind, _, rows = name.partition(" x ")
+    if not rows:
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    elif kind == "SVC":
+        X, y = datasets.make_classification(int(rows), 10, random_state=0)
+    else:
+        X, y = datasets.make_regression(int(rows), 10, noise=20, random_state=0)
+    return (scale(X), scale(y) if kind == "SVR" else y) * 2
 
 
 def small_calls(recorder, case, library):

@@ -47,6 +47,8 @@ def isolated(task, *arguments, limit=None):
     """
     for name in _UNSET:
         os.environ.pop(name, None)
+    if os.environ.get("WIDEMARGIN_ISA") == "avx2":  # Then BLAS is held to it too.
+        os.environ["OPENBLAS_CORETYPE"] = "Haswell"
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_serve, args=(sender, task, arguments))

@@ -3,6 +3,7 @@
 import re
 import traceback
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import Enum
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from checks.sweep.claims import answer, posed
 from checks.sweep.rival import rival
+from checks.sweep.shortcuts import at_any_size
 from checks.sweep.spaces import LONG
 from widemargin import NotSeparableError, verify
 
@@ -40,7 +42,8 @@ class Verdict:
 
 def fit_and_judge(problem):
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        sizes = at_any_size() if problem.shortcut else nullcontext()
+        with sizes, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             warnings.simplefilter("error", RuntimeWarning)
             problem.model.fit(problem.X, problem.y, sample_weight=problem.weights)

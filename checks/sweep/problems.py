@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import widemargin
+from checks.sweep import shortcuts
 from widemargin.kernels import Laplacian
 
 # Seeds go round this list, so any run of seeds covers all of it.
@@ -17,6 +18,9 @@ MODELS = (
 
 # Above 256 rows the kernel solver searches in float32, and the linear kernel has its own route.
 _LARGE_SHARE = 0.05
+
+# Of so many seeds, one has rows far apart and the next few have integers, for kernel models.
+_CYCLE, _ON_A_GRID = 101, 5
 
 # Seconds after which a fit counts as hanging.
 PATIENCE = 60
@@ -30,6 +34,7 @@ class Problem:
     X: Any
     y: np.ndarray
     weights: np.ndarray
+    shortcut: bool = False
 
     @property
     def name(self):
@@ -43,6 +48,8 @@ class Problem:
 def draw(seed):
     """Return a problem. Each kind of awkwardness comes by chance, so most have two or three."""
     rng, name = _Dice(np.random.PCG64(seed)), MODELS[seed % len(MODELS)]
+    if seed % _CYCLE <= _ON_A_GRID and not name.startswith(("Linear", "Nystrom", "Hard")):
+        return _with_a_shortcut(rng, name, far=seed % _CYCLE == 0)
     large = rng.chance(_LARGE_SHARE)
     n = int(300 * 5 ** (rng.random() ** 2) if large else rng.power_of_ten(0.5, 1.8))
     # Few columns keep a large kernel matrix near a low rank, which clarabel can afford.
@@ -52,6 +59,19 @@ def draw(seed):
     model = getattr(widemargin, name)(max_time=PATIENCE, n_threads=1)
     model.set_params(**_arguments(rng, model, rows, y, weights))
     return Problem(model, sp.csr_matrix(rows) if rng.chance(0.25) else rows, y, weights)
+
+
+def _with_a_shortcut(rng, name, far):
+    plain, rows, *gamma = shortcuts.far_apart(rng) if far else shortcuts.on_a_grid(rng)
+    y = _targets(rng, plain) if name.endswith("SVR") else _labels(rng, plain, name)
+    model, weights = getattr(widemargin, name)(max_time=PATIENCE, n_threads=1), _weights(rng, y)
+    arguments = _arguments(rng, model, rows, y, weights)
+    if far:
+        arguments |= {"kernel": "rbf", "gamma": gamma[0]}
+    while arguments["kernel"] not in ("rbf", "poly", "sigmoid"):  # The others have no shortcut.
+        arguments |= _kernel(rng, name, rows)
+    X = sp.csr_matrix(rows) if rng.chance(0.25) else rows
+    return Problem(model.set_params(**arguments), X, y, weights, shortcut=True)
 
 
 class _Dice(np.random.Generator):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from checks.sweep.judge import Outcome, fit_and_judge, judge
 from checks.sweep.problems import MODELS, Problem, draw
 from tests import kernel_oracle, linear_oracle
 from tests.kernel_oracle import data_for
+from widemargin._gram import cells, integers
 
 FORMS = [
     *(getattr(wm, name)(gamma=0.5) for name in kernel_oracle.MODELS),
@@ -35,6 +37,15 @@ def test_a_slice_of_the_sweep_has_no_fault(place):
     verdicts = {seed: fit_and_judge(draw(seed)) for seed in range(place, 156, len(MODELS))}
     assert not {seed: v.detail for seed, v in verdicts.items() if v.outcome is Outcome.FAULT}
     assert sum(v.outcome is Outcome.CONFIRMED for v in verdicts.values()) >= len(verdicts) / 3
+
+
+@pytest.mark.parametrize(
+    ("seed", "owner", "method"), [(202, cells, "_merged"), (104, integers.ByteGram, "_allowance")]
+)
+def test_the_sweep_reaches_the_shortcuts(seed, owner, method):
+    with mock.patch.object(owner, method, autospec=True, side_effect=getattr(owner, method)) as spy:
+        assert fit_and_judge(draw(seed)).outcome is Outcome.CONFIRMED
+    assert spy.called
 
 
 @pytest.mark.parametrize("model", FORMS, ids=repr)

@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import estimator_checks
 
-from widemargin import LinearSVC, LinearSVR, NystromSVC, NystromSVR, verify
+from widemargin import SVC, LinearSVC, LinearSVR, NystromSVC, NystromSVR, verify
+from widemargin._fit import placement
 
 BOTH = [NystromSVC, NystromSVR]
 
@@ -174,3 +175,17 @@ def test_kernels_without_features_are_refused(kernel, message):
 @estimator_checks.parametrize_with_checks([NystromSVC(), NystromSVR()])
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("width", "noise", "selects"), [(1, 1.0, False), (6, 0.0, False), (6, 1.0, True)]
+)
+def test_landmarks_are_selected_only_where_there_is_a_choice(monkeypatch, width, noise, selects):
+    calls, select = [], placement.most_useful
+    monkeypatch.setattr(placement, "most_useful", lambda *a: calls.append(a) or select(*a))
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 2
+    X = rng.normal(size=(3000, width)) + y[:, None] * (0.7 if noise else 2.5)
+    model, exact = NystromSVC(n_components=150, random_state=0).fit(X, y), SVC().fit(X, y)
+    assert bool(calls) == selects
+    assert np.mean(model.predict(X) == exact.predict(X)) > 0.98

@@ -162,3 +162,15 @@ def test_stored_values_are_those_of_the_kernel(room, kind):
         assert_allclose(cached.block(sources, targets, np.float32), part, atol=1e-6)
         assert_allclose(cached.apply(targets, sources, c, np.float32), c @ part, atol=1e-5)
         assert_allclose(cached.apply(targets, sources, c), c @ part, atol=1e-13)
+
+
+def test_a_cache_fills_its_batch_with_the_rows_that_are_expected():
+    X, every = np.random.default_rng(0).normal(size=(400, 120)), np.arange(400)
+    inner = kernels.RBF(0.01)._gram(as_rows(X))
+    cached = CachedGram(inner, every, 200)
+    cached.anticipate(lambda: every[::-1])
+    cached.apply(every, np.array([5, 399]), np.ones(2), np.float32)
+    inner.fill = None  # From here on, nothing can be computed.
+    likely = every[1 - inner.batch :]
+    found = cached.apply(every, likely, np.ones(len(likely)), np.float32)
+    assert_allclose(found, gram(X[likely], X, "rbf", gamma=0.01).sum(axis=0), rtol=1e-5)

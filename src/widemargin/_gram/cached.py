@@ -164,7 +164,7 @@ class CachedGram(StoringGram):
         if spare > 0 and (self._likely or self._eager):
             others = self._likely() if self._likely else self._rows
             others = others[self._slot[others] < 0][: spare + len(sources)]
-            sources = np.concatenate([sources, np.setdiff1d(others, sources)[:spare]])
+            sources = np.concatenate([sources, others[~np.isin(others, sources)][:spare]])
         slots = self._claim(len(sources))
         self._inner.fill(sources, self._rows, self._values, slots)
         self._slot[sources], self._owner[slots], self._last_use[slots] = slots, sources, self._clock

@@ -183,7 +183,7 @@ class Family:
         """Grow the default axes of a finished family. Return whether any did."""
         cells, means, grown = self.cells(), self._means(), False
         if self.chosen is not None:
-            means = 1.0 * (np.arange(len(cells)) == cells.index(self._summit()))
+            means = np.minimum(means, means[cells.index(self._summit())])
         for axis, place in ((self.Cs, 0), (self.gammas, 2)):
             if axis is not None:
                 values = np.array([cell[place] for cell in cells])
