@@ -18,8 +18,8 @@ ROWS, SOURCES = 15_000, 2048
 WIDTHS = (128, 384, 784, 2000)
 NAMES = {"avx512": "AVX-512", "avx2": "AVX2"}
 METHOD = (
-    f"An RBF fit of {ROWS:,} generated rows on all cores. Its rate is that of all the float32 values "
-    "that it computes, exponentials and sums included, counted as their products alone. BLAS "
+    f"An RBF fit of {ROWS:,} generated rows on all cores. Its rate is that of all the float32 "
+    "values that it computes, exponentials and sums included, counted as products alone. BLAS "
     f"multiplies {SOURCES:,} of the same rows by all of them, in float32, into memory that it has."
 )
 
