@@ -74,9 +74,7 @@ def small(bench):
         rows.append([name, *(time and Figure(1000 * time.value) for time in times), *ratios[-1]])
     rows.append(["**Geometric mean**", *[""] * 4, *map(mean, zip(*ratios, strict=True))])
     times = [f"{stage} (ms)" for stage in ("Fit", "scikit-learn's", "Predict one row", "Theirs")]
-    note = (
-        "Standardised data: two classic sets, and generated ones of so many rows and 10 columns."
-    )
+    note = "Standardised data: two classic sets, and generated ones of so many rows and 10 columns."
     return f"{note}\n\n{table(['Data', *times, 'Fit, times faster', 'Predict'], rows)}"
 
 

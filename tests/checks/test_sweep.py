@@ -11,6 +11,7 @@ from checks.sweep.judge import Outcome, fit_and_judge, judge
 from checks.sweep.problems import MODELS, Problem, draw
 from tests import kernel_oracle, linear_oracle
 from tests.kernel_oracle import data_for
+from widemargin import _native
 from widemargin._gram import cells, integers
 
 FORMS = [
@@ -43,6 +44,8 @@ def test_a_slice_of_the_sweep_has_no_fault(place):
     ("seed", "owner", "method"), [(202, cells, "_merged"), (104, integers.ByteGram, "_allowance")]
 )
 def test_the_sweep_reaches_the_shortcuts(seed, owner, method):
+    if owner is integers.ByteGram and _native.byte_product_cost() > 1:
+        pytest.skip("This processor multiplies bytes no faster than floats.")
     with mock.patch.object(owner, method, autospec=True, side_effect=getattr(owner, method)) as spy:
         assert fit_and_judge(draw(seed)).outcome is Outcome.CONFIRMED
     assert spy.called

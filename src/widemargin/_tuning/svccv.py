@@ -33,7 +33,8 @@ class SVCCV(ClassifierMixin, ClassScores, Search):
     ----------
     Cs : list of float or int, optional
         By default 1/4 to 1,024 in steps of four, and further while an end is strictly the best.
-        An integer spreads that many values over the same range.
+        An integer spreads that many values over the same range. From 600 rows on, if neither `Cs`
+        nor `gammas` is given, only the quick cells and those on the way to the best are scored.
     {search}
     kernel, degree, coef0, fit_intercept, tol, shrinking, max_iter, n_threads
         As in `SVC`.

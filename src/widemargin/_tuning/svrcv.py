@@ -37,7 +37,9 @@ class SVRCV(RegressorMixin, Search):
     ----------
     Cs : list of float or int, optional
         By default 1/4 to 64 standard deviations of y in steps of four, and further while an end is
-        strictly the best. An integer spreads that many values over the same range.
+        strictly the best. An integer spreads that many values over the same range. From 600 rows
+        on, if none of `Cs`, `epsilons` and `gammas` is given, only the quick cells and those on the
+        way to the best are scored.
     epsilons : list of float or int, optional
         By default 0.025, 0.1 and 0.4 standard deviations of y.
     {search}

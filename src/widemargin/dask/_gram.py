@@ -74,7 +74,7 @@ class ShardedGram(Gram):
     def restricted(self, rows: Indices, budget: int) -> Gram:
         with self._lock:
             held = self._hold(rows)
-        return with_cache(held.gram(self.fastest), np.arange(len(rows)), budget)
+        return with_cache(self._local(held, rows), np.arange(len(rows)), budget)
 
     def fill(
         self, sources: Indices, targets: Indices, out: Array, places: Indices | None = None
@@ -85,7 +85,8 @@ class ShardedGram(Gram):
         elif len(sources) and len(targets):
             with self._lock:
                 held = self._hold(np.concatenate([sources, targets]))
-            held.gram(self.fastest).fill(held.places(sources), held.places(targets), out, places)
+            gram = self._local(held, held.numbers)
+            gram.fill(held.places(sources), held.places(targets), out, places)
 
     def apply(
         self,
@@ -102,6 +103,14 @@ class ShardedGram(Gram):
                 self._aim(targets)
             self._cluster.counters.worker_values += len(sources) * len(targets)
             return self._apply_on_shards(sources, coefficients, dtype)
+
+    def _local(self, held: "_Held", rows: Indices) -> Gram:
+        """Return the Gram of held rows, in float32 only if that keeps to the stated rounding."""
+        gram = gram_of(held.take(rows), self._expression)
+        single = gram.fastest is self.fastest is np.float32
+        return (
+            gram if single and (gram.target_rounding() <= self._v[rows]).all() else InDouble(gram)
+        )
 
     def _aim(self, targets: Indices) -> None:
         """Make the list of targets that the shards keep until the next one."""
@@ -132,7 +141,7 @@ class ShardedGram(Gram):
         if held and known.any():
             tables.append(held.take(wanted[known]).data)
         order = np.argsort(np.concatenate([wanted[~known], wanted[known]]))
-        self._held = _Held(wanted, joined(tables).take(order), self._expression, self._v[wanted])
+        self._held = _Held(wanted, joined(tables).take(order))
         counters = self._cluster.counters
         counters.most_rows_held = max(counters.most_rows_held, len(wanted))
         return self._held
@@ -143,18 +152,10 @@ gram_of.register(ShardedRows, ShardedGram)
 
 @dataclass(frozen=True)
 class _Held:
-    """The rising rows `numbers` of X, on the client, with the rounding that each is allowed."""
+    """The rising rows `numbers` of X, on the client."""
 
     numbers: Indices
     rows: NumericRows
-    expression: Expression
-    bounds: Floats
-
-    def gram(self, promised: Precision) -> Gram:
-        """Return their Gram, in float32 only if that is as good as the solver was told."""
-        gram = gram_of(self.rows, self.expression)
-        keeps = gram.fastest is np.float32 and (gram.target_rounding() <= self.bounds).all()
-        return gram if keeps and promised is np.float32 else InDouble(gram)
 
     def holds(self, numbers: Indices) -> Array:
         return np.asarray(self.numbers.take(self.places(numbers), mode="clip") == numbers)
