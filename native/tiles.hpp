@@ -9,16 +9,18 @@ namespace wm {
 enum class Measure {
   dot,
   expanded_square,  // |x - z|^2 as |x|^2 + |z|^2 - 2 <x, z>
+  mended_square,    // the same, but from differences for the pairs that are close
   square,           // |x - z|^2 from differences; dense rows only
   absolute,         // sum |x_j - z_j|; dense rows only
 };
 
-enum class Link { power, exp, tanh };
+// Two rows are close if |x - z|^2 is below this share of |x|^2 + |z|^2.
+constexpr double kCloseShare = 1.0 / 256;
 
-// k(x, z) = link(scale * measure(x - shift, z - shift) + offset). Under exp the argument is <= 0.
+// k(x, z) = link(scale * measure(x - shift, z - shift) + offset). A distance has a scale <= 0.
 struct Formula {
   Measure measure;
-  Link link;
+  int link;  // from link_number
   double scale, offset;
   int degree;
   const double* shift;  // may be null; dense rows only
@@ -30,7 +32,7 @@ struct Formula {
 struct Side {
   const Matrix* head;
   const Matrix* tail;
-  const double* squared_norms;  // of each sparse row
+  const double* squared_norms;  // of each shifted row
   Span rows;
 };
 
@@ -45,6 +47,8 @@ struct Tiling {
 constexpr Index kWidestPanel = 64;
 
 WM_DECLARE(
+    // The number of a function in simd/links.hpp, or -1.
+    int link_number(const char* name);
     // out[s, t] = k(s, t)
     void store_tiles(const Tiling& tiling, const Destination& out);
     // out[t] += sum over s of coefficients[s] * k(s, t)

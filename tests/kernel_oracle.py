@@ -7,11 +7,17 @@ import numpy as np
 import scipy.sparse as sp
 
 
-def gram(A, B, kernel="rbf", gamma=1.0, coef0=0.0, degree=3):
+def gram(A, B, kernel="rbf", gamma=1.0, coef0=0.0, degree=3, nu=1.5):
     A, B = (np.asarray(M.toarray() if sp.issparse(M) else M, float) for M in (A, B))
     if kernel in ("rbf", "laplacian"):
         power = 2 if kernel == "rbf" else 1
         return np.exp(-gamma * np.array([(np.abs(a - B) ** power).sum(axis=1) for a in A]))
+    if kernel.startswith("matern"):
+        s = np.sqrt(2 * nu * np.array([((gamma * (a - B)) ** 2).sum(axis=1) for a in A]))
+        return np.exp(-s) * {0.5: 1, 1.5: 1 + s, 2.5: 1 + s + s**2 / 3}[nu]
+    if kernel == "tanimoto":
+        shared, apart = A @ B.T, np.array([((a - B) ** 2).sum(axis=1) for a in A])
+        return np.where(apart == 0, 1, shared / np.where(apart == 0, 1, shared + apart))
     if kernel == "linear":
         return A @ B.T
     argument = gamma * A @ B.T + coef0

@@ -39,14 +39,16 @@ Destination destination(Strided<>& out, const Picks& places, Span rows, Span col
 // A formula between two matrices. Python keeps them and their norms alive.
 class Tiles {
  public:
-  Tiles(Measure measure, Link link, double scale, double offset, int degree,
+  Tiles(Measure measure, const char* link, double scale, double offset, int degree,
         std::optional<In<double>> shift, bool counted, const HeldMatrix& source_head,
         const HeldMatrix* source_tail, In<double> source_norms, const HeldMatrix& target_head,
         const HeldMatrix* target_tail, In<double> target_norms)
-      : formula_{measure, link, scale, offset, degree, shift ? shift->data() : nullptr, counted},
+      : formula_{measure, WM_CHOSEN(link_number)(link),    scale,  offset,
+                 degree,  shift ? shift->data() : nullptr, counted},
         shift_(shift),
         sources_{&source_head, source_tail, source_norms.data(), {}},
         targets_{&target_head, target_tail, target_norms.data(), {}} {
+    require(formula_.link >= 0, "there is no such link");
     require(Index(source_norms.size()) == source_head.rows &&
                 Index(target_norms.size()) == target_head.rows,
             "there must be one norm per row");
@@ -187,18 +189,16 @@ void bytes_of(const HeldMatrix& matrix, double origin, double unit, Out<std::uin
 
 void bind_kernels(nb::module_& m) {
   m.attr("WIDEST_PANEL") = kWidestPanel;
+  m.attr("CLOSE_SHARE") = kCloseShare;
   nb::enum_<Measure>(m, "Measure")
       .value("dot", Measure::dot)
       .value("expanded_square", Measure::expanded_square)
+      .value("mended_square", Measure::mended_square)
       .value("square", Measure::square)
       .value("absolute", Measure::absolute);
-  nb::enum_<Link>(m, "Link")
-      .value("power", Link::power)
-      .value("exp", Link::exp)
-      .value("tanh", Link::tanh);
   const auto out = "out"_a.noconvert();
   nb::class_<Tiles>(m, "Tiles")
-      .def(nb::init<Measure, Link, double, double, int, std::optional<In<double>>, bool,
+      .def(nb::init<Measure, const char*, double, double, int, std::optional<In<double>>, bool,
                     const HeldMatrix&, const HeldMatrix*, In<double>, const HeldMatrix&,
                     const HeldMatrix*, In<double>>(),
            "measure"_a, "link"_a, "scale"_a, "offset"_a, "degree"_a, "shift"_a.none(), "counted"_a,

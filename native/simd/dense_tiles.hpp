@@ -8,14 +8,21 @@
 namespace wm::WM_ISA {
 namespace {
 
+WM_INLINE double base_of(const Formula& formula) {
+  double base = 1;
+  with_link<double>(formula.link, 0, [&](auto link) { base = link.kBase; });
+  return base;
+}
+
 // argument = product * <x, z> + norm * (|x|^2 + |z|^2) + offset, or scale * distance + offset.
 template <class T>
 struct Factors {
   T scale, product, norm, offset;
 
   explicit Factors(const Formula& formula) {
-    const double base = formula.link == Link::exp ? kLog2E : 1;
-    const bool expanded = formula.measure == Measure::expanded_square;
+    const double base = base_of(formula);
+    const bool expanded =
+        formula.measure == Measure::expanded_square || formula.measure == Measure::mended_square;
     scale = T(base * formula.scale);
     product = expanded ? -2 * scale : formula.measure == Measure::dot ? scale : 1;
     norm = expanded ? scale : 0;

@@ -3,6 +3,7 @@
 // One thread sums all of a target's terms, in a fixed order, so the bits of a result do not depend
 // on the number of threads.
 #include "byte_tiles.hpp"
+#include "close_pairs.hpp"
 #include "sparse_tiles.hpp"
 
 namespace wm::WM_ISA {
@@ -26,11 +27,28 @@ constexpr Index kFetchedWidth = 32;
 // Vectors that pass through the link function together.
 constexpr int kLinked = 4;
 
-// A strip of arguments, with the place of its sources and targets in the whole.
+WM_INLINE bool needs_norms(const Formula& formula) {
+  bool needed = formula.measure == Measure::mended_square;
+  with_link<double>(formula.link, 0, [&](auto link) { needed |= link.kWithNorms; });
+  return needed;
+}
+
+// Writes `room` scaled norms, repeating the last of `count`. Only a row of zeros gets 0.
+template <class T>
+void load_norms(const Side& side, double scale, Index first, Index count, Index room, T* out) {
+  constexpr double kLeast = sizeof(T) == 4 ? 1e-37 : 1e-307;
+  for (Index i = 0; i < room; ++i) {
+    const double norm = scale * side.squared_norms[side.rows[first + lesser(i, count - 1)]];
+    out[i] = T(norm > 0 ? greater(norm, kLeast) : 0);
+  }
+}
+
+// A strip of arguments, with the place of its sources and targets in the whole. Its norms are set
+// only if the formula needs them.
 template <class T, int NV>
 struct Strip {
   static constexpr int L = kLanes<T>, kPanel = NV * L;
-  const T* arguments;
+  const T *arguments, *source_norms, *target_norms;
   Index first_source, sources, first_target, targets;
 
   // Calls take(s, v, values) for vector v of the strip's row s, in order.
@@ -49,7 +67,16 @@ struct Strip {
     WM_EACH(part, Sources * NV / N) {
       Vec<T> x[N];
       WM_EACH(i, N) x[i] = load(arguments + s * kPanel + (part * N + i) * L);
-      link(x);
+      if constexpr (F::kWithNorms) {
+        Vec<T> norms[N];
+        WM_EACH(i, N) {
+          const int at = part * N + i;
+          norms[i] = load(target_norms + at % NV * L) + source_norms[s + at / NV];
+        }
+        link(x, norms);
+      } else {
+        link(x);
+      }
       WM_EACH(i, N) take(s + (part * N + i) / NV, (part * N + i) % NV, x[i]);
     }
   }
@@ -143,7 +170,12 @@ class PackedRows final : public TileRows {
   explicit PackedRows(const Tiling& tiling)
       : tiling_(tiling),
         size_(tiling.targets.rows.size),
+        scale_(base_of(tiling.formula) * tiling.formula.scale),
+        norms_(round_up(size_, kPanel)),
         tiles_(tiling_, tiling.sources.rows.size, int(ceil_div(size_, kPanel))) {
+    if (needs_norms(tiling.formula)) {
+      load_norms(tiling.targets, scale_, 0, size_, round_up(size_, kPanel), norms_.get());
+    }
     tiles_.load_sources(0, tiling.sources.rows.size);
     for (Index t = 0; t < size_; t += kPanel) {
       tiles_.load_targets(int(t / kPanel), t, lesser(kPanel, size_ - t));
@@ -152,9 +184,8 @@ class PackedRows final : public TileRows {
 
   void write(Index row, void* to) const override {
     const Formula& formula = tiling_.formula;
-    if (formula.link == Link::exp) write(row, static_cast<T*>(to), Exp<T>{});
-    if (formula.link == Link::power) write(row, static_cast<T*>(to), Power<T>{formula.degree});
-    if (formula.link == Link::tanh) write(row, static_cast<T*>(to), Tanh<T>{});
+    with_link<T>(formula.link, formula.degree,
+                 [&](auto link) WM_INLINED { write(row, static_cast<T*>(to), link); });
   }
 
  private:
@@ -162,21 +193,26 @@ class PackedRows final : public TileRows {
 
   template <class F>
   WM_INLINE void write(Index row, T* to, F link) const {
+    T norm = 0;
+    const bool mended = tiling_.formula.measure == Measure::mended_square;
+    if (F::kWithNorms || mended) load_norms(tiling_.sources, scale_, row, 1, 1, &norm);
     for (Index t = 0; t < size_; t += kPanel) {
       alignas(64) T arguments[kPanel];
       Upcoming none;
       tiles_.template arguments<1>(int(t / kPanel), row, 1, arguments, none);
-      Vec<T> values[kLinked];
-      WM_EACH(v, kLinked) values[v] = load(arguments + v * kLanes<T>);
-      link(values);
-      WM_EACH(v, kLinked) {
-        if (t + v * kLanes<T> < size_) store(to + t + v * kLanes<T>, values[v]);
-      }
+      const Strip<T, kLinked> strip{
+          arguments, &norm, norms_ + t, row, 1, t, lesser(kPanel, size_ - t)};
+      if (mended) mend_close_pairs(tiling_, scale_, strip, arguments);
+      strip.for_values(link, [&](Index, int v, Vec<T> values) WM_INLINED {
+        if (t + v * kLanes<T> < size_) store(to + t + v * kLanes<T>, values);
+      });
     }
   }
 
   const Tiling tiling_;
   const Index size_;
+  const double scale_;
+  Buffer<T> norms_;
   DenseTiles<T, kLinked> tiles_;
 };
 
@@ -192,27 +228,35 @@ void sweep(const Tiling& tiling, const Sink& sink) {
   const double work = double(sources) * targets * (tiling.sources.head->width + 16);
   const int threads = work < kSerialWork ? 1 : int(lesser<Index>(tiling.threads, shares));
   const Formula& formula = tiling.formula;
+  const bool with_norms = needs_norms(formula);
+  const double scale = base_of(formula) * formula.scale;
   Tiles<T, NV> tiles(tiling, chunk, threads);
+  const Buffer<T> source_norms(chunk);
   for (Index first = 0; first < sources; first += chunk) {
     const Index count = lesser(chunk, sources - first);
     tiles.load_sources(first, count);
+    if (with_norms) load_norms(tiling.sources, scale, first, count, count, source_norms.get());
     parallel_for(shares, threads, [&](Index share, int seat) {
       [[maybe_unused]] const FlushToZero guard;
       const Index end = lesser(targets, (share + 1) * size);
       for (Index first_target = share * size; first_target < end; first_target += kPanel) {
-        alignas(64) T arguments[kStrip * kPanel];
+        alignas(64) T arguments[kStrip * kPanel], norms[kPanel];
         const Index width = lesser(kPanel, end - first_target);
         tiles.load_targets(seat, first_target, width);
+        if (with_norms) load_norms(tiling.targets, scale, first_target, width, kPanel, norms);
         const Index next = first_target + kPanel;
         Upcoming upcoming(tiling.targets, next, ahead ? lesser(end, next + kPanel) : next);
         for (Index s = 0; s < count; s += kStrip) {
-          const Strip<T, NV> strip{arguments, first + s, lesser(kStrip, count - s), first_target,
+          const Strip<T, NV> strip{arguments, source_norms + s,          norms,
+                                   first + s, lesser(kStrip, count - s), first_target,
                                    width};
           if (tiling.targets.head->width >= kFetchedWidth) sink.expect(strip);
           tiles.arguments(seat, s, strip.sources, arguments, upcoming);
-          if (formula.link == Link::exp) sink(strip, Exp<T>{});
-          if (formula.link == Link::power) sink(strip, Power<T>{formula.degree});
-          if (formula.link == Link::tanh) sink(strip, Tanh<T>{});
+          if (formula.measure == Measure::mended_square) {
+            mend_close_pairs(tiling, scale, strip, arguments);
+          }
+          with_link<T>(formula.link, formula.degree,
+                       [&](auto link) WM_INLINED { sink(strip, link); });
         }
       }
     });
@@ -243,6 +287,12 @@ void sweep_by_type(const Tiling& tiling, const Sink& sink) {
 }
 
 }  // namespace
+
+int link_number(const char* name) {
+  int number = sizeof kLinkNames / sizeof *kLinkNames - 1;
+  while (number >= 0 && std::strcmp(name, kLinkNames[number])) --number;
+  return number;
+}
 
 TileRows* tile_rows(const Tiling& tiling) {
   if (tiling.single) return new PackedRows<float>(tiling);

@@ -99,6 +99,22 @@ WM_INLINE V magnitude(V a) {
   return greater(a, -a);
 }
 
+// Written out by lanes, it would stay scalar for the sake of errno.
+template <class V>
+WM_INLINE V root(V a) {
+  [[maybe_unused]] constexpr bool kSingle = sizeof(a[0]) == 4;
+#if defined(__AVX512F__)
+  return kSingle ? (V)_mm512_maskz_sqrt_ps(-1, (__m512)a) : (V)_mm512_maskz_sqrt_pd(-1, (__m512d)a);
+#elif defined(__AVX2__)
+  return kSingle ? (V)_mm256_sqrt_ps((__m256)a) : (V)_mm256_sqrt_pd((__m256d)a);
+#elif defined(__x86_64__)
+  return kSingle ? (V)_mm_sqrt_ps((__m128)a) : (V)_mm_sqrt_pd((__m128d)a);
+#else
+  for (unsigned i = 0; i < sizeof a / sizeof a[0]; ++i) a[i] = __builtin_sqrt(a[i]);
+  return a;
+#endif
+}
+
 // Folds the lanes of a vector into one value, halving it each time.
 template <class V, class Fold>
 WM_INLINE auto fold(V vector, Fold combine) {

@@ -21,23 +21,20 @@ def byte_product_cost() -> float: ...
 # kernels.cpp
 
 WIDEST_PANEL: int
+CLOSE_SHARE: float
 
 class Measure(Enum):
     dot = 0
     expanded_square = 1
-    square = 2
-    absolute = 3
-
-class Link(Enum):
-    power = 0
-    exp = 1
-    tanh = 2
+    mended_square = 2
+    square = 3
+    absolute = 4
 
 class Tiles:
     def __init__(
         self,
         measure: Measure,
-        link: Link,
+        link: str,
         scale: float,
         offset: float,
         degree: int,
@@ -269,4 +266,12 @@ def descend_l1(
     weights: _Array,
     change: _Array,
     passes: int,
+) -> None: ...
+
+# shapley.cpp
+
+NODE_GROUP: int
+
+def product_shares(
+    own: _Array, background: _Array, nodes: _Array, weights: _Array, out: _Array, threads: int
 ) -> None: ...

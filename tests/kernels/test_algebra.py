@@ -101,7 +101,7 @@ def test_compositions_stay_native_and_in_float32_where_it_can_hold_them():
     rows = as_rows(np.random.default_rng(0).normal(size=(50, 6)))
     tile = ((1 + Linear() * 2 + 0.5) ** 3)._gram(rows)
     assert isinstance(tile, TiledGram)
-    assert (tile.formula.scale, tile.formula.offset, tile.formula.degree) == (2, 1.5, 3)
+    assert (tile.formula.scale, tile.formula.offset, tile.formula.link.degree) == (2, 1.5, 3)
     for kernel in (RBF(1) + Linear() + 1, RBF(GAMMAS) * Linear().on([0]), (1 + RBF(1)) ** 2):
         assert kernel._gram(rows).fastest is np.float32
     for kernel in (1e60 * RBF(1), 1e-60 * RBF(1), RBF(1) + Custom(dot), 1 + Linear()):

@@ -14,7 +14,7 @@ from widemargin._solvers.smo.descent import Descent
 from widemargin._types import EPSILON
 
 N = 17_000
-KERNELS = {"rbf": kernels.RBF, "laplacian": kernels.Laplacian}
+KERNELS = {"rbf": kernels.RBF, "laplacian": kernels.Laplacian, "matern": kernels.Matern}
 
 
 def strip(width=3):

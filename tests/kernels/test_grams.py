@@ -19,6 +19,9 @@ KERNELS = {
     "linear": (kernels.Linear(), {}),
     "poly": (kernels.Polynomial(5, 0.07, 0.5), {"degree": 5, "gamma": 0.07, "coef0": 0.5}),
     "sigmoid": (kernels.Sigmoid(0.07, -0.2), {"gamma": 0.07, "coef0": -0.2}),
+    "matern-0.5": (kernels.Matern(0.2, 0.5), {"gamma": 0.2, "nu": 0.5}),
+    "matern-2.5": (kernels.Matern(0.2, 2.5), {"gamma": 0.2, "nu": 2.5}),
+    "tanimoto": (kernels.Tanimoto(), {}),
 }
 
 

@@ -35,10 +35,14 @@ def kernel_for(name, X):
     gamma = 1 / (plain(X) ** 2).sum(axis=1).mean()
     if name == "rbf":
         return kernels.RBF(gamma), {"gamma": gamma}
+    if name == "matern":
+        return kernels.Matern(gamma**0.5, 0.5), {"gamma": gamma**0.5, "nu": 0.5}
+    if name == "tanimoto":
+        return kernels.Tanimoto(), {}
     return kernels.Polynomial(3, gamma, 0.5), {"degree": 3, "gamma": gamma, "coef0": 0.5}
 
 
-@pytest.mark.parametrize("name", ["rbf", "poly"])
+@pytest.mark.parametrize("name", ["rbf", "poly", "matern", "tanimoto"])
 @pytest.mark.parametrize("width", [64, 131, 700])
 @pytest.mark.parametrize("disguise", DISGUISES)
 def test_values_and_sums_are_within_the_stated_rounding(instruction_set, disguise, width, name):
@@ -46,7 +50,9 @@ def test_values_and_sums_are_within_the_stated_rounding(instruction_set, disguis
     kernel, params = kernel_for(name, A)
     built = kernel._gram(as_rows(A)).against(as_rows(B))
     if instruction_set != "baseline":  # There bytes may be no faster.
-        assert isinstance(built, ByteGram) == (name == "rbf" or disguise != "centred pixels")
+        assert isinstance(built, ByteGram) == (
+            name in ("rbf", "matern") or disguise != "centred pixels"
+        )
     rng = np.random.default_rng(0)
     sources, targets, weights = rng.permutation(803)[:301], rng.permutation(77), rng.random(301)
     expected = gram(plain(A), plain(B), name, **params)[np.ix_(sources, targets)]

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import widemargin as wm
 from widemargin._data import dense
 from widemargin._gram.expression import Add, Fixed, Multiply, Raise, Tile
+from widemargin._gram.links import Exp, Power
 from widemargin._lazy import public
-from widemargin._native import Link, Measure
+from widemargin._native import Measure
 from widemargin.kernels._standard import Scaled, distances
 
 
@@ -21,7 +22,7 @@ class Quadratic(Scaled):
         self.gamma = gamma
 
     def _expression(self):
-        return Tile(Measure.dot, Link.power, self.gamma, 0.5, 2)
+        return Tile(Measure.dot, Power(2), self.gamma, 0.5)
 
     def _values(self, A, B):
         return (self.gamma * dense(A @ B.T) + 0.5) ** 2
@@ -35,8 +36,8 @@ class Mixture(Scaled):
         self.gamma = gamma
 
     def _expression(self):
-        smooth = Tile(Measure.square, Link.exp, -self.gamma)
-        rough = Tile(Measure.absolute, Link.exp, -self.gamma)
+        smooth = Tile(Measure.square, Exp(), -self.gamma)
+        rough = Tile(Measure.absolute, Exp(), -self.gamma)
         return Multiply(Raise(Add(smooth, Fixed(1.0)), 2), rough)
 
     def _values(self, A, B):
@@ -104,13 +105,13 @@ def test_an_expression_is_exported_and_a_function_is_refused_by_name(kernel):
 @pytest.mark.parametrize(
     "fields",
     [
-        (Measure.dot, Link.exp, -1.0),
-        (Measure.dot, Link.power, -1.0),
-        (Measure.square, Link.power, 1.0),
-        (Measure.square, Link.exp, 1.0),
-        (Measure.absolute, Link.exp, -1.0, 0.5),
+        (Measure.dot, Exp(), -1.0),
+        (Measure.dot, Power(), -1.0),
+        (Measure.square, Power(), 1.0),
+        (Measure.square, Exp(), 1.0),
+        (Measure.absolute, Exp(), -1.0, 0.5),
     ],
 )
 def test_a_tile_without_rounding_bounds_is_refused(fields):
-    with pytest.raises(ValueError, match="must be a power or tanh of a product"):
+    with pytest.raises(ValueError, match="must rise with a product"):
         Tile(*fields)

@@ -12,9 +12,10 @@ from widemargin._gram.distance import distance_gram
 from widemargin._gram.given import FunctionGram, MatrixGram
 from widemargin._gram.gram import Gram
 from widemargin._gram.integers import fastest_gram
+from widemargin._gram.links import Power
 from widemargin._gram.mapped import MappedGram, NarrowedGram, scaling
 from widemargin._gram.tiled import LinearGram, TiledGram
-from widemargin._native import Link, Measure
+from widemargin._native import Measure
 
 
 @singledispatch
@@ -62,7 +63,7 @@ def _power_gram(rows: Rows, base: ex.Expression, exponent: int) -> Gram:
         return gram_of(rows, base if exponent else ex.Fixed(1.0))
     slope, offset = _affine(base) or (0.0, 0.0)
     if slope > 0:
-        return gram_of(rows, ex.Tile(Measure.dot, Link.power, slope, offset, exponent))
+        return gram_of(rows, ex.Tile(Measure.dot, Power(exponent), slope, offset))
     return PowerGram(gram_of(rows, base), exponent)
 
 

@@ -1,6 +1,5 @@
 """Cells of nearby rows, between most of which a narrow kernel is as good as zero."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -36,7 +35,7 @@ class Cells:
 
     @classmethod
     def of(cls, tile: Tile, rows: NumericRows) -> Self | None:
-        """Return the cells for exp(-gamma distance), unless too few pairs are far enough apart."""
+        """Return the cells for a tile of distances, unless too few pairs are far enough apart."""
         from scipy.spatial import cKDTree
 
         table = rows.dense()
@@ -53,9 +52,10 @@ class Cells:
         gaps = (
             np.maximum(0, np.maximum(low - b, a - high)) for a, b in zip(low, high, strict=True)
         )
-        exponents = tile.scale * np.array([(gap**power).sum(axis=1) for gap in gaps])
+        with np.errstate(over="ignore", invalid="ignore"):
+            most = tile.link(tile.scale * np.array([(gap**power).sum(axis=1) for gap in gaps]))
         near: dict[Precision, Array] = {
-            t: ~(exponents < math.log(NEGLIGIBLE * EPSILON[t])) for t in (np.float32, np.float64)
+            t: ~(most < NEGLIGIBLE * EPSILON[t]) for t in (np.float32, np.float64)
         }
         firsts = _merged(near[np.float32], np.bincount(of_row))
         of_row = (np.searchsorted(firsts, of_row, "right") - 1).astype(np.int32)

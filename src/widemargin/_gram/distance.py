@@ -13,8 +13,9 @@ from widemargin._gram.expression import Tile
 from widemargin._gram.gram import Gram, slices
 from widemargin._gram.integers import fastest_gram
 from widemargin._gram.layout import Layout, sample_of
+from widemargin._gram.links import OfDistance
 from widemargin._gram.tiled import TiledGram
-from widemargin._native import Measure
+from widemargin._native import CLOSE_SHARE, Measure
 from widemargin._types import Array, Floats, Indices
 
 # |x|^2 + |z|^2 - 2 <x, z> loses about gamma |x|^2 epsilons. Past this, differences are taken.
@@ -23,12 +24,16 @@ _EXPANSION_REACH = 1e4
 # Dense rows give up centring for sparse products only while gamma |x|^2 stays below this.
 _UNCENTRED_REACH = 500
 
+# Under a link with a corner, dense rows take differences throughout if they are this narrow, or if
+# this share of the pairs in a sample is close: mending one costs as much as dozens of values.
+_NARROW, _MANY_CLOSE, _SAMPLED = 12, 1 / 128, 96
+
 # Sparse rows are made dense this many at a time, over the columns that they use.
 _DENSIFIED_ROWS = 256
 
 
 def distance_gram(tile: Tile, rows: NumericRows) -> Gram:
-    """Return the Gram of exp(-gamma distance), by products where they are accurate enough."""
+    """Return the Gram of a tile of distances, by products where they are accurate enough."""
     if tile.measure is Measure.absolute:
         return _difference_gram(tile, rows)
     return fastest_gram(tile, rows, partial(_expanded_gram, tile, rows))
@@ -41,10 +46,24 @@ def _expanded_gram(tile: Tile, rows: NumericRows, layout: Layout) -> Gram:
         shift = _centre(rows)
     elif isinstance(rows, DenseRows):
         reach = _UNCENTRED_REACH
-    gram = TiledGram(replace(tile, measure=Measure.expanded_square), rows, layout, shift)
+    assert isinstance(tile.link, OfDistance)
+    if tile.link.has_corner and shift is not None and _is_crowded(rows, shift):
+        return _difference_gram(tile, rows)
+    measure = Measure.mended_square if tile.link.has_corner else Measure.expanded_square
+    gram = TiledGram(replace(tile, measure=measure), rows, layout, shift)
     if -tile.scale * gram.source_norms.max(initial=0) <= reach:
         return gram
     return _difference_gram(replace(tile, measure=Measure.square), rows)
+
+
+def _is_crowded(rows: NumericRows, centre: Floats) -> bool:
+    if rows.width <= _NARROW:
+        return True
+    with np.errstate(over="ignore", invalid="ignore"):
+        sample = sample_of(rows, _SAMPLED).dense() - centre
+        norms = (products := np.einsum("ij,kj->ik", sample, sample)).diagonal()
+        close = 2 * products > (1 - CLOSE_SHARE) * (norms + norms[:, None])
+    return bool(close.sum() - len(close) > _MANY_CLOSE * close.size)
 
 
 def _difference_gram(tile: Tile, rows: NumericRows) -> Gram:

@@ -6,7 +6,8 @@ from enum import IntEnum
 from typing import TypeAlias
 
 from widemargin._data import Rows
-from widemargin._native import Link, Measure
+from widemargin._gram.links import Link, OfDistance, OfProduct
+from widemargin._native import Measure
 from widemargin._types import Floats, Indices
 
 # The features of the sources, and the map that takes other rows to the same space.
@@ -28,20 +29,19 @@ class Dot:
 
 @dataclass(frozen=True)
 class Tile:
-    """link(scale x measure(x, z) + offset) on a table of numbers. `degree` is that of a power."""
+    """link(scale x measure(x, z) + offset) on a table of numbers."""
 
     measure: Measure
     link: Link
     scale: float
     offset: float = 0.0
-    degree: int = 1
 
     def __post_init__(self) -> None:
         """Refuse the forms for which no diagonal and rounding bounds have been worked out."""
-        rises = self.link is not Link.exp and self.scale >= 0
-        decays = self.link is Link.exp and self.scale <= 0 and self.offset == 0
+        rises = isinstance(self.link, OfProduct) and self.scale >= 0
+        decays = isinstance(self.link, OfDistance) and self.scale <= 0 and self.offset == 0
         if not (rises if self.measure is Measure.dot else decays):
-            raise ValueError(f"{self} must be a power or tanh of a product, or exp(-distance).")
+            raise ValueError(f"{self} must rise with a product, or fall from 1 with a distance.")
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,19 @@ composition hands its own derivative on through F, which is the chain rule run b
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, dense
+from widemargin._data.moments import squared_norms
 from widemargin._gram import expression as ex
 from widemargin._gram.build import gram_of
+from widemargin._gram.links import Link
 from widemargin._gram.mapped import scaling
-from widemargin._native import Link, Measure
+from widemargin._native import Measure
 from widemargin._types import Floats, Indices
 
 Gradient: TypeAlias = Callable[[Indices, Floats], Iterator[tuple[Indices, Floats]]]
@@ -32,10 +34,8 @@ def gradient_of(rows: Rows, expression: ex.Expression) -> Gradient:
     match expression:
         case ex.Dot():
             return _of_measure(rows, Measure.dot)
-        case ex.Tile(measure, Link.exp, scale):
-            return _chain(_of_measure(rows, measure, scale), values(expression))
-        case ex.Tile():
-            return _chain(of(ex.Dot()), _link_slopes(rows, expression))
+        case ex.Tile() if isinstance(rows, NumericRows):
+            return _of_tile(rows, expression)
         case ex.Fixed():
             return lambda some, factors: iter(())
         case ex.Add(left, right):
@@ -77,12 +77,23 @@ def _values(rows: Rows, expression: ex.Expression, times: float = 1) -> Callable
     return lambda some: times * gram.block(some, everything)
 
 
-def _link_slopes(rows: Rows, tile: ex.Tile) -> Callable[[Indices], Floats]:
-    """Return the derivatives by <x, z> of a tile on products."""
-    if tile.link is Link.tanh:
-        values = _values(rows, tile)
-        return lambda some: tile.scale * (1 - values(some) ** 2)
-    return _values(rows, replace(tile, degree=max(tile.degree - 1, 0)), tile.degree * tile.scale)
+def _of_tile(rows: NumericRows, tile: ex.Tile) -> Gradient:
+    of_measure = _of_measure(rows, tile.measure, tile.scale)
+    norms = tile.scale * squared_norms(rows)
+
+    @cache
+    def values(link: Link) -> Callable[[Indices], Floats]:
+        return _values(rows, replace(tile, link=link))
+
+    def terms(some: Indices, factors: Floats) -> Iterator[tuple[Indices, Floats]]:
+        sums = norms[some, None] + norms if tile.link.with_norms else None
+        by_argument, by_norms = tile.link.slopes(lambda link: values(link)(some), sums)
+        factors, given = factors * by_argument, factors
+        if by_norms is not None:  # |x|^2 has twice the slope of the product with x's own row.
+            factors[np.arange(len(some)), some] += 2 * np.vecdot(given, by_norms)
+        return of_measure(some, factors)
+
+    return terms
 
 
 def _of_measure(rows: Rows, measure: Measure, scale: float = 1) -> Gradient:
@@ -94,7 +105,7 @@ def _of_measure(rows: Rows, measure: Measure, scale: float = 1) -> Gradient:
     else:
         columns, table = np.arange(rows.width), dense(rows.data)
     if measure is Measure.dot:
-        return lambda some, factors: iter([(columns, factors @ table)])
+        return lambda some, factors: iter([(columns, scale * (factors @ table))])
     if isinstance(table, np.ndarray) and measure is not Measure.absolute:
         table = table - table.mean(axis=0)
     of = _absolute_slopes if measure is Measure.absolute else _square_slopes

@@ -12,8 +12,9 @@ from widemargin._data import NumericRows, Rows, SparseRows
 from widemargin._gram.expression import Tile
 from widemargin._gram.gram import Gram
 from widemargin._gram.layout import Layout, sample_of
+from widemargin._gram.links import OfProduct
 from widemargin._gram.tiled import TiledGram
-from widemargin._native import Link, Measure
+from widemargin._native import Measure
 from widemargin._runtime import threads
 from widemargin._runtime.properties import cached_property
 from widemargin._types import EPSILON, Array, Floats, Indices, Precision
@@ -192,11 +193,11 @@ class ByteGram(TiledGram):
     def _allowance(self) -> Floats:
         """Allow for the link function, and for the distance of each value from the grid.
 
-        Under exp, moving a row by e changes no value by more than sqrt(gamma) e.
+        With a distance, moving a row by e changes no value by more than sqrt(-scale) e.
         """
         f, grid = self.formula, self._grid
-        if f.link is not Link.exp:
-            allowance = (6 + f.degree * (2 + 2 * _SLACK)) * self._magnitude(self._norms)
+        if isinstance(f.link, OfProduct):
+            allowance = f.link.rounding(2 + 2 * _SLACK) * self._magnitude(self._norms)
         else:
             size = np.sqrt(self._norms) + abs(grid.origin / grid.unit) * math.sqrt(self._width)
             allowance = 10 + 2 * _SLACK * math.sqrt(-f.scale) * size

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from widemargin._gram.cells import NEAR_SHARE, NEGLIGIBLE, Cells
 from widemargin._gram.expression import Tile
 from widemargin._gram.gram import Gram, slices
 from widemargin._gram.layout import Layout
-from widemargin._native import Link, Measure
+from widemargin._gram.links import OfDistance, OfProduct, Power
+from widemargin._native import Measure
 from widemargin._runtime import threads
 from widemargin._runtime.memory import aligned_rows
 from widemargin._runtime.properties import cached_property
@@ -94,29 +95,27 @@ class TiledGram(Gram):
         return TiledGram(self.formula, own, self._layout, self._shift)
 
     def _bind(self) -> None:
-        f = self.formula
         sides = (*self._sources.natives(), self.source_norms, *self._targets.natives(), self._norms)
         many = self.n_targets > _FEW_TARGETS
         counted = many and self._sources.countable and self._targets.countable
         self._rounding: Floats | None = None
         self._single: _native.Tiles | None = None
-        self._tiles = _native.Tiles(
-            f.measure, f.link, f.scale, f.offset, f.degree, self._shift, counted, *sides
-        )
+        self._tiles = self._native_tiles(self._shift, counted, *sides)
+
+    def _native_tiles(self, *arguments: Any) -> _native.Tiles:
+        f = self.formula
+        return _native.Tiles(f.measure, f.link.name, f.scale, f.offset, f.link.degree, *arguments)
 
     def _tiles_in(self, single: bool) -> _native.Tiles:
         """A fit reads its own rows again and again, and a float32 copy is half the reading."""
         if not (single and self._own):
             return self._tiles
         if self._single is None:
-            f = self.formula
             left, right = (side.rounded(self._shift) for side in (self._sources, self._targets))
             if left is None or right is None:
                 return self._tiles
             sides = left, None, self.source_norms, right, None, self._norms
-            self._single = _native.Tiles(
-                f.measure, f.link, f.scale, f.offset, f.degree, None, False, *sides
-            )
+            self._single = self._native_tiles(None, False, *sides)
         return self._single
 
     @property
@@ -169,7 +168,7 @@ class TiledGram(Gram):
     def _cells(self) -> Cells | None:
         """The cells of a large square Gram, if a sample shows that most values are negligible."""
         large = self.n_sources >= _CELLS_FROM and self._width <= _WIDEST_CELLS
-        if not large or self.formula.link is not Link.exp:
+        if not large or not isinstance(self.formula.link, OfDistance):
             return None
         some = np.arange(_SAMPLED) * self.n_sources // _SAMPLED
         near = self.block(some, some, self.fastest) > NEGLIGIBLE * EPSILON[np.float32]
@@ -181,14 +180,12 @@ class TiledGram(Gram):
 
     def diagonal(self) -> Floats:
         f = self.formula
-        if f.link is Link.exp:
+        if isinstance(f.link, OfDistance):
             return np.ones(self.n_sources)
-        argument = f.scale * self.source_norms + f.offset
-        return np.tanh(argument) if f.link is Link.tanh else argument**f.degree
+        norms = f.scale * self.source_norms
+        return dense(f.link(norms + f.offset, 2 * norms))
 
     def source_rounding(self) -> Floats:
-        if self.formula.link is Link.exp:
-            return np.ones(self.n_sources)
         return self._magnitude(self.source_norms)
 
     def target_rounding(self) -> Floats:
@@ -199,41 +196,46 @@ class TiledGram(Gram):
     def _allowance(self) -> Floats:
         """Allow a sum of d rounded terms an error of 2 + sqrt(d) epsilons of its magnitude.
 
-        Under exp only nearby sources count, so the target's norm stands for theirs too.
+        With a distance only nearby sources count, so the target's norm stands for theirs too.
         """
         f = self.formula
         summing = 2 + math.sqrt(self._layout.cost)
-        if f.link is not Link.exp:
-            return (6 + f.degree * summing) * self._magnitude(self._norms)
+        if isinstance(f.link, OfProduct):
+            return f.link.rounding(summing) * self._magnitude(self._norms)
         reach, link = -f.scale * self._norms, 8 + NEGLIGIBLE
         if f.measure is Measure.expanded_square:
             return link + summing * (0.5 + 2 * reach)
+        if f.measure is Measure.mended_square:  # The root is steepest where pairs are just apart.
+            return link + summing * np.sqrt((0.25 + reach) / (2 * _native.CLOSE_SHARE))
         if f.measure is Measure.square:
             return link + summing + 2 * np.sqrt(reach)  # type: ignore[no-any-return]
         return link + summing - 2 * f.scale * np.sqrt(self._width * self._norms)
 
     def target_magnitude(self) -> Floats:
-        if self.formula.link is Link.exp:
-            return np.ones(self.n_targets)
         return self._magnitude(self._norms)
 
     def _magnitude(self, norms: Floats) -> Floats:
         """Return m with abs(k(x, z)) <= m(x) m(z), by Cauchy and Schwarz."""
         f = self.formula
-        return (f.scale * norms + abs(f.offset)) ** (f.degree / 2)
+        if isinstance(f.link, OfProduct):
+            return f.link.magnitude(f.scale * norms + abs(f.offset))
+        return np.ones(norms.shape)
 
     def _fits_single(self) -> bool:
-        norm, scale = float(self.source_norms.max(initial=0)), abs(self.formula.scale)
-        sizes = [math.sqrt(norm), math.sqrt(scale)]
-        if self.formula.link is not Link.exp:
-            sizes.append(float(self._magnitude(np.array(norm))) ** 2)
+        norms, scale = self.source_norms, abs(self.formula.scale)
+        norm = float(norms.max(initial=0))
+        sizes = [math.sqrt(norm), math.sqrt(scale), float(self._magnitude(np.array(norm))) ** 2]
+        if self.formula.link.with_norms:  # The shortest rows matter as much as the longest.
+            sizes.append(math.sqrt(norms.min(initial=1, where=norms > 0)))
         return all(1 / SINGLE_RANGE < size < SINGLE_RANGE for size in sizes)
 
     def _refuse_overflow(self) -> None:
         f = self.formula
         norm = float(self._norms.max(initial=0))
         argument = abs(f.scale) * norm + abs(f.offset)
-        if not argument < LARGEST_VALUE ** (1 / max(1, f.degree)):
+        if not argument < LARGEST_VALUE ** (
+            1 / max(1, f.link.degree * isinstance(f.link, OfProduct))
+        ):
             raise ValueError(
                 f"Kernel values overflow: row {self._norms.argmax()} of X has a squared norm of "
                 f"{norm:.3g}. The dual coefficients or intercepts are not finite then. Scale the "
@@ -245,7 +247,7 @@ class LinearGram(TiledGram):
     """The linear kernel, whose sums collapse into one weight vector."""
 
     def __init__(self, rows: NumericRows) -> None:
-        super().__init__(Tile(Measure.dot, Link.power, 1.0), rows, Layout.fastest(rows))
+        super().__init__(Tile(Measure.dot, Power(1), 1.0), rows, Layout.fastest(rows))
         self.fastest = np.float64
 
     def restricted(self, rows: Indices, budget: int) -> None:

@@ -7,11 +7,13 @@ from widemargin.kernels._embedded import Embedded
 from widemargin.kernels._kernel import Kernel
 from widemargin.kernels._laplacian import Laplacian
 from widemargin.kernels._linear import Linear
+from widemargin.kernels._matern import Matern
 from widemargin.kernels._polynomial import Polynomial
 from widemargin.kernels._psd import check_psd
 from widemargin.kernels._rbf import RBF
 from widemargin.kernels._sigmoid import Sigmoid
 from widemargin.kernels._spectrum import Spectrum
+from widemargin.kernels._tanimoto import Tanimoto
 
 __all__ = [
     "RBF",
@@ -21,6 +23,7 @@ __all__ = [
     "Kernel",
     "Laplacian",
     "Linear",
+    "Matern",
     "OnColumns",
     "Polynomial",
     "Power",
@@ -28,5 +31,6 @@ __all__ = [
     "Sigmoid",
     "Spectrum",
     "Sum",
+    "Tanimoto",
     "check_psd",
 ]

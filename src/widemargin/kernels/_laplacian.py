@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from widemargin._gram.expression import Tile
+from widemargin._gram.links import Exp
 from widemargin._lazy import public
-from widemargin._native import Link, Measure
+from widemargin._native import Measure
 from widemargin._types import Floats
 from widemargin.kernels._standard import Scaled, distances
 
@@ -30,7 +31,7 @@ class Laplacian(Scaled):
         return 1 / (width * math.sqrt(variance))
 
     def _expression(self) -> Tile:
-        return Tile(Measure.absolute, Link.exp, -float(self.gamma))
+        return Tile(Measure.absolute, Exp(), -float(self.gamma))
 
     def _values(self, A: Any, B: Any) -> Floats:
         return np.exp(-float(self.gamma) * distances(A, B, "cityblock"))

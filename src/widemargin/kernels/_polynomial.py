@@ -4,8 +4,9 @@ from typing import Any
 
 from widemargin._data import dense
 from widemargin._gram.expression import Definiteness, Tile
+from widemargin._gram.links import Power
 from widemargin._lazy import public
-from widemargin._native import Link, Measure
+from widemargin._native import Measure
 from widemargin._types import Floats
 from widemargin.kernels._standard import Scaled
 
@@ -28,7 +29,7 @@ class Polynomial(Scaled):
         self.coef0 = coef0
 
     def _expression(self) -> Tile:
-        return Tile(Measure.dot, Link.power, float(self.gamma), float(self.coef0), int(self.degree))
+        return Tile(Measure.dot, Power(int(self.degree)), float(self.gamma), float(self.coef0))
 
     def _values(self, A: Any, B: Any) -> Floats:
         return (float(self.gamma) * dense(A @ B.T) + self.coef0) ** self.degree

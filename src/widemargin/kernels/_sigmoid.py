@@ -6,8 +6,9 @@ import numpy as np
 
 from widemargin._data import dense
 from widemargin._gram.expression import Definiteness, Tile
+from widemargin._gram.links import Tanh
 from widemargin._lazy import public
-from widemargin._native import Link, Measure
+from widemargin._native import Measure
 from widemargin._types import Floats
 from widemargin.kernels._standard import Scaled
 
@@ -30,7 +31,7 @@ class Sigmoid(Scaled):
         self.coef0 = coef0
 
     def _expression(self) -> Tile:
-        return Tile(Measure.dot, Link.tanh, float(self.gamma), float(self.coef0))
+        return Tile(Measure.dot, Tanh(), float(self.gamma), float(self.coef0))
 
     def _values(self, A: Any, B: Any) -> Floats:
         return np.tanh(float(self.gamma) * dense(A @ B.T) + self.coef0)

@@ -18,6 +18,13 @@ STANDARD_RULES: Mapping[str, rules.Rule] = {
     "coef0": rules.FINITE,
 }
 
+_PER_COLUMN = rules.Rule(
+    "one such number per column",
+    lambda value: (
+        np.asarray(value, object).ndim == 1 and all(map(rules.NON_NEGATIVE.accepts, value))
+    ),
+)
+
 
 class Numeric(Kernel):
     """A kernel on a table of numbers."""
@@ -54,7 +61,7 @@ class Scaled(Numeric):
 
     def _gamma_for(self, rows: NumericRows, weights: Floats) -> float:
         if self.gamma == "auto":
-            return 1 / rows.width
+            return self._gamma_at(1.0, rows.width)
         spread = variance(rows, weights)
         if not math.isfinite(spread):
             raise ValueError(
@@ -65,6 +72,47 @@ class Scaled(Numeric):
 
     def _gamma_at(self, variance: float, width: int) -> float:
         return 1 / (width * variance)
+
+
+class PerColumn(Scaled):
+    """A kernel of differences, whose gamma may be one number for each column."""
+
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {"gamma": STANDARD_RULES["gamma"] | _PER_COLUMN}
+
+    def _resolved(self, rows: Rows, weights: Floats) -> Self:
+        kernel = super()._resolved(rows, weights)
+        if np.ndim(self.gamma) == 0:
+            return kernel
+        if len(self.gamma) != (width := self._numbers(rows).width):
+            raise ValueError(
+                f"{type(self).__name__} has {len(self.gamma)} values of gamma, but X has {width} "
+                "columns. Give one per column, or one number for all."
+            )
+        return kernel.set_params(gamma=np.array(self.gamma, np.float64))
+
+    def _faults(self, vectors: Rows) -> Iterator[str]:
+        yield from super()._faults(vectors)
+        found, wanted = np.shape(self.gamma), (self._numbers(vectors).width,)
+        if found and getattr(self.gamma, "dtype", None) != np.float64:
+            yield "gamma is not an array of the right type"
+        if found and found != wanted:
+            yield f"gamma has the shape {found} instead of {wanted}"
+
+    @staticmethod
+    def _scaled(A: Any, B: Any, factors: Floats) -> list[Any]:
+        """Return two batches with a factor on each column."""
+        from scipy.sparse import diags_array
+
+        return [side @ diags_array(factors, format="csr") for side in centred(A, B)]
+
+
+def centred(A: Any, B: Any) -> tuple[Any, Any]:
+    """Move two batches so that B lies around the origin, unless either is sparse."""
+    return (A, B) if is_sparse(A) or is_sparse(B) else (A - B.mean(axis=0), B - B.mean(axis=0))
+
+
+def squared_norms(A: Any) -> Floats:
+    return dense((A.multiply(A) if is_sparse(A) else A * A).sum(axis=1)).ravel()
 
 
 def distances(A: Any, B: Any, metric: str) -> Floats:

@@ -6,9 +6,11 @@ import numpy as np
 
 from widemargin._data import NumericRows, Rows, as_rows
 from widemargin._gram import expression as ex
-from widemargin._native import Link, Measure
+from widemargin._gram.links import OfDistance
+from widemargin._native import Measure
 from widemargin._types import Floats
 from widemargin.io._onnx.graph import Graph, refuse
+from widemargin.io._onnx.traced import Traced
 
 # |x|^2 + |z|^2 - 2 <x, z> loses about gamma |z|^2 epsilons. Past this, differences are taken.
 _EXPANSION_REACH = 1e3
@@ -54,29 +56,32 @@ def _values(graph: Graph, expression: ex.Expression, X: str, Z: Floats) -> str:
 
 
 def _tile(graph: Graph, tile: ex.Tile, X: str, Z: Floats) -> str:
+    norms = None
     if tile.measure is Measure.dot:
-        line = graph("Add", graph.affine(X, tile.scale * Z.T), float(tile.offset))
-        if tile.link is not Link.tanh:
-            return graph("Pow", line, float(tile.degree))
-        # Older runtimes have no Tanh in float64.
-        growth = graph("Exp", graph("Clip", graph("Add", line, line), -80.0, 80.0))
-        return graph("Div", graph("Sub", growth, 1.0), graph("Add", growth, 1.0))
-    if tile.measure is Measure.absolute:
-        distances = _by_column(graph, X, Z, _absolute)
+        argument = graph("Add", graph.affine(X, tile.scale * Z.T), float(tile.offset))
     else:
-        distances = _squared_distances(graph, X, Z, -tile.scale)
-    return graph("Exp", graph("Mul", distances, float(tile.scale)))
+        argument = graph("Mul", _distances(graph, tile, X, Z), float(tile.scale))
+    if tile.link.with_norms:
+        norms = tile.scale * (Traced(graph, _squared_norms(graph, X)) + np.vecdot(Z, Z))
+    return str(tile.link(Traced(graph, argument), norms).name)
 
 
-def _squared_distances(graph: Graph, X: str, Z: Floats, gamma: float) -> str:
+def _distances(graph: Graph, tile: ex.Tile, X: str, Z: Floats) -> str:
+    if tile.measure is Measure.absolute:
+        return _by_column(graph, X, Z, _absolute)
     centre = Z.mean(axis=0)
     centred = Z - centre
     norms = np.einsum("ij,ij->i", centred, centred)
-    if gamma * norms.max() > _EXPANSION_REACH:
+    assert isinstance(tile.link, OfDistance)
+    if tile.link.has_corner or -tile.scale * norms.max() > _EXPANSION_REACH:
         return _by_column(graph, X, Z, _square)
     X = graph("Sub", X, centre)
-    own = graph.row_sums(graph("Mul", X, X))
-    return graph("Max", graph("Add", graph.affine(X, -2 * centred.T, norms), own), 0.0)
+    expanded = graph("Add", graph.affine(X, -2 * centred.T, norms), _squared_norms(graph, X))
+    return graph("Max", expanded, 0.0)
+
+
+def _squared_norms(graph: Graph, X: str) -> str:
+    return graph.row_sums(graph("Mul", X, X))
 
 
 def _by_column(graph: Graph, X: str, Z: Floats, term: Any) -> str:
