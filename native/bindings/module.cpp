@@ -16,6 +16,7 @@ void bind_solvers(nb::module_& m);
 void bind_problems(nb::module_& m);
 void bind_svmlight(nb::module_& m);
 void bind_linear(nb::module_& m);
+void bind_shapley(nb::module_& m);
 
 namespace {
 
@@ -98,4 +99,5 @@ NB_MODULE(_native, m) {
   bind_problems(m);
   bind_svmlight(m);
   bind_linear(m);
+  bind_shapley(m);
 }

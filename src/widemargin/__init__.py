@@ -6,6 +6,7 @@ from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
     from widemargin._estimators.basis import BasisRegressor
+    from widemargin._estimators.least_squares import LSSVC, LSSVR
     from widemargin._estimators.linear_costs import c_from_lambda, l1_min_c
     from widemargin._estimators.linear_svc import LinearSVC
     from widemargin._estimators.linear_svr import LinearSVR
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
     from widemargin._estimators.nystrom import NystromSVC, NystromSVR
     from widemargin._estimators.one_class import OneClassSVM
     from widemargin._estimators.polynomial import PolynomialRegressor
+    from widemargin._estimators.quantile import QuantileSVR
     from widemargin._estimators.svc import SVC, HardMarginSVC, NuSVC
+    from widemargin._estimators.svdd import SVDD
     from widemargin._estimators.svr import SVR, NuSVR
     from widemargin._formulations.hard_margin import NotSeparableError
     from widemargin._inspection.diagnosis import Diagnosis, diagnose
@@ -28,8 +31,11 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "LSSVC",
+    "LSSVR",
     "SVC",
     "SVCCV",
+    "SVDD",
     "SVR",
     "SVRCV",
     "BasisRegressor",
@@ -46,6 +52,7 @@ __all__ = [
     "NystromSVR",
     "OneClassSVM",
     "PolynomialRegressor",
+    "QuantileSVR",
     "__version__",
     "c_from_lambda",
     "diagnose",
@@ -65,11 +72,15 @@ _HOMES = {
     "l1_min_c": "_estimators.linear_costs",
     "LinearSVC": "_estimators.linear_svc",
     "LinearSVR": "_estimators.linear_svr",
+    "LSSVC": "_estimators.least_squares",
+    "LSSVR": "_estimators.least_squares",
     "MercerFeatures": "_estimators.mercer",
     "NystromSVC": "_estimators.nystrom",
     "NystromSVR": "_estimators.nystrom",
     "OneClassSVM": "_estimators.one_class",
     "PolynomialRegressor": "_estimators.polynomial",
+    "QuantileSVR": "_estimators.quantile",
+    "SVDD": "_estimators.svdd",
     "NuSVC": "_estimators.svc",
     "SVC": "_estimators.svc",
     "NuSVR": "_estimators.svr",

@@ -52,6 +52,13 @@ class Dataset:
         factors = self.class_factors
         return self.weights if factors is None else self.weights * factors[self.codes]
 
+    def against_the_rest(self, rows: Indices) -> Floats:
+        """Return some rows' targets: a line of -1 and +1 for each class, or the later of two."""
+        if self.class_factors is None:
+            return self.targets[None, rows]
+        classes = np.arange(int(self.n_classes == 2), self.n_classes)
+        return np.where(classes[:, None] == self.codes[rows], 1.0, -1.0)
+
     @cached_property
     def members(self) -> Ragged:
         """The rows of each class that have weight."""

@@ -48,8 +48,8 @@ class ClassScores:
         -------
         ndarray of shape (n_samples,), (n_samples, n_classes) or (n_samples, n_pairs)
             With two classes, positive for ``classes_[1]``. With more, one column per class: its
-            score in `LinearSVC`, and otherwise its votes plus a tie-breaker below 1/3. Under
-            ``decision_function_shape="ovo"``, one per pair, positive for the earlier class.
+            score in `LinearSVC` and `LSSVC`, and otherwise its votes plus a tie-breaker below 1/3.
+            Under ``decision_function_shape="ovo"``, one per pair, positive for the earlier class.
         """
         return self._scores(X)
 
@@ -89,13 +89,13 @@ class Classifier(ClassifierMixin, ClassScores, Certified):
 
     classes_: Array
 
-    # Against the rest, a class without weight keeps its function, and `probB_` has the other sign.
+    # Against the rest, a class without weight may keep its function.
     _one_vs_rest: ClassVar = False
     _with_one_class: ClassVar = "there is no margin"
 
     @documented
     def predict(self, X: Any) -> Array:
-        """Return the class with the most votes, or in `LinearSVC` the highest score.
+        """Return the class with the most votes, or in `LinearSVC` and `LSSVC` the highest score.
 
         {new_rows}
 
@@ -143,7 +143,7 @@ class Classifier(ClassifierMixin, ClassScores, Certified):
             norms = model.squared_norms if indefinite else np.maximum(model.squared_norms, 0)
             self.margin_ = 1 / np.sqrt(norms)
         slopes, offsets = np.empty((2, 0)) if model.sigmoids is None else model.sigmoids.T
-        self.probA_, self.probB_ = -slopes, (-1) ** self._one_vs_rest * offsets
+        self.probA_, self.probB_ = -slopes, -offsets if model.rule == "ovr" else offsets
 
     def _sigmoids(self) -> Floats | None:
         """Return those of the attributes, if there are any."""

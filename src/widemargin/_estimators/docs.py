@@ -31,6 +31,20 @@ max_iter : int, default=-1
 warm_start : bool, default=False
     Start from the last fit, matching rows by position. It changes only the time.
 {control}""",
+    "window": """\
+window : int, optional
+    `partial_fit` keeps only this many of the latest rows. `fit` takes all that it is given.""",
+    "least_squares": """\
+tol : float, default=1e-3
+    The KKT violation to reach. A factorised system is solved to the last digits.
+cache_size : float, optional
+    A cap in MB. The system is factorised if 4 x rows^2 bytes fit, and is otherwise solved by
+    conjugate gradients. By default a share of the memory, and at most 2,048.
+max_iter : int, default=-1
+    A cap on the steps, of which a factorisation is one; -1 for none.
+warm_start : bool, default=False
+    Start conjugate gradients from the last fit, matching rows by position.
+{control}""",
     "control": """\
 verbose : bool, default=False
     Show progress on stderr.
@@ -156,10 +170,10 @@ support_ : ndarray of shape (n_SV,)
 support_vectors_ : ndarray or sparse matrix of shape (n_SV, n_features)
 n_support_ : ndarray of shape (n_classes,) or (1,)
 dual_coef_ : ndarray or sparse matrix of shape (max(n_classes - 1, 1), n_SV)
-    The signed multipliers, in scikit-learn's layout.
+    The signed multipliers, in scikit-learn's layout. `LSSVC` has a line for each problem.
 intercept_ : ndarray of shape (n_problems,)
 coef_ : ndarray or sparse matrix of shape (n_problems, n_features)
-    Only under a linear kernel.
+    Only under a linear kernel, and not in `SVDD`.
 n_iter_ : int, or for classifiers ndarray of shape (n_problems,)
 fit_status_ : int
     0 if the fit converged, otherwise 1.

@@ -102,8 +102,7 @@ class _Names:
         return self._names
 
 
-def class_labels(estimator: Any, y: Any, n_rows: int) -> tuple[Array, Indices]:
-    """Return the sorted classes, and each row's index among them."""
+def checked_labels(estimator: Any, y: Any, n_rows: int) -> Array:
     labels = one_per_row(estimator, y, n_rows)
     if labels.dtype.kind == "U" and isinstance(y, list | tuple) and "nan" in labels:
         labels = np.array(y, object).ravel()  # Among text, NumPy has turned any NaN into "nan".
@@ -113,7 +112,12 @@ def class_labels(estimator: Any, y: Any, n_rows: int) -> tuple[Array, Indices]:
         require_finite_vector(labels, "y")
     if labels.dtype.kind not in "biuU" and not _are_whole(labels):
         check_classification_targets(labels)
-    classes = np.unique(labels)
+    return labels
+
+
+def class_labels(estimator: Any, y: Any, n_rows: int) -> tuple[Array, Indices]:
+    """Return the sorted classes, and each row's index among them."""
+    classes = np.unique(labels := checked_labels(estimator, y, n_rows))
     if len(classes) < 2:
         raise ValueError(
             f"The number of classes has to be greater than one; got 1 class ({classes[0]}). "
@@ -140,6 +144,16 @@ def targets(estimator: Any, y: Any, n_rows: int) -> Floats:
 
 def row_weights(sample_weight: Any, n_rows: int) -> Floats:
     """Return a new array of weights. As in scikit-learn, a negative one leaves its row out."""
+    if not (weights := some_weights(sample_weight, n_rows)).any():
+        raise ValueError(
+            "Invalid input - all samples have zero or negative weights. "
+            "Sample weights must contain at least one non-zero number that is positive."
+        )
+    return weights
+
+
+def some_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Like `row_weights` for a part of the rows, which may all be left out."""
     if sample_weight is None:
         return np.ones(n_rows)
     refuse_masked(sample_weight, "sample_weight")
@@ -159,11 +173,6 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats:
             f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}. Give one per row."
         )
     require_finite_vector(weights, "sample_weight")
-    if not (weights > 0).any():
-        raise ValueError(
-            "Invalid input - all samples have zero or negative weights. "
-            "Sample weights must contain at least one non-zero number that is positive."
-        )
     weights = np.maximum(weights, 0.0)
     with np.errstate(over="ignore"):
         if np.isinf(weights.sum()):

@@ -13,17 +13,18 @@ from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, is_sparse
 from widemargin._data.dataset import Dataset
 from widemargin._estimators import kernel_choice
 from widemargin._estimators.base import COMMON_RULES, public_sparse, warn
+from widemargin._estimators.classifier import Classifier
 from widemargin._estimators.modelled import Certified
 from widemargin._estimators.monitor import warn_unless_converged
 from widemargin._fit.callables import train_on_callable
 from widemargin._fit.fit import fit
-from widemargin._fit.warm import warm_start
+from widemargin._fit.warm import Start, warm_start
 from widemargin._formulations.formulation import Formulation
 from widemargin._model import codec
 from widemargin._model.model import Model
 from widemargin._runtime import memory
 from widemargin._solvers.control import Control, Settings
-from widemargin.kernels import Embedded, Linear
+from widemargin.kernels import Embedded, Kernel, Linear
 from widemargin.kernels._custom import Custom, Precomputed
 
 # Attributes that are read off the model, and so are not stored beside it.
@@ -70,27 +71,39 @@ class KernelModel(Certified):
         return self._model
 
     def _train(self, data: Dataset, control: Control) -> None:
-        c, start = float(getattr(self, "C", 1)), None
+        start = None
         if self.warm_start and hasattr(self, "_model"):
-            start = warm_start(self._model, len(data.rows), self._fitted_c, c)
-        settings = Settings(
-            tol=float(self.tol),
-            budget=memory.budget(self.cache_size),
-            control=control,
-            shrinking=bool(self.shrinking),
-        )
-        kernel = kernel_choice.chosen_kernel(self)
+            start = warm_start(self._model, len(data.rows), self._fitted_c, self._c)
+        self._solve(kernel_choice.chosen_kernel(self), data, control, start)
+
+    def _solve(self, kernel: Kernel, data: Dataset, control: Control, start: Start | None) -> None:
+        settings = self._settings(control)
         rng = self._generator() if self._wants_probability() else None
         run = partial(fit, self._formulation(), settings=settings, start=start, rng=rng)
-        if isinstance(kernel, Custom) and kernel is not self.kernel:
+        if isinstance(kernel, Custom) and not isinstance(self.kernel, Kernel):
             model = train_on_callable(run, kernel, data, settings.budget)
         else:
             model = run(kernel, data)
+        self._accept(model, data)
+        self._warn_about(model, data)
+
+    def _settings(self, control: Control) -> Settings:
+        budget, shrinking = memory.budget(self.cache_size), bool(self.shrinking)
+        return Settings(tol=float(self.tol), budget=budget, control=control, shrinking=shrinking)
+
+    @property
+    def _c(self) -> float:
+        return float(getattr(self, "C", 1))
+
+    def _accept(self, model: Model, data: Dataset) -> None:
         rows = data.rows
         self.shape_fit_ = (len(rows), rows.width) if isinstance(rows, NumericRows) else (len(rows),)
-        self._fitted_c = c
-        self._adopt(model)
-        self._warn_about(model, data)
+        self._fitted_c = self._c
+        self._remember(model, data)
+        self._adopt(replace(model, solutions={}))
+
+    def _remember(self, model: Model, data: Dataset) -> None:
+        """Keep what else is needed of a fit, while its data and solutions are at hand."""
 
     def _warn_about(self, model: Model, data: Dataset) -> None:
         if self._formulation().has_no_boundary(model.squared_norms):
@@ -123,8 +136,8 @@ class KernelModel(Certified):
         self.support_ = model.support.astype(np.int32)
         self.n_support_ = np.asarray(model.counts, np.int32)
         self.support_vectors_ = vectors.data
-        self.dual_coef_ = self._sign * model.coefficients + 0.0
-        self.intercept_ = self._sign * model.intercepts + 0.0
+        self.dual_coef_ = model.sign * model.coefficients + 0.0
+        self.intercept_ = model.sign * model.intercepts + 0.0
         if isinstance(vectors, SparseRows):
             self.support_vectors_ = public_sparse(vectors.data)
             self.dual_coef_ = public_sparse(self.dual_coef_)
@@ -136,23 +149,20 @@ class KernelModel(Certified):
         self.kernel_ = "precomputed" if isinstance(model.kernel, Precomputed) else model.kernel
 
     @property
-    def _sign(self) -> float:
-        """With more than two classes, scikit-learn's scores speak for the earlier of a pair."""
-        return -1.0 if self._model.n_classes > 2 else 1.0
-
-    @property
     def coef_(self) -> Any:
         """w, one row per binary problem. Only under `Linear` or `Embedded`, and read-only."""
         check_is_fitted(self)
         model = self._model
         if not isinstance(model.kernel, Linear | Embedded):
             raise AttributeError("coef_ is only available when using a linear kernel")
+        if model.diagonal_factor:
+            raise AttributeError("coef_ is not available, since a ball's score is not linear")
         weights, vectors = model.weights, model.basis
         if isinstance(model.kernel, Embedded):
             vectors = model.kernel._features(vectors)
         if weights is None:
             weights = model.expansion.data.T @ vectors.data
-        coef = self._sign * weights
+        coef = model.sign * weights
         if isinstance(vectors, SparseRows):
             coef = public_sparse(coef)
         values: Any = coef.data if is_sparse(coef) else coef
@@ -199,3 +209,17 @@ class KernelModel(Certified):
         if "machine" in fitted:
             self._fitted_c = fitted["C"]
             self._adopt(codec.decode(fitted["machine"]))
+
+
+class KernelClassifier(Classifier, KernelModel):
+    """A kernel classifier, whose functions belong to its classes."""
+
+    def _dataset(self, rows: Rows, y: Any, sample_weight: Any) -> Dataset:
+        before, data = getattr(self, "classes_", ()), super()._dataset(rows, y, sample_weight)
+        if not np.array_equal(before, self.classes_):
+            self.__dict__.pop("_model", None)  # It is no start for other classes.
+        return data
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self.n_iter_ = np.minimum(model.iterations, np.iinfo(np.int32).max).astype(np.int32)

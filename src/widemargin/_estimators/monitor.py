@@ -61,7 +61,10 @@ def _display(estimator: Any) -> Iterator[Observer]:
             return False
 
         yield observe
-    print(f"{name}: {estimator.certificate_}", file=sys.stderr)
+    print(
+        f"{name}: {getattr(estimator, 'certificate_', 'Waiting for another class.')}",
+        file=sys.stderr,
+    )
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from sklearn.base import OutlierMixin
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
 from widemargin._estimators.docs import documented
+from widemargin._estimators.incremental import Incremental
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._formulations.formulation import Formulation
@@ -18,60 +19,8 @@ from widemargin._types import Array, Floats
 from widemargin.kernels import RBF
 
 
-@public("widemargin")
-@documented
-class OneClassSVM(OutlierMixin, KernelModel):
-    """Novelty detection: the widest margin between the rows and the origin of the kernel's space.
-
-    When nu times the total weight is below 1, `tol` is multiplied by it.
-
-    Parameters
-    ----------
-    nu : float, default=0.5
-        At most this share of the training weight is rejected. Rows on the boundary are inliers.
-    {kernel}
-    {solver}
-
-    Attributes
-    ----------
-    offset_ : ndarray of shape (1,)
-        ``score_samples - decision_function``.
-    {attributes}
-    """
-
-    def __init__(
-        self,
-        *,
-        kernel: KernelArgument = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        nu: float = 0.5,
-        shrinking: bool = True,
-        cache_size: float | None = None,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        warm_start: bool = False,
-        max_time: float | None = None,
-        n_threads: int | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.nu = nu
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.warm_start = warm_start
-        self.max_time = max_time
-        self.n_threads = n_threads
-
-    def _formulation(self) -> Formulation:
-        return OneClass(float(self.nu))
+class OneClassModel(OutlierMixin, KernelModel):
+    """One function, which is negative for outliers."""
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         super().fit(X, y, sample_weight)
@@ -125,3 +74,62 @@ class OneClassSVM(OutlierMixin, KernelModel):
         ndarray of shape (n_samples,)
         """
         return np.where(self._output(X, Model.winners), 1, -1)
+
+
+@public("widemargin")
+@documented
+class OneClassSVM(OneClassModel, Incremental):
+    """Novelty detection: the widest margin between the rows and the origin of the kernel's space.
+
+    When nu times the total weight is below 1, `tol` is multiplied by it.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the training weight is rejected. Rows on the boundary are inliers.
+    {kernel}
+    {solver}
+    {window}
+
+    Attributes
+    ----------
+    offset_ : ndarray of shape (1,)
+        ``score_samples - decision_function``.
+    {attributes}
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelArgument = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        warm_start: bool = False,
+        max_time: float | None = None,
+        n_threads: int | None = None,
+        window: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.nu = nu
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.max_time = max_time
+        self.n_threads = n_threads
+        self.window = window
+
+    def _formulation(self) -> Formulation:
+        return OneClass(float(self.nu))

@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
-from widemargin._estimators.classifier import Classifier
 from widemargin._estimators.docs import documented
+from widemargin._estimators.incremental import IncrementalClassifier
 from widemargin._estimators.kernel_choice import KernelArgument
-from widemargin._estimators.kernel_model import KernelModel
+from widemargin._estimators.kernel_model import KernelClassifier
+from widemargin._fit.warm import Start
 from widemargin._formulations.c_svc import CSvc
 from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.hard_margin import HardMargin, NotSeparableError
@@ -19,26 +19,17 @@ from widemargin._lazy import public
 from widemargin._model.model import Model
 from widemargin._solvers.control import Control
 from widemargin._types import Floats, Indices
+from widemargin.kernels import Kernel
 
 
-class KernelClassifier(Classifier, KernelModel):
+class PairwiseClassifier(KernelClassifier):
     """One function per pair of classes, and a vote."""
 
-    def _dataset(self, rows: Rows, y: Any, sample_weight: Any) -> Dataset:
-        before, data = getattr(self, "classes_", ()), super()._dataset(rows, y, sample_weight)
-        if not np.array_equal(before, self.classes_):
-            self.__dict__.pop("_model", None)  # It is no start for other classes.
-        return data
-
-    def _train(self, data: Dataset, control: Control) -> None:
+    def _solve(self, kernel: Kernel, data: Dataset, control: Control, start: Start | None) -> None:
         try:
-            super()._train(data, control)
+            super()._solve(kernel, data, control, start)
         except NotSeparableError as error:
             raise error._named(self.classes_.tolist(), data.targets) from None
-
-    def _adopt(self, model: Model) -> None:
-        super()._adopt(model)
-        self.n_iter_ = np.minimum(model.iterations, np.iinfo(np.int32).max).astype(np.int32)
 
     def _scores(self, X: Any) -> Floats:
         if self.decision_function_shape == "ovo" and len(getattr(self, "classes_", ())) > 2:
@@ -54,7 +45,7 @@ class KernelClassifier(Classifier, KernelModel):
 
 @public("widemargin")
 @documented
-class SVC(KernelClassifier):
+class SVC(PairwiseClassifier, IncrementalClassifier):
     """Support vector classifier: min |w|^2 / 2 + sum_i C_i max(0, 1 - y_i f(x_i)).
 
     C_i is C times the row's weight and its class's. More than two classes are fitted in pairs.
@@ -68,6 +59,7 @@ class SVC(KernelClassifier):
     {kernel}
     {classes}
     {solver}
+    {window}
 
     Attributes
     ----------
@@ -97,6 +89,7 @@ class SVC(KernelClassifier):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        window: int | None = None,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -117,6 +110,7 @@ class SVC(KernelClassifier):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.window = window
 
     def _formulation(self) -> Formulation:
         if math.isinf(self.C):
@@ -126,7 +120,7 @@ class SVC(KernelClassifier):
 
 @public("widemargin")
 @documented
-class NuSVC(KernelClassifier):
+class NuSVC(PairwiseClassifier):
     """Support vector classifier with a share of margin errors, nu, in place of their price.
 
     Parameters
@@ -193,7 +187,7 @@ class NuSVC(KernelClassifier):
 
 @public("widemargin")
 @documented
-class HardMarginSVC(KernelClassifier):
+class HardMarginSVC(PairwiseClassifier):
     """The widest band between classes: min |w|^2 / 2 with y_i f(x_i) >= 1 on every row.
 
     The same model as ``SVC(C=inf)``. More than two classes are fitted in pairs. A row of weight

@@ -4,6 +4,7 @@ import numpy as np
 
 from widemargin._data.dataset import Dataset
 from widemargin._estimators.docs import documented
+from widemargin._estimators.incremental import Incremental
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.modelled import Regressor
@@ -27,7 +28,7 @@ class KernelRegressor(Regressor, KernelModel):
 
 @public("widemargin")
 @documented
-class SVR(KernelRegressor):
+class SVR(KernelRegressor, Incremental):
     """Support vector regression: min |w|^2 / 2 + sum_i C_i max(0, |y_i - f(x_i)| - epsilon).
 
     When the targets' standard deviation is below 1, `tol` is multiplied by it.
@@ -43,6 +44,7 @@ class SVR(KernelRegressor):
         Whether f has a free intercept.
     {kernel}
     {solver}
+    {window}
 
     Attributes
     ----------
@@ -67,6 +69,7 @@ class SVR(KernelRegressor):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        window: int | None = None,
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -83,6 +86,7 @@ class SVR(KernelRegressor):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.window = window
 
     def _formulation(self) -> Formulation:
         kind = HardTube if np.isinf(self.C) else EpsilonSvr

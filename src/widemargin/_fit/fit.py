@@ -1,4 +1,4 @@
-"""Fitting a kernel model: one function, or one per pair of classes."""
+"""Fitting a kernel model: one function, or one per class or pair of classes."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ from widemargin._data import DenseRows, NumericRows, Rows
 from widemargin._data.dataset import Dataset
 from widemargin._data.design import centred, design_of, used_columns
 from widemargin._data.ragged import Ragged
+from widemargin._fit.against_the_rest import AgainstTheRest
 from widemargin._fit.calibration import N_FOLDS, stratified_folds
 from widemargin._fit.pairwise import Pairwise
 from widemargin._fit.rough import fill_unfinished
@@ -46,11 +47,18 @@ def fit(
     gram = kernel._gram(rows)
     settings = replace(settings, definiteness=kernel._definiteness)
     folds = None if rng is None else stratified_folds(data.targets, N_FOLDS, rng)
-    found = Pairwise(formulation, data, folds)
-    settings.control.expect(data.n_pairs)
-    found.solve(gram, settings, start)
-    fill_unfinished(found, gram, settings)
-    model = _assemble(kernel, data, found)
+    if factor := formulation.diagonal_factor(data):
+        data = replace(data, targets=-factor * gram.diagonal())
+    found: AgainstTheRest | Pairwise
+    if formulation.against_the_rest:
+        found = AgainstTheRest(formulation, data, folds)
+        found.solve(gram, settings, start)
+    else:
+        found = Pairwise(formulation, data, folds)
+        settings.control.expect(data.n_pairs)
+        found.solve(gram, settings, start)
+        fill_unfinished(found, gram, settings)
+    model = _assemble(kernel, data, found, factor)
     if origin is None:
         return model
     assert isinstance(rows, NumericRows)
@@ -58,10 +66,13 @@ def fit(
     return replace(model, weights=weights, intercepts=model.intercepts - weights @ origin)
 
 
-def _assemble(kernel: Kernel, data: Dataset, found: Pairwise) -> Model:
+def _assemble(
+    kernel: Kernel, data: Dataset, found: AgainstTheRest | Pairwise, factor: float
+) -> Model:
     """Return the model over the union of the support vectors, which are grouped by class."""
     figures, rows = found.figures, data.members.values
-    support = rows[np.asarray(found.table.any(axis=0))[rows]]
+    in_pairs = isinstance(found, Pairwise)
+    support = rows[np.asarray(found.table.any(axis=0))[rows]] if in_pairs else rows
     assumed = kernel._definiteness is Definiteness.ASSUMED and figures.status.max() != INDEFINITE
     precomputed = isinstance(kernel, Precomputed)
     return Model(
@@ -69,6 +80,7 @@ def _assemble(kernel: Kernel, data: Dataset, found: Pairwise) -> Model:
         basis=DenseRows(np.empty((0, 0))) if precomputed else data.rows.take(support),
         support=support,
         n_classes=data.n_classes,
+        rule="ovo" if in_pairs else "ovr",
         counts=np.bincount(data.codes[support], minlength=data.n_classes),
         coefficients=found.table.take(support, axis=1) + 0.0,
         intercepts=figures.intercepts + 0.0,
@@ -77,6 +89,8 @@ def _assemble(kernel: Kernel, data: Dataset, found: Pairwise) -> Model:
         certificate=certificate_of(figures, figures.status, ASSUMPTION if assumed else ""),
         sigmoids=None if found.folds is None else found.sigmoids,
         score_ranges=found.score_ranges,
+        diagonal_factor=factor,
+        solutions=found.solutions,
     )
 
 
@@ -97,8 +111,9 @@ def _weights(rows: NumericRows, model: Model, known: Floats | None) -> Floats:
     """Return each w: as it was solved for, or else as the sum over its support vectors."""
     if known is not None and not np.isnan(known).any():
         return known
-    if len(model.intercepts) == 1:
-        return design_of(rows, 0.0, model.support).sum(model.coefficients[0])[None, :-1]
+    if len(model.intercepts) == 1 or not model.by_pairs:
+        design = design_of(rows, 0.0, model.support)
+        return np.array([design.sum(line)[:-1] for line in model.coefficients])
     weights = np.zeros((len(model.intercepts), rows.width))
     classes = Ragged.of(model.support, model.counts)
     with blas.single_threaded():

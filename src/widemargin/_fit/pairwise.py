@@ -32,6 +32,8 @@ class Pairwise:
         At [r, row], the row's coefficient and held-out score against the r-th other class.
     figures : Solutions
         Without entries. A pair that has not been solved has an infinite `primal`.
+    solutions : dict
+        With their entries, those of the pairs that were solved alone.
     """
 
     def __init__(self, formulation: Formulation, data: Dataset, folds: Indices | None) -> None:
@@ -41,6 +43,7 @@ class Pairwise:
         self.figures = Solutions.guess(empty, np.empty(0), primal=np.inf)
         self.score_ranges = np.full(data.n_pairs, np.inf)
         self.held_out, self.sigmoids = np.zeros(self.table.shape), np.zeros((data.n_pairs, 2))
+        self.solutions: dict[int, Solutions] = {}
         self._lock = threading.Lock()
 
     @property
@@ -71,6 +74,8 @@ class Pairwise:
         tasks, each = batch.tasks, batch.tasks.subsets
         self.table[batch.rivals, tasks.rows] = found.coefficients
         self.score_ranges[batch.pairs] = each.max(found.sums) - each.min(found.sums)
+        if len(tasks) == 1:
+            self.solutions[int(batch.pairs[0])] = found
         with self._lock:
             self.figures.put_figures(batch.pairs, found)
         if self.folds is not None:

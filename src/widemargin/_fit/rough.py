@@ -51,6 +51,7 @@ def fill_unfinished(found: Pairwise, gram: Gram, settings: Settings) -> None:
         figures.status[:] = status
         better = ~(found.figures.primal[some] < figures.primal)
         found.figures.put_figures(some[better], figures.take(better))
+        found.solutions.clear()
         entries = tasks.subsets.spread(better)
         found.table[place[0][entries], place[1][entries]] = answers.coefficients[entries]
         found.sigmoids[some[better]] = rough.sigmoids[some[better]]

@@ -39,6 +39,9 @@ class Formulation:
     # Whether `roles` reads the width of a tube off the rows, which must be the training rows then.
     finds_its_tube: ClassVar[bool] = False
 
+    # Whether a kernel model has `Tasks.against_the_rest`, in one batch, rather than pairs.
+    against_the_rest: ClassVar[bool] = False
+
     @property
     def moves_with_the_origin(self) -> bool:
         """Whether translating the features changes only the intercept."""
@@ -46,6 +49,10 @@ class Formulation:
 
     def validate(self, data: Dataset) -> None:
         """Refuse, before any work, data on which there is no solution."""
+
+    def diagonal_factor(self, data: Dataset) -> float:
+        """Return c, if the score has a term c k(x, x). The tasks' targets are then -c k(x, x)."""
+        return 0.0
 
     def has_no_boundary(self, squared_norms: Floats) -> bool:
         """Tell from a model's values of |w|^2 whether nu has left any of its scores a constant."""

@@ -44,18 +44,19 @@ class OneClass(Formulation):
     def solve(
         self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
     ) -> Solutions:
-        """Lower the offset by a rounding bound, so that rows on the boundary are inliers."""
         found = super().solve(tasks, gram, settings, start)
+        self._admit_the_boundary(tasks, found, settings.tol)
+        make_constant(found, vanished(found), 0.0)
+        return found
+
+    def _admit_the_boundary(self, tasks: Tasks, found: Solutions, tol: float) -> None:
+        """Lower the offset by a rounding bound, so that rows on the boundary are inliers."""
         leeway = 2 * found.rounding * tasks.subsets.max(found.coefficients < tasks.weights)
         cost = leeway * self._total(tasks)
         found.intercepts += leeway
         found.primal, found.gap = found.primal + cost, found.gap + cost
-        met = self.tolerance(tasks, settings.tol).allows(
-            leeway, found.relative_gap, found.indefinite
-        )
+        met = self.tolerance(tasks, tol).allows(leeway, found.relative_gap, found.indefinite)
         found.status[(found.status <= INDEFINITE) & ~met] = PRECISION
-        make_constant(found, vanished(found), 0.0)
-        return found
 
     def roles(self, tasks: Tasks, answers: Answers) -> Roles:
         return Roles(

@@ -31,6 +31,8 @@ class Roles:
     ----------
     alphas, costs : (entries,) float
         The multiplier of a row's margin constraint, and the price of its slack.
+    sparse : bool
+        Whether only rows at the edge or beyond it have multipliers.
     unit : float
         The size of the scores, where that may be below 1.
     epsilon : float, optional
@@ -46,6 +48,7 @@ class Roles:
     alphas: Floats
     costs: Floats
     squared: bool = False
+    sparse: bool = True
     unit: float = 1.0
     epsilon: float | None = None
     lengths: Floats | None = None

@@ -37,6 +37,13 @@ class Tasks:
             Ragged(sides.values, sides.starts[::2].copy()), targets, data.costs[sides.values]
         )
 
+    @classmethod
+    def against_the_rest(cls, data: Dataset) -> Self:
+        """Return a task for each class, or a single one, all with the same rows and weights."""
+        targets = data.against_the_rest(rows := np.flatnonzero(data.weights))
+        subsets = Ragged.of(np.tile(rows, len(targets)), [len(rows)] * len(targets))
+        return cls(subsets, targets.ravel(), data.costs[subsets.values])
+
     def __len__(self) -> int:
         return len(self.subsets)
 

@@ -11,9 +11,10 @@ from widemargin._gram.gram import slices
 from widemargin._inspection.display import Table
 from widemargin._inspection.model_of import is_svm, model_of
 from widemargin._inspection.unwrap import column_names, unwrap
+from widemargin._model.model import Model
 from widemargin._runtime import threads
 from widemargin._types import Floats
-from widemargin.kernels import Kernel, Linear
+from widemargin.kernels import Linear
 from widemargin.kernels._custom import Precomputed
 
 # Kernel values or derivatives held at a time.
@@ -85,7 +86,7 @@ def _importances(estimator: Any) -> Floats:
     model = model_of(estimator)
     if isinstance(model.kernel, Precomputed):
         raise no_columns('With kernel="precomputed" the model sees only kernel values')
-    if isinstance(model.kernel, Linear):
+    if isinstance(model.kernel, Linear) and not model.diagonal_factor:
         w = model.expansion.data.T @ model.basis.data if model.weights is None else model.weights
         return np.sqrt((dense(w) ** 2).mean(axis=0))  # type: ignore[no-any-return]
     if (width := getattr(estimator, "n_features_in_", None)) is None:
@@ -95,17 +96,19 @@ def _importances(estimator: Any) -> Floats:
         own = slice(by_problem.indptr[number], by_problem.indptr[number + 1])
         if own.stop > own.start:
             used = model.basis.take(by_problem.indices[own].astype(np.intp))
-            squares += _mean_squares(model.kernel, used, by_problem.data[own], width)
+            squares += _mean_squares(model, used, by_problem.data[own], width)
     return np.sqrt(squares / by_problem.shape[1])  # type: ignore[no-any-return]
 
 
-def _mean_squares(kernel: Kernel, vectors: Rows, coefficients: Floats, width: int) -> Floats:
-    terms, everything = kernel._gradient(vectors), np.arange(len(vectors))
+def _mean_squares(model: Model, vectors: Rows, coefficients: Floats, width: int) -> Floats:
+    terms, everything = model.kernel._gradient(vectors), np.arange(len(vectors))
     held = min(width, len(vectors.columns)) if isinstance(vectors, SparseRows) else width
     squares = np.zeros(width)
     for block in slices(len(vectors), _BLOCK_VALUES // max(len(vectors), held)):
         some = everything[block]
-        found = list(terms(some, np.broadcast_to(coefficients, (len(some), len(vectors)))))
+        factors = np.tile(coefficients, (len(some), 1))
+        factors[np.arange(len(some)), some] += 2 * model.diagonal_factor  # Both arguments move.
+        found = list(terms(some, factors))
         if len(found) > 1:
             found = [_added(found)]
         for columns, slopes in found:

@@ -56,8 +56,8 @@ def model_of(estimator: Any) -> Model:
         model,
         basis=as_rows(estimator.support_vectors_) if numeric else model.basis,
         support=np.asarray(estimator.support_, np.intp),
-        coefficients=_sign(model.n_classes) * dense(estimator.dual_coef_),
-        intercepts=_sign(model.n_classes) * np.asarray(estimator.intercept_, np.float64),
+        coefficients=model.sign * dense(estimator.dual_coef_),
+        intercepts=model.sign * np.asarray(estimator.intercept_, np.float64),
     )
 
 
@@ -75,7 +75,7 @@ def class_factors(estimator: Any, model: Model, totals: Floats) -> Floats:
     """Return what the fit multiplied each class's weights by, given their totals."""
     if isinstance(estimator, svm.NuSVC):  # It takes class weights and then ignores them.
         return np.ones(len(totals))
-    if model.rule == "ovo":
+    if hasattr(estimator, "class_weight_"):
         return np.asarray(estimator.class_weight_)
     return class_weights(estimator.class_weight, estimator.classes_, totals, alone="")
 
@@ -117,11 +117,6 @@ def _as_ours(estimator: Any) -> Any:
     return kind(**{name: value for name, value in vars(estimator).items() if name in names})
 
 
-def _sign(n_classes: int) -> float:
-    """With more than two classes, scikit-learn's scores speak for the earlier of a pair."""
-    return -1.0 if n_classes > 2 else 1.0
-
-
 def _their_model(estimator: Any) -> Model:
     """Return a model of scikit-learn's, with the signs of a kernel model still as it has them."""
     n_classes = len(estimator.classes_) if is_classifier(estimator) else 1
@@ -139,6 +134,6 @@ def _their_model(estimator: Any) -> Model:
         counts=estimator.n_support_,
         coefficients=estimator.dual_coef_,
         intercepts=estimator.intercept_,
-        weights=_sign(n_classes) * estimator.coef_ if has_weights else None,
+        weights=(-1 if n_classes > 2 else 1) * estimator.coef_ if has_weights else None,
         context=kernel._rows(estimator._BaseLibSVM__Xfit) if isinstance(kernel, Custom) else None,
     )

@@ -93,9 +93,9 @@ class Placement:
         return entries[np.unique(rows[entries], return_index=True)[1]]
 
     def _sums(self) -> Floats:
-        """Return each row's scores less their intercepts, in its own tasks."""
+        """Return each row's sums of kernel values, in its own tasks."""
         posed, count = self.posed, len(self.posed.model.intercepts)
-        model = replace(posed.model, intercepts=np.zeros(count))
+        model = replace(posed.model, intercepts=np.zeros(count), diagonal_factor=0.0)
         with threads.limit(posed.estimator.get_params(deep=False).get("n_threads")):
             if count == 1 or posed.against_the_rest:
                 return model.scores(posed.rows)
@@ -123,6 +123,7 @@ class Placement:
         room = (alphas == 0) if roles.squared else alphas < roles.costs * (1 - _FULL)
         stray = ((found == 0) & (alphas > 0)) | ((found == 2) & room & (roles.costs > 0))
         settled = has_converged(posed.estimator, posed.model) & ~np.isnan(self.norms)
+        settled &= roles.sparse
         self.entry_roles = np.where(stray & roles.tasks.subsets.spread(settled), 1, found)
 
     def _objectives(self, roles: Roles, tasks: Tasks, answers: Answers) -> Floats:

@@ -13,12 +13,16 @@ from widemargin._data.ragged import Ragged
 from widemargin._estimators import inputs
 from widemargin._estimators.kernel_choice import rows_for
 from widemargin._formulations.tasks import Tasks
+from widemargin._gram.gram import slices
 from widemargin._inspection import model_of as reading
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices, Mask
 
 _MOVED = "the rows that it was trained on are missing or have moved"
+
+# Rows per call when only the diagonal is wanted.
+_DIAGONAL_ROWS = 64
 
 
 class Posed:
@@ -33,6 +37,8 @@ class Posed:
         self.rows = rows_for(estimator, X, self.model.kernel, reset=False)
         self.weights = inputs.row_weights(sample_weight, n := len(self.rows))
         self.targets = inputs.targets(estimator, y, n) if is_regressor(estimator) else np.ones(n)
+        if self.model.diagonal_factor:
+            self.targets = -self.model.diagonal_factor * self._diagonal()
         self.codes, self.factors = np.zeros(n, np.intp), np.ones(1)
         if is_classifier(estimator):
             self.codes = class_codes(estimator, y, self.weights)
@@ -55,8 +61,9 @@ class Posed:
         if self.against_the_rest:
             each = Ragged.of(np.flatnonzero(data.weights)).take(0 * numbers)[0]
             own = self.codes[each.values] == each.spread(numbers)
-            # A class's weight applies only in its own problem.
-            factors = np.where(own, each.spread(self.factors[numbers]), 1)
+            # In a linear model, a class's weight applies only in its own problem.
+            weighted = own | self.formulation.against_the_rest
+            factors = np.where(weighted, self.factors[self.codes[each.values]], 1)
             return Tasks(each, 2.0 * own - 1, self.weights[each.values] * factors)
         tasks = Tasks.of(data, *(side[numbers] for side in self.pairs)).in_row_order()
         return tasks.weighted(tasks.weights * self.weights[tasks.rows])
@@ -97,6 +104,12 @@ class Posed:
                 "Pass the training rows, with their labels."
             )
         return support
+
+    def _diagonal(self) -> Floats:
+        """Return k(x, x) from the plain form of the kernel."""
+        every, between = np.arange(len(self.rows)), self.model.kernel._between
+        batches = (self.rows.take(every[part]) for part in slices(len(every), _DIAGONAL_ROWS))
+        return np.concatenate([between(batch, batch).diagonal() for batch in batches])
 
     def _holds_basis(self, support: Indices) -> bool:
         rows, basis = self.rows, self.model.basis

@@ -1,5 +1,6 @@
 """Checking a fit without trusting the solver."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -67,13 +68,15 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Cert
 
 
 class _KernelSums:
-    """Each row's sums in the pairs of its own class, from the plain form of the kernel."""
+    """Each row's sums in its own tasks, from the plain form of the kernel."""
 
     def __init__(self, posed: Posed, data: Dataset) -> None:
         self.posed, self.members = posed, data.members
         # A check holds about eight arrays over the rows of two classes.
         self.values_per_task = 16 * int(data.members.sizes.max())
-        self.sums = own_sums(partial(_values, posed), posed.table, data.members)
+        if posed.against_the_rest:
+            self.values_per_task = 8 * len(data.rows)
+        self.sums = self._sums(partial(_values, posed), posed.table)
 
     def answers(self, tasks: Tasks, numbers: Indices) -> Answers:
         places, posed = self.posed.places(tasks, numbers), self.posed
@@ -83,7 +86,16 @@ class _KernelSums:
     def sizes(self) -> Floats:
         """They take a second pass over the kernel, and matter only to a model that misses."""
         table = np.abs(self.posed.table)
-        return own_sums(lambda *rows: np.abs(_values(self.posed, *rows)), table, self.members)
+        return self._sums(lambda *rows: np.abs(_values(self.posed, *rows)), table)
+
+    def _sums(self, values: Callable[[Indices, Indices], Floats], table: Floats) -> Floats:
+        if not self.posed.against_the_rest:
+            return own_sums(values, table, self.members)
+        sums, rows = np.zeros(table.shape), self.members.values
+        coefficients = table[:, rows]
+        for part in slices(len(rows), max(64, BLOCK_VALUES // len(rows))):
+            sums[:, rows[part]] = coefficients @ values(rows, rows[part])
+        return sums
 
 
 def _judge(

@@ -1,5 +1,6 @@
 """The stored form of a kernel model. The quoted names are the format; the fields' names are not."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,12 @@ def encode(model: Model) -> dict[str, Any]:
         "sigmoids": model.sigmoids,
         "objects": isinstance(model.basis, ObjectRows),
     }
-    return state if model.context is None else state | {"context": model.context.given}
+    rare = {
+        "context": None if model.context is None else model.context.given,
+        "rule": None if model.rule == "ovo" else model.rule,
+        "diagonal_factor": model.diagonal_factor or None,
+    }
+    return state | {name: value for name, value in rare.items() if value is not None}
 
 
 def decode(state: dict[str, Any]) -> Model:
@@ -57,6 +63,8 @@ def decode(state: dict[str, Any]) -> Model:
         weights=state["weights"],
         sigmoids=state["sigmoids"],
         context=wrap(state["context"]) if "context" in state else None,
+        rule=state.get("rule", "ovo"),
+        diagonal_factor=state.get("diagonal_factor", 0.0),
     )
     if not _is_consistent(model):
         raise DamagedModelError("its arrays do not fit each other")
@@ -65,12 +73,12 @@ def decode(state: dict[str, Any]) -> Model:
 
 def _is_consistent(model: Model) -> bool:
     counts, k, m = np.asarray(model.counts), model.n_classes, len(model.support)
-    p = max(1, k * (k - 1) // 2)
+    p = max(1, k * (k - 1) // 2) if model.by_pairs or k < 3 else k
     expected = [
         (model.support, "i", (m,)),
         (counts, "i", (max(k, 1),)),
         (model.iterations, "i", (p,)),
-        (model.coefficients, "f", (max(k - 1, 1), m)),
+        (model.coefficients, "f", (max(k - 1, 1) if model.by_pairs else p, m)),
         (model.intercepts, "f", (p,)),
         (model.squared_norms, "f", (p,)),
         (model.weights, "f", (p, getattr(model.basis, "width", None))),
@@ -79,6 +87,9 @@ def _is_consistent(model: Model) -> bool:
     return (
         all(a is None or (a.dtype.kind, a.shape) == (kind, shape) for a, kind, shape in expected)
         and bool((counts >= 0).all() and (counts <= m).all() and counts.sum() == m)
+        and model.rule in ("ovo", "ovr")
+        and isinstance(model.diagonal_factor, float)
+        and math.isfinite(model.diagonal_factor)
         and bool((model.support >= 0).all())
         and (isinstance(model.kernel, Precomputed) or len(model.basis) == m)
     )

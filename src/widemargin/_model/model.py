@@ -14,6 +14,7 @@ from widemargin._model import pairs
 from widemargin._model.probabilities import log_shares, probabilities
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.certificate import Certificate
+from widemargin._solvers.problems import Solutions
 from widemargin._types import EPSILON, Array, Floats, Indices
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels._custom import Custom, Precomputed
@@ -46,12 +47,14 @@ class Model:
     support : (m,) int
         Their training rows.
     counts : (k,) int, optional
-        If the basis is grouped by class, and each takes part only in its own pairs: their sizes.
-    coefficients : (p, m) float, or with `counts` (max(k - 1, 1), m)
-        With `counts`, [r, s] is the coefficient of vector s against the r-th of the other classes.
+        If the basis is the support vectors, which are grouped by class: the size of each group.
+    coefficients : (p, m) float, or `by_pairs` (max(k - 1, 1), m)
+        In that form, [r, s] is the coefficient of vector s against the r-th of the other classes.
     multipliers : (p, training rows) sparse, optional
         The signed multipliers, where they are not the coefficients: over landmarks.
     intercepts : (p,) float
+    diagonal_factor : float
+        Each score also has this times k(x, x).
     weights : (p, columns) float, optional
         Under the linear kernel, w itself, which is more exact than its sum over the vectors. In a
         model that is made only to predict, it may be sparse.
@@ -63,6 +66,8 @@ class Model:
         Empty in a model that is made only to predict.
     score_ranges : (p,) float, optional
         How much each score varied over its training rows. It is not stored.
+    solutions : dict
+        Straight after a fit, those of the problems that were solved alone, by their number.
     certificate : Certificate, optional
         Missing for a model that another library fitted.
     """
@@ -83,6 +88,8 @@ class Model:
     sigmoids: Floats | None = None
     context: Rows | None = None
     score_ranges: Floats | None = None
+    diagonal_factor: float = 0.0
+    solutions: dict[int, Solutions] = field(default_factory=dict)
 
     @classmethod
     def linear(cls, weights: Floats, intercepts: Floats, n_classes: int, **known: Any) -> "Model":
@@ -92,10 +99,20 @@ class Model:
         fields = {"weights": weights, "intercepts": intercepts, **blank, **known}
         return cls(kernel=Linear(), rule="ovr", basis=basis, n_classes=n_classes, **fields)
 
+    @property
+    def by_pairs(self) -> bool:
+        """Whether each vector takes part only in the pairs of its own class."""
+        return self.counts is not None and self.rule == "ovo"
+
+    @property
+    def sign(self) -> float:
+        """With more than two classes, scikit-learn's scores speak for the earlier of a pair."""
+        return -1.0 if self.n_classes > 2 and self.rule == "ovo" else 1.0
+
     @cached_property
     def expansion(self) -> SparseRows:
         """The coefficients as a sparse matrix of (vectors, scores)."""
-        if self.counts is None:
+        if self.counts is None or not self.by_pairs:
             return SparseRows.from_dense(self.coefficients.T)
         table = (
             pairs.pairs_of_classes(self.n_classes) if self.n_classes > 1 else np.zeros((1, 1), int)
@@ -110,6 +127,10 @@ class Model:
         table, kept = np.zeros((len(self.coefficients), n_rows)), self.support < n_rows
         table[:, self.support[kept]] = self.coefficients[:, kept]
         return table
+
+    def diagonal(self, rows: Rows) -> Floats:
+        """Return k(x, x) for each row."""
+        return self.kernel._gram(rows).diagonal()
 
     def scores(self, rows: Rows) -> Floats:
         """Return the float64 scores, of shape (p, rows)."""
@@ -152,7 +173,7 @@ class Model:
         many = len(batch) * len(self.support) >= _WORTH_SCREENING
         if gram is not None and gram.fastest is np.float32 and many and self._fits_single:
             bound = np.outer(self._masses, EPSILON[np.float32] * gram.target_rounding()[batch])
-            rough = self._sums(gram, batch, np.float32) + self.intercepts[:, None]
+            rough = self._sums(gram, batch, np.float32) + self._offsets(rows, batch)
             bound[~np.isfinite(rough)] = np.inf
             winners, sure = pairs.sure_winners(rough, bound, max(2, self.n_classes))
             unsure = np.flatnonzero(~sure)
@@ -180,10 +201,15 @@ class Model:
         if not np.isfinite(sums).all():
             row = batch[np.isfinite(sums).all(axis=0).argmin()]
             raise ValueError(f"The score of row {row} overflows. Scale X as it was for the fit.")
-        return sums + self.intercepts[:, None]
+        return sums + self._offsets(rows, batch)
+
+    def _offsets(self, rows: Rows, batch: Indices) -> Floats:
+        if not self.diagonal_factor:
+            return self.intercepts[:, None]
+        return self.intercepts[:, None] + self.diagonal_factor * self.diagonal(rows.take(batch))
 
     def _sums(self, gram: Gram, batch: Indices, dtype: Any) -> Floats:
-        if self.counts is None:
+        if not self.by_pairs:
             return gram.expand(batch, self.coefficients).T
         if len(self.intercepts) > 1:
             return gram.apply_many(batch, self.expansion, dtype)

@@ -75,6 +75,9 @@ class Iterates:
         self.step_length = np.full(count, np.inf) if start is None else start.step_length.copy()
         guess, sums = (None, None) if start is None else (start.coefficients, start.sums)
         self.native.begin(guess, sums, ranking, self.x, self.anchor, self.gradient)
+        # The variables whose gradient is a float64 value although their problem's is not.
+        known = None if start is None else start.exact
+        self.exact = None if known is None else np.repeat(known, problems.copies)
         self.table = np.zeros((count, _native.FIGURES))
         self.negative_curvature = np.zeros(count, bool)
         self.status, self.steps = np.full(count, STOPPED), np.zeros(count, np.intp)
@@ -98,6 +101,8 @@ class Iterates:
         """Return what the last check of some problems found."""
         figures = self.table[which].T
         violation, dual, gap, norm, mass, spread, rounding, noise, free_range = figures[2:]
+        if self.problems.constants is not None:
+            dual = dual + self.problems.constants[which]
         known = self.settings.definiteness
         indefinite = self.negative_curvature[which] & (known is Definiteness.ASSUMED)
         if known is Definiteness.ASSUMED:
@@ -123,11 +128,17 @@ class Iterates:
         copies, (first, second) = problems.copies, found.levels
         if problems.totals.shape[1] < 2:
             second = first
+        sums, exact = self.gradient - problems.linear, self.exact
+        if copies == 2 and exact is not None:
+            sums, exact = np.where(exact[1::2], sums[1::2], sums[::2]), exact[::2] | exact[1::2]
+        elif copies == 2:
+            sums = sums[::2].copy()
         return Solutions(
             **{name: getattr(found, name) for name in Measures.__dataclass_fields__},
             subsets=problems.subsets,
             coefficients=self.x if copies == 1 else self.x[::2] + self.x[1::2],
-            sums=self.gradient[::copies] - problems.linear[::copies],
+            sums=sums,
+            exact=exact,
             intercepts=0.0 - (first + second) / 2,
             rho=(first - second) / 2,
             squared_norms=found.squared_norm,

@@ -1,5 +1,6 @@
 """The one problem that every kernel model poses, in batches, and its solutions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from widemargin._data.ragged import Ragged
 from widemargin._solvers.tolerance import STOPPED, Measures, Tolerance
-from widemargin._types import Array, Floats, Indices
+from widemargin._types import Array, Floats, Indices, Mask
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,8 @@ class Problems:
         Take b from the lowest gradient in I_up, rather than from the free variables' mean.
     ranking : (variables,) float, optional
         If x = 0 misses the totals, the variables are filled in this order.
+    constants : (problems,) float, optional
+        What is added to minus the minimum, to give the objective by which a gap is judged.
     """
 
     subsets: Ragged
@@ -38,6 +41,7 @@ class Problems:
     tolerance: Tolerance
     lowest_level: bool = False
     ranking: Floats | None = None
+    constants: Floats | None = None
 
     @property
     def copies(self) -> int:
@@ -62,8 +66,13 @@ class Solutions(Measures):
     step_length : (problems,) float
         0 if the sums are float64 values. Otherwise the accumulated length of the steps whose
         float32 rounding they carry, or infinity if they are not K times the coefficients.
+    exact : (entries,) bool, optional
+        Which of the sums are float64 values even so.
     weights : (problems, columns) float, optional
         w itself where it was solved for, and otherwise NaN.
+    residual_shares : callable, optional
+        Of a factorised linear system. It computes each row's residual as a share of that which it
+        has in the fit without it: 1 less its leverage.
     """
 
     subsets: Ragged
@@ -76,7 +85,9 @@ class Solutions(Measures):
     step_length: Floats
     status: Indices
     steps: Indices
+    exact: Mask | None = None
     weights: Floats | None = None
+    residual_shares: Callable[[], Floats] | None = None
 
     @classmethod
     def guess(cls, subsets: Ragged, coefficients: Floats, **known: Any) -> Self:
@@ -84,7 +95,9 @@ class Solutions(Measures):
         blanks: dict[str, Any] = dict.fromkeys(_PER_PROBLEM, 0.0)
         blanks |= {"step_length": np.inf, "indefinite": False, "status": STOPPED, "steps": 0}
         count = len(subsets)
-        arrays = {n: _filled(count, known.pop(n, blank)) for n, blank in blanks.items()}
+        arrays: dict[str, Any] = {
+            n: _filled(count, known.pop(n, blank)) for n, blank in blanks.items()
+        }
         known.setdefault("sums", np.zeros(len(coefficients)))
         return cls(subsets=subsets, coefficients=coefficients, **arrays, **known)
 
@@ -107,6 +120,7 @@ class Solutions(Measures):
         """Replace a solution."""
         span = self.subsets.span(number)
         self.coefficients[span], self.sums[span] = one.coefficients, one.sums
+        self.exact = None
         self.put_figures([number], one)
 
     def put_figures(self, which: Any, others: "Solutions") -> None:
@@ -145,5 +159,5 @@ def _filled(count: int, value: Any) -> Array:
 _PER_PROBLEM = [
     field.name
     for field in fields(Solutions)
-    if field.name not in ("subsets", "coefficients", "sums", "weights")
+    if field.name not in ("subsets", "coefficients", "sums", "exact", "weights", "residual_shares")
 ]

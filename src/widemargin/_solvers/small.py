@@ -44,6 +44,7 @@ def solve_small(iterates: Iterates, values: _native.KernelValues) -> Indices:
     certify = settings.purpose == "model"
     attempts, ends = np.zeros(len(sizes), np.intp), np.empty(len(sizes), np.int8)
     stale, iterates.step_length = iterates.step_length > 0, np.zeros(len(sizes))
+    iterates.exact = None
     pending, error = np.argsort(-sizes, kind="stable"), 1.0
     workers = min(threads.current(), len(sizes))
     room = workers * values.scratch_size(problems.copies * int(sizes.max()))

@@ -18,7 +18,7 @@ from widemargin.kernels import Kernel
 Model = TypeVar("Model")
 
 _SHARDED = (
-    *("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"),
+    *("SVC", "NuSVC", "SVR", "NuSVR", "QuantileSVR", "OneClassSVM", "SVDD"),
     *("LinearSVC", "LinearSVR", "NystromSVC", "NystromSVR"),
 )
 _SEARCHES = ("SVCCV", "SVRCV")
@@ -49,9 +49,10 @@ def fit(
     Parameters
     ----------
     estimator : estimator
-        `SVC`, `NuSVC`, `SVR`, `NuSVR`, `OneClassSVM`, `LinearSVC`, `LinearSVR`, `NystromSVC` or
-        `NystromSVR`. Or `SVCCV` or `SVRCV`, which spread their kernels over the workers and not
-        their rows: X must then fit in every process, and may be in memory already.
+        `SVC`, `NuSVC`, `SVR`, `NuSVR`, `QuantileSVR`, `OneClassSVM`, `SVDD`, `LinearSVC`,
+        `LinearSVR`, `NystromSVC` or `NystromSVR`. Or `SVCCV` or `SVRCV`, which spread their kernels
+        over the workers and not their rows: X must then fit in every process, and may be in memory
+        already.
     X : Dask array or data frame of shape (n_samples, n_features)
         Of numbers. Blocks may be sparse, empty or of unknown size.
     y : array or series of shape (n_samples,), from Dask or in memory

@@ -144,6 +144,11 @@ def _sole_estimator(model: Any) -> KernelModel:
             f"LIBSVM, not {type(model).__module__}.{type(model).__name__}."
         )
     check_is_fitted(model)
+    if model._model.diagonal_factor or (is_classifier(model) and not model._model.by_pairs):
+        raise TypeError(
+            f"A LIBSVM model file has no form for the scores of {type(model).__name__}. Use "
+            "widemargin.save or widemargin.io.to_onnx."
+        )
     return model
 
 

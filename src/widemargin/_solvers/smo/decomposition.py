@@ -36,6 +36,8 @@ def solve_large(iterates: Iterates, number: int, gram: Gram) -> None:
     iterates.status[number] = solver.solve()
     iterates.steps[number], single = solver.stepper.steps, solver.stepper.dtype is np.float32
     iterates.step_length[number] = solver.stepper.step_length if single else 0
+    # Only the last solution of a single problem is ever continued.
+    iterates.exact = solver.refiner.exact() if single and len(iterates.status) == 1 else None
 
 
 class _Solver:
@@ -47,6 +49,9 @@ class _Solver:
         self.stepper = Stepper(gram, int(iterates.steps[number]), self.settings.control.max_iter)
         self.descent = Descent(self.stepper, self.settings, self.tol)
         self.refiner = Refiner(gram, self.state)
+        if iterates.exact is not None and iterates.step_length[number] < math.inf:
+            span = iterates.span(number)
+            self.refiner.take_as_known(iterates.exact[span], iterates.anchor[span])
 
     def solve(self) -> int:
         self._begin()

@@ -34,6 +34,17 @@ class Refiner:
         self._values = np.zeros(len(state))
         self._known_at = state.x.copy()
 
+    def take_as_known(self, exact: Mask, point: Floats) -> None:
+        """Note that some of the gradient, as it stands, holds float64 values at some point."""
+        self._known, self._known_at = exact.copy(), point.copy()
+        self._values = self._state.gradient.copy()
+
+    def exact(self) -> Mask:
+        """Tell which of the gradient holds float64 values."""
+        state = self._state
+        current = np.array_equal(self._known_at, state.x)
+        return np.asarray(self._known & current & (self._values == state.gradient))
+
     def refine_all(self) -> None:
         state = self._state
         state.gradient[:] = self._from_scratch(None)
@@ -80,11 +91,10 @@ class Refiner:
         return bool(error > _CURVATURE_ERROR * abs(curvature))
 
     def _exact(self, where: Indices) -> Floats:
-        state, known = self._state, self._known[where]
-        values = self._values[where]
+        state, values = self._state, self._values[where]
+        moved = np.flatnonzero(moves := state.x - self._known_at)
+        known = self._known[where] & (len(moved) < np.count_nonzero(state.x))
         if known.any():
-            moves = state.x - self._known_at
-            moved = np.flatnonzero(moves)
             values[known] += state.response(
                 self._gram, moved, moves[moved], np.float64, where[known]
             )

@@ -4,12 +4,11 @@ from functools import singledispatch
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector
 
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.linear_base import LinearEstimator
 from widemargin._estimators.nystrom import NystromModel
-from widemargin._estimators.one_class import OneClassSVM
 from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._types import Array, Floats
 from widemargin.io._onnx import sums
@@ -25,16 +24,19 @@ def add_outputs(model: Any, graph: Graph, X: str) -> None:
 @add_outputs.register(KernelModel)
 def _kernel_model(model: Any, graph: Graph, X: str) -> None:
     scores, k = sums.scores(graph, model._model, X), model._model.n_classes
-    if isinstance(model, OneClassSVM):
+    if is_outlier_detector(model):
         _sign_outputs(graph, scores, np.array([-1, 1]), "GreaterOrEqual")
     elif k == 1:
         _column(graph, "prediction", scores)
+    elif model._model.rule == "ovr":
+        return _rest_outputs(graph, scores, model.classes_, model._model.sigmoids)
     elif k == 2:
         _sign_outputs(graph, scores, model.classes_, "GreaterOrEqual")
     else:
         _vote_outputs(model, graph, scores, k)
     if k > 1 and (sigmoids := model._model.sigmoids) is not None:
         _table(graph, "probabilities", sums.probabilities(graph, scores, sigmoids, k), k)
+    return None
 
 
 def _vote_outputs(model: Any, graph: Graph, scores: str, k: int) -> None:
@@ -64,11 +66,14 @@ def _linear(model: Any, graph: Graph, X: str) -> None:
     if not is_classifier(model):
         _column(graph, "prediction", scores)
         return
-    k = len(model.classes_)
-    _best_outputs(graph, scores, model.classes_)
-    if (sigmoids := model._sigmoids()) is not None:
-        logs = sums.log_sigmoids(graph, scores, sigmoids, both_sides=k == 2)
-        _table(graph, "probabilities", graph("Softmax", logs, axis=1), k)
+    _rest_outputs(graph, scores, model.classes_, model._sigmoids())
+
+
+def _rest_outputs(graph: Graph, scores: str, classes: Array, sigmoids: Floats | None) -> None:
+    _best_outputs(graph, scores, classes)
+    if sigmoids is not None:
+        logs = sums.log_sigmoids(graph, scores, sigmoids, both_sides=len(classes) == 2)
+        _table(graph, "probabilities", graph("Softmax", logs, axis=1), len(classes))
 
 
 @add_outputs.register(PolynomialRegressor)

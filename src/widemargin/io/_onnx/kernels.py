@@ -30,6 +30,29 @@ def landmark_sums(graph: Graph, model: Any, X: str) -> str:
     return graph.affine(values, model.landmark_coef_.T)
 
 
+def diagonal(graph: Graph, expression: ex.Expression, X: str) -> Any:
+    """Return k(x, x) as a traced column, or as a number, for an expression that has values."""
+    match expression:
+        case ex.Dot():
+            return Traced(graph, _squared_norms(graph, X))
+        case ex.Tile(Measure.dot, link, scale, offset):
+            norms = scale * diagonal(graph, ex.Dot(), X)
+            return link(norms + offset, 2 * norms)
+        case ex.Fixed(value):
+            return value
+        case ex.Add(left, right):
+            return diagonal(graph, left, X) + diagonal(graph, right, X)
+        case ex.Multiply(left, right):
+            return diagonal(graph, left, X) * diagonal(graph, right, X)
+        case ex.Raise(base, exponent):
+            return diagonal(graph, base, X) ** exponent
+        case ex.Select(inner, columns=columns):
+            return diagonal(graph, inner, graph.columns(X, columns))
+        case ex.Scale(inner):
+            return diagonal(graph, inner, X)
+    return 1.0  # A function of a distance.
+
+
 def _values(graph: Graph, expression: ex.Expression, X: str, Z: Floats) -> str:
     match expression:
         case ex.Dot():

@@ -8,12 +8,21 @@ from widemargin._model.model import Model
 from widemargin._model.probabilities import CLIP
 from widemargin._types import Floats
 from widemargin.io._onnx.graph import Graph
-from widemargin.io._onnx.kernels import kernel_values
+from widemargin.io._onnx.kernels import diagonal, kernel_values
+from widemargin.io._onnx.traced import Traced
 from widemargin.kernels._custom import Precomputed
 
 
 def scores(graph: Graph, model: Model, X: str) -> str:
-    """Return one column per pair of classes, positive for the later class."""
+    """Return one column per score of the model."""
+    sums = _sums(graph, model, X)
+    if not model.diagonal_factor:
+        return sums
+    own = model.diagonal_factor * diagonal(graph, model.kernel._expression(), X)
+    return str((Traced(graph, sums) + own).name)
+
+
+def _sums(graph: Graph, model: Model, X: str) -> str:
     if model.weights is not None:
         return graph.affine(X, dense(model.weights).T, model.intercepts)
     if len(model.support) == 0:
@@ -22,7 +31,7 @@ def scores(graph: Graph, model: Model, X: str) -> str:
         values = graph.columns(X, model.support)
     else:
         values = kernel_values(graph, model.kernel, X, model.basis)
-    if len(model.intercepts) == 1:
+    if len(model.intercepts) == 1 or not model.by_pairs:
         return graph.affine(values, model.coefficients.T, model.intercepts)
     return graph("Add", _pair_sums(graph, model, values), model.intercepts)
 

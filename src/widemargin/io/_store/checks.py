@@ -11,11 +11,14 @@ from sklearn.pipeline import Pipeline
 from widemargin._arguments import ArgumentError, check_arguments
 from widemargin._data import as_rows
 from widemargin._estimators.base import Estimator
+from widemargin._estimators.incremental import Incremental
 from widemargin._estimators.kernel_model import KernelModel
+from widemargin._estimators.least_squares import LeastSquaresModel
 from widemargin._estimators.linear_base import LinearEstimator
 from widemargin._estimators.mercer import MercerFeatures
 from widemargin._estimators.nystrom import NystromModel
 from widemargin._estimators.polynomial import PolynomialRegressor
+from widemargin._estimators.svdd import SVDD
 from widemargin._formats.svmlight import MAX_INDEX
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.tolerance import Status
@@ -128,6 +131,7 @@ def _fitted(model: Any) -> None:
 def _kernel_model(model: Any) -> None:
     fitted, k = model._model, _n_classes(model)
     need(fitted.n_classes == k, f"it has support vectors for {fitted.n_classes} classes, not {k}")
+    need(fitted.by_pairs != model._formulation().against_the_rest, "its scores are another model's")
     need(isinstance(fitted.certificate, Certificate | None), "its certificate is not one")
     need(isinstance(model._fitted_c, float) and model._fitted_c > 0, "its C is not above 0")
     need(all(map(is_count, model.shape_fit_)), "shape_fit_ is not a shape")
@@ -146,6 +150,42 @@ def _kernel_model(model: Any) -> None:
         need(width == n_rows, "a precomputed kernel lacks a column for each training row")
     else:
         check_kernel(fitted.kernel, fitted.basis, width)
+
+
+@_fitted.register(SVDD)
+def _svdd(model: Any) -> None:
+    _kernel_model(model)
+    expect_number("radius_", model.radius_)
+    expect_floats("offset_", model.offset_, (1,))
+
+
+@_fitted.register(LeastSquaresModel)
+def _least_squares(model: Any) -> None:
+    _kernel_model(model)
+    if model._residuals_ is None:
+        return
+    residuals, costs = model._residuals_
+    expect_shape("loo_residuals_", residuals, "f", (len(model.intercept_), model.shape_fit_[0]))
+    if costs is not None:
+        expect_floats("the costs", costs, (len(model.support_),))
+        need(len(costs) and costs.min() > 0, "its costs are not above 0")
+
+
+@_fitted.register(Incremental)
+def _incremental(model: Any) -> None:
+    stream, has_model = model._stream_, hasattr(model, "_model")
+    if has_model:
+        _kernel_model(model)
+    if stream is None:
+        return
+    count = len(model.support_ if stream.rows is None else stream.rows)
+    expect_shape("y", stream.y, _LABEL_KINDS if is_classifier(model) else "f", (count,))
+    expect_floats("the weights", stream.weights, (count,))
+    if stream.rows is not None:
+        check_kernel(stream.kernel, stream.rows, getattr(model, "n_features_in_", None))
+        need(not has_model or count == model.shape_fit_[0], "it keeps other rows than it fitted")
+    if stream.labels is not None:
+        expect_shape("the labels", stream.labels, _LABEL_KINDS, (None,))
 
 
 @_fitted.register(MercerFeatures)

@@ -1,0 +1,97 @@
+"""The solutions of all classes against the rest, which are found together, and their sigmoids."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from widemargin._data import NumericRows
+from widemargin._data.dataset import Dataset
+from widemargin._data.design import design_of
+from widemargin._data.ragged import Ragged
+from widemargin._fit.batches import Batch
+from widemargin._fit.calibration import FOLD_TOL, fit_sigmoids
+from widemargin._fit.warm import Start
+from widemargin._formulations.formulation import Formulation
+from widemargin._formulations.tasks import Tasks
+from widemargin._gram.gram import Gram
+from widemargin._solvers.control import OutOfTime, Settings
+from widemargin._solvers.problems import Solutions
+from widemargin._types import Floats, Indices
+
+# Held-out rows that settle a sigmoid which all classes share.
+_ENOUGH_HELD_OUT = 2000
+
+
+class AgainstTheRest:
+    """Like `Pairwise`, with a line of the `table` for each class, or a single one."""
+
+    figures: Solutions
+    score_ranges: Floats
+    sigmoids: Floats
+
+    def __init__(self, formulation: Formulation, data: Dataset, folds: Indices | None) -> None:
+        self.formulation, self.data, self.folds = formulation, data, folds
+        self.table = np.zeros((data.n_classes if data.n_classes > 2 else 1, len(data.rows)))
+        self.solutions: dict[int, Solutions] = {}
+
+    def solve(self, gram: Gram, settings: Settings, start: Start | None) -> None:
+        tasks, numbers = Tasks.against_the_rest(self.data), np.arange(len(self.table))
+        batch = Batch(numbers, tasks, tasks.subsets.spread(numbers), gram, settings)
+        found = self.formulation.solve(tasks, gram, settings, start and start(batch))
+        found.residual_shares = found.residual_shares and cache(found.residual_shares)
+        self.figures = self.solutions[0] = found
+        self.table[batch.rivals, tasks.rows] = found.coefficients
+        self.score_ranges = tasks.subsets.max(found.sums) - tasks.subsets.min(found.sums)
+        if self.folds is not None:
+            self.sigmoids = self._sigmoids(*self._held_out(tasks, gram, settings, self.folds))
+
+    def _held_out(
+        self, tasks: Tasks, gram: Gram, settings: Settings, folds: Indices
+    ) -> tuple[Indices, Floats]:
+        """Return some rows and their scores in fits without them: in closed form, or by folds."""
+        found, data, rows = self.figures, self.data, tasks.rows[tasks.subsets.span(0)]
+        with suppress(OutOfTime):
+            if found.residual_shares is not None:
+                shares = _with_copies(found.residual_shares(), data, rows)
+                residuals = (tasks.targets - found.scores).reshape(-1, len(rows))
+                return rows, tasks.targets.reshape(residuals.shape) - residuals / shares
+        rough = replace(settings, tol=max(settings.tol, FOLD_TOL), purpose="rough")
+        held, scores = list[Indices](), []
+        for fold in np.unique(folds[rows]):
+            out = folds == fold
+            if not (rest := data.weights * ~out).any():
+                continue
+            others = Tasks.against_the_rest(replace(data, weights=rest))
+            fit = self.formulation.solve(others, gram, rough, None)
+            held.append(rows[out[rows]])
+            table = fit.coefficients.reshape(len(others), -1)
+            sums = [gram.apply(held[-1], np.flatnonzero(rest), line) for line in table]
+            scores.append(sums + fit.intercepts[:, None])
+            if sum(map(len, held)) >= _ENOUGH_HELD_OUT:
+                break
+        return np.concatenate([rows[:0], *held]), np.hstack([self.table[:, :0], *scores])
+
+    def _sigmoids(self, rows: Indices, scores: Floats) -> Floats:
+        """All classes share one, so the likeliest has the best score, unless they are weighted."""
+        data, count = self.data, len(scores)
+        if len(rows) == 0:
+            return np.tile([1.0, 0.0], (count, 1))
+        scores = np.vstack([-scores, scores]) if count == 1 else scores
+        targets = np.where(np.arange(len(scores))[:, None] == data.codes[rows], 1.0, -1.0)
+        shared = np.ptp(np.asarray(data.class_factors)) == 0
+        entries = np.tile(rows, len(scores))
+        subsets = Ragged.of(entries, [len(entries)] if shared else [len(rows)] * len(scores))
+        found = fit_sigmoids(Tasks(subsets, targets.ravel(), data.weights[entries]), scores.ravel())
+        return np.tile(found * [1, count > 1], (count, 1)) if shared else found[-count:]
+
+
+def _with_copies(shares: Floats, data: Dataset, rows: Indices) -> Floats:
+    """Return the residuals' shares when a row's copies are left out with it, as its weight is."""
+    if isinstance(data.rows, NumericRows):
+        probe = np.random.default_rng(0).normal(size=data.rows.width + 1)
+        keys = design_of(data.rows, 0.0, rows).times(probe) + 1j * data.codes[rows]
+        groups, leverages = np.unique(keys, return_inverse=True)[1], 1 - shares
+        shares = shares - (np.bincount(groups, leverages)[groups] - leverages)
+    return np.copysign(np.maximum(np.abs(shares), 1e-12), shares)

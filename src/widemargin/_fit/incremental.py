@@ -1,0 +1,123 @@
+"""Going on from a fit after rows have come or gone.
+
+The coefficients of the rows that stay are the start. A large problem also keeps its sums, so only
+the rows that came, went or then move cost any kernel values.
+"""
+
+import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from widemargin._data import Rows
+from widemargin._data.dataset import Dataset
+from widemargin._fit.batches import Batch
+from widemargin._fit.warm import along_c
+from widemargin._gram.gram import Gram
+from widemargin._model.model import Model
+from widemargin._model.pairs import class_pairs
+from widemargin._runtime.properties import cached_property
+from widemargin._solvers.certificate import certificate_of
+from widemargin._solvers.problems import Solutions
+from widemargin._solvers.solve import COMPUTED_ROWS
+from widemargin._solvers.tolerance import OPTIMAL, Measures
+from widemargin._types import Floats, Indices
+from widemargin.kernels import Kernel
+
+# Sums are computed afresh once the steps that they have followed add up to this many times the
+# coefficients, so that their rounding cannot build up without end.
+_LONGEST_PATH = 16
+
+
+@dataclass(frozen=True)
+class Continued:
+    """A `Start` for some `rows`. `places` has each earlier row's place among them, or -1."""
+
+    earlier: Model
+    solutions: dict[int, Solutions]
+    places: Indices
+    rows: Rows
+    old_c: float
+    new_c: float
+
+    def __call__(self, batch: Batch) -> Solutions:
+        tasks = batch.tasks
+        start = Solutions.guess(tasks.subsets, self._table[batch.rivals, tasks.rows])
+        known = self.solutions.get(int(batch.pairs[0])) if len(tasks) == 1 else None
+        if known is not None and _is_worth_keeping(known, batch):
+            start = self._with_sums(start, known, batch.gram)
+        return along_c(start, tasks, self.old_c, self.new_c)
+
+    @cached_property
+    def _table(self) -> Floats:
+        model, places = self.earlier, self.places[self.earlier.support]
+        table = np.zeros((len(model.coefficients), len(self.rows)))
+        table[:, places[places >= 0]] = model.coefficients[:, places >= 0]
+        return table
+
+    def _with_sums(self, start: Solutions, known: Solutions, gram: Gram) -> Solutions:
+        rows, before = start.subsets.values, known.subsets.values
+        stayed = self.places[before] >= 0
+        entries = np.full(len(self.rows), -1)
+        entries[self.places[before[stayed]]] = np.flatnonzero(stayed)
+        entries, x = entries[rows], start.coefficients
+        old, sums = entries >= 0, known.sums[entries]
+        sums[~old] = gram.apply(rows[~old], rows[x != 0], x[x != 0])
+        if (left := ~stayed & (known.coefficients != 0)).any():
+            gone, from_gone = self._gone
+            sources = np.searchsorted(gone, before[left])
+            sums[old] -= from_gone.apply(rows[old], sources, known.coefficients[left])
+        exact = known.exact[entries] if known.exact is not None else known.step_length[0] == 0
+        # A length of 0 would tell the solver that float32 has been tried, and fell short.
+        length = np.maximum(known.step_length, np.finfo(float).tiny)
+        return replace(start, sums=sums, exact=exact | ~old, step_length=length)
+
+    @cached_property
+    def _gone(self) -> tuple[Indices, Gram]:
+        """The support vectors that have gone, in rising order, and the Gram from them."""
+        model = self.earlier
+        vectors = np.flatnonzero(self.places[model.support] < 0)
+        vectors = vectors[np.argsort(model.support[vectors])]
+        gram = model.kernel._gram(model.basis.take(vectors)).against(self.rows)
+        return model.support[vectors], gram
+
+
+def _is_worth_keeping(known: Solutions, batch: Batch) -> bool:
+    """Small problems, and those that are searched in float64, compute their sums afresh anyway."""
+    large = len(batch.tasks.rows) > COMPUTED_ROWS and batch.gram.fastest is np.float32
+    mass = np.abs(known.coefficients).sum() * batch.gram.source_rounding().mean()
+    return bool(large and known.step_length[0] <= _LONGEST_PATH * mass)
+
+
+def constant_model(kernel: Kernel, data: Dataset, with_sigmoids: bool) -> Model:
+    """Return the optimum where only one class has rows: w = 0, and that class wins its pairs."""
+    only, (earlier, later) = data.members.sizes.argmax(), class_pairs(data.n_classes)
+    zeros, none = np.zeros(data.n_pairs), np.empty(0, np.intp)
+    measures = Measures(primal=zeros, dual=zeros, gap=zeros, violation=zeros, indefinite=zeros > 0)
+    slope = np.log(1 + len(data.members.values))  # Platt's (n + 1) / (n + 2), at a score of 1.
+    return Model(
+        kernel=kernel,
+        basis=data.rows.take(none),
+        support=none,
+        n_classes=data.n_classes,
+        counts=np.zeros(data.n_classes, np.intp),
+        coefficients=np.empty((data.n_classes - 1, 0)),
+        intercepts=1.0 * (later == only) - (earlier == only),
+        squared_norms=zeros,
+        iterations=zeros.astype(np.intp),
+        certificate=certificate_of(measures, zeros + OPTIMAL),
+        sigmoids=np.column_stack([zeros + slope, zeros]) if with_sigmoids else None,
+    )
+
+
+def with_gammas_of(earlier: Kernel, kernel: Kernel) -> Kernel:
+    """Return a kernel with the earlier numbers for "scale" and "auto", wherever it is alike."""
+    if type(kernel) is not type(earlier):
+        return kernel
+    kernel = copy.copy(kernel)
+    for name, value in kernel.get_params(deep=False).items():
+        if isinstance(value, Kernel):
+            setattr(kernel, name, with_gammas_of(getattr(earlier, name), value))
+        elif name == "gamma" and isinstance(value, str):
+            setattr(kernel, name, getattr(earlier, name))
+    return kernel

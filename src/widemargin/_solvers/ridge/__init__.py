@@ -1,0 +1,1 @@
+"""The linear system of the least-squares machines."""
