@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from widemargin._formulations.hard_margin import NotSeparableError
     from widemargin._inspection.diagnosis import Diagnosis, diagnose
     from widemargin._inspection.importance import feature_importance
+    from widemargin._inspection.shapley.explanation import Explanation
+    from widemargin._inspection.shapley.public import explain
     from widemargin._inspection.verify import verify
     from widemargin._solvers.certificate import Certificate
     from widemargin._tuning.path import svm_path
@@ -41,6 +43,7 @@ __all__ = [
     "BasisRegressor",
     "Certificate",
     "Diagnosis",
+    "Explanation",
     "HardMarginSVC",
     "LinearSVC",
     "LinearSVR",
@@ -56,6 +59,7 @@ __all__ = [
     "__version__",
     "c_from_lambda",
     "diagnose",
+    "explain",
     "feature_importance",
     "l1_min_c",
     "load",
@@ -88,6 +92,8 @@ _HOMES = {
     "Diagnosis": "_inspection.diagnosis",
     "diagnose": "_inspection.diagnosis",
     "feature_importance": "_inspection.importance",
+    "Explanation": "_inspection.shapley.explanation",
+    "explain": "_inspection.shapley.public",
     "verify": "_inspection.verify",
     "NotSeparableError": "_formulations.hard_margin",
     "Certificate": "_solvers.certificate",

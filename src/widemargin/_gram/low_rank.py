@@ -5,14 +5,18 @@ by one.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from widemargin._gram.gram import Gram
+from widemargin._gram.gram import Gram, slices
+from widemargin._runtime import threads
 from widemargin._types import Floats, Indices
 
 # Proposals at a time: enough for fast matrix products, few enough for a loop in Python.
 _BLOCK = 96
+# Columns of the factor to a thread at a time.
+_COLUMNS = 4096
 # A row is spanned once this share of its k(x, x) is left. Smaller pivots would amplify rounding.
 _SPANNED = 1e-10
 
@@ -23,19 +27,22 @@ def pivoted_cholesky(
     count: int,
     rng: np.random.Generator,
     ended: Callable[[], object],
-    enough: float = 0.0,
+    enough: Callable[[int, float], bool] = lambda rank, left: False,
 ) -> tuple[Indices, Floats]:
     """Return the pivots, and F of shape (pivots, rows) such that F' F approximates the matrix.
 
-    Each is drawn in proportion to its importance and its unexplained k(x, x), until the sum of
-    those products has fallen to `enough`.
+    Each is drawn in proportion to its importance and its unexplained k(x, x), until their number
+    and the sum of those products are `enough`. Hold BLAS to one thread around this.
     """
     from scipy.linalg import solve_triangular
 
     everyone, left = np.arange(gram.n_sources), gram.diagonal().copy()
+    parts = slices(len(left), _COLUMNS)
     floor = _SPANNED * np.abs(left)
     pivots, factor, rank = np.empty(count, np.intp), np.empty((count, len(left))), 0
-    while rank < count and (odds := np.where(left > floor, importance * left, 0)).sum() > enough:
+    while rank < count and (odds := np.where(left > floor, importance * left, 0)).any():
+        if rank and enough(rank, float(odds.sum())):
+            break
         drawn = rng.choice(everyone, min(_BLOCK, 2 * count), p=odds / odds.sum())
         known = factor[:rank, drawn]
         block = gram.block(drawn, drawn) - known.T @ known
@@ -45,7 +52,10 @@ def pivoted_cholesky(
         if len(kept) == 0:
             continue
         new = drawn[kept]
-        values = gram.block(new, everyone) - known[:, kept].T @ factor[:rank]
+        values = gram.block(new, everyone)
+        threads.map_jobs(
+            partial(_take_off, values, known[:, kept].T, factor[:rank]), parts, lambda: None
+        )
         values = solve_triangular(triangle, values, lower=True, check_finite=False)
         values[:, new] = triangle.T
         pivots[rank : rank + len(new)], factor[rank : rank + len(new)] = new, values
@@ -54,6 +64,10 @@ def pivoted_cholesky(
         if ended():
             break
     return pivots[:rank], factor[:rank]
+
+
+def _take_off(values: Floats, left: Floats, right: Floats, part: slice) -> None:
+    values[:, part] -= left @ right[:, part]
 
 
 def _thin(block: Floats, bars: Floats, most: int) -> tuple[list[int], Floats]:

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from html import escape
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from widemargin._formulations.roles import Kind
-from widemargin._inspection.display import Table, printable
+from widemargin._inspection.display import Table, frame_of, printable
 from widemargin._inspection.placement import Placement
 from widemargin._inspection.unwrap import unwrap
 from widemargin._lazy import public
@@ -112,17 +111,11 @@ class Diagnosis:
         -------
         data frame
         """
-        import narwhals
-
-        library: Any = backend or next(filter(find_spec, ("pandas", "polars", "pyarrow")), None)
-        if library is None:
-            raise ImportError("A data frame needs pandas or polars: pip install pandas")
         names = ["row", "target", "problem", "role", *_NUMBERS, "support"]
         if not self.problem.any():
             names.remove("problem")
         arrays = {name: values for name in names if (values := getattr(self, name)) is not None}
-        columns = {k: v.tolist() if v.dtype == object else v for k, v in arrays.items()}
-        return narwhals.from_dict(columns, backend=library).to_native()
+        return frame_of(arrays, backend)
 
     def __repr__(self) -> str:
         return "\n\n".join([_title(self), *(table.text() for table in _tables(self))])

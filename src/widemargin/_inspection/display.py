@@ -1,10 +1,14 @@
-"""Small tables, for a terminal or a notebook."""
+"""Small tables, for a terminal, a notebook or a data frame."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from importlib.util import find_spec
+from typing import Any
 
 from rich.cells import cell_len
+
+from widemargin._types import Array
 
 _LONGEST_LABEL = 40
 
@@ -42,6 +46,17 @@ class Table:
             for cell, side in zip(cells, sides, strict=True)
         )
         return f"<tr>{inner}</tr>"
+
+
+def frame_of(arrays: dict[str, Array], backend: str | None) -> Any:
+    """Return columns as a data frame: by default, of the first library that is installed."""
+    import narwhals
+
+    library: Any = backend or next(filter(find_spec, ("pandas", "polars", "pyarrow")), None)
+    if library is None:
+        raise ImportError("A data frame needs pandas or polars: pip install pandas")
+    columns = {k: v.tolist() if v.dtype == object else v for k, v in arrays.items()}
+    return narwhals.from_dict(columns, backend=library).to_native()
 
 
 def printable(text: str) -> str:

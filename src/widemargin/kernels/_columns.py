@@ -52,7 +52,7 @@ class OnColumns(Kernel, made_by="on"):
 
     def _resolved(self, rows: Rows, weights: Floats) -> Self:
         self._check()
-        kernel = type(self)(self.kernel, _positions(self.columns, _width(rows), rows.names))
+        kernel = type(self)(self.kernel, positions_of(self.columns, _width(rows), rows.names))
         kernel.kernel = self.kernel._resolved(kernel._select(rows), weights)
         return kernel
 
@@ -111,7 +111,7 @@ def _width(rows: Rows) -> int:
     return int(shape[1])
 
 
-def _positions(columns: Any, width: int, names: tuple[Any, ...] | None) -> int | list[int]:
+def positions_of(columns: Any, width: int, names: tuple[Any, ...] | None) -> int | list[int]:
     """Return what `columns` means, as positions from 0."""
     if isinstance(columns, slice):
         start, stop = columns.start, columns.stop

@@ -10,18 +10,22 @@ from typing import Self
 
 import numpy as np
 
-from widemargin._gram.gram import Gram
+from widemargin._gram.gram import Gram, slices
 from widemargin._gram.low_rank import pivoted_cholesky
+from widemargin._runtime import blas, threads
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.control import Control
 from widemargin._types import EPSILON, Floats, Indices
 
-# The rank of a preconditioner is at most this many times the root of the rows. It then costs about
-# as much as a dozen passes over the kernel.
-_RANK = 5
+# Conjugate gradients take about this many steps, times the root of what a preconditioner leaves of
+# the trace of S K S for each of its pivots.
+_STEPS = 10
 
-# Once what it leaves of S K S has this trace, a few conjugate steps do the rest.
-_ENOUGH = 30
+# A preconditioner grows until its multiply-adds take this share of the time of those steps.
+_SETUP_SHARE = 0.6
+
+# Rows of F F' to a thread at a time.
+_STRIP = 256
 
 
 class Inverse(ABC):
@@ -61,17 +65,18 @@ class LowRank(Inverse):
     """For K = F'F, by Woodbury's identity. `factor` is F, which is overwritten."""
 
     def __init__(self, costs: Floats, factor: Floats, exact: bool) -> None:
-        from scipy.linalg.blas import dtrsm
-
         super().__init__(costs)
         factor *= self._roots
-        self.exact, self._whitened = exact, factor
-        if len(factor):
-            small = factor @ factor.T
-            # Where rounding is as large as the identity, it must not make the matrix indefinite.
-            floor = len(small) * EPSILON[np.float64] * small.diagonal()
-            lower = np.linalg.cholesky(small + np.diag(np.maximum(1, floor)))
-            self._whitened = dtrsm(1, lower, factor.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
+        small = np.zeros((len(factor), len(factor)))
+
+        def multiply(part: slice) -> None:
+            small[part, : part.stop] = factor[part] @ factor[: part.stop].T
+
+        threads.map_jobs(multiply, slices(len(factor), _STRIP)[::-1], lambda: None)
+        # Where rounding is as large as the identity, it must not make the matrix indefinite.
+        floor = len(small) * EPSILON[np.float64] * small.diagonal()
+        np.fill_diagonal(small, small.diagonal() + np.maximum(1, floor))
+        self.exact, self._factor, self._lower = exact, factor, np.linalg.cholesky(small)
 
     @classmethod
     def approximate(
@@ -79,15 +84,31 @@ class LowRank(Inverse):
     ) -> Self:
         """Return a preconditioner of at most `budget` bytes, on some rising rows."""
         everyone = len(rows) == gram.n_sources
-        room = budget // (8 * gram.n_sources * (1 if everyone else 2))
-        rank = min(int(_RANK * math.sqrt(len(rows))), len(rows), room)
+        # The factor, perhaps a copy without the unused rows, and two matrices of rank x rank.
+        width = gram.n_sources * (1 if everyone else 2)
+        room = (math.isqrt(width**2 + budget) - width) // 4
         importance, rng = np.zeros(gram.n_sources), np.random.default_rng(0)
         importance[rows] = costs
-        factor = pivoted_cholesky(gram, importance, rank, rng, control.ended, _ENOUGH)[1]
+
+        def enough(rank: int, left: float) -> bool:
+            steps = _STEPS * math.sqrt(left / rank)
+            return rank**2 >= _SETUP_SHARE * steps * len(rows) * gram.cost
+
+        most = min(len(rows), room)
+        factor = pivoted_cholesky(gram, importance, most, rng, control.ended, enough)[1]
         return cls(costs, factor if everyone else factor.take(rows, axis=1), exact=False)
 
     def _solve(self, sides: Floats) -> Floats:
-        return sides - (sides @ self._whitened.T) @ self._whitened
+        from scipy.linalg import cho_solve
+
+        if len(self._factor) == 0:
+            return sides
+        inner = cho_solve((self._lower.T, False), self._factor @ sides.T, check_finite=False)
+        return np.asarray(sides - inner.T @ self._factor)
 
     def _diagonal(self) -> Floats:
-        return np.asarray(1 - np.einsum("ij,ij->j", self._whitened, self._whitened))
+        from scipy.linalg import solve_triangular
+
+        with blas.single_threaded():
+            whitened = solve_triangular(self._lower, self._factor, lower=True)
+        return np.asarray(1 - np.einsum("ij,ij->j", whitened, whitened))

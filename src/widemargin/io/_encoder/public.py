@@ -259,15 +259,19 @@ class TableEncoder(TransformerMixin, Estimator):
                     f"{self.n_features_in_} features as input."
                 )
             return [coding["source"] for coding in self._codings_]
-        found = match_names(self._names(), table.names)
+        found, position = self._matched(table.names), {n: at for at, n in enumerate(table.names)}
+        return [position[found[coding["name"]]] for coding in self._codings_]
+
+    def _matched(self, names: list[str]) -> dict[str, str]:
+        """Return the name, among these, of each training column that is there."""
+        found = match_names(self._names(), names)
         if absent := [name for name in self.kinds_ if name not in found]:
             raise TableError(
                 f"The table lacks {counted(len(absent), 'column')} used in training: "
-                f"{listed(absent)}. Its columns are {listed(table.names, 30)}. Rename one, or add "
+                f"{listed(absent)}. Its columns are {listed(names, 30)}. Rename one, or add "
                 "what is lacking: empty cells are filled in."
             )
-        position = {name: index for index, name in enumerate(table.names)}
-        return [position[found[coding["name"]]] for coding in self._codings_]
+        return found
 
     def _encode(self, X: Any) -> Encoded:
         check_is_fitted(self)

@@ -1,0 +1,108 @@
+"""Shapley values of any function, from its scores at mixtures of a row and the background.
+
+The row plays one game with each background row, among the sources in which the two differ. A small
+game is summed over all subsets. Otherwise orders of the players are drawn, each with its reverse,
+which is exact for every interaction of two. Either way the values add up exactly.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from widemargin._inspection.shapley.mixing import Mixer
+from widemargin._types import Floats, Indices, Mask
+
+# Pairs of orders for a row, over the whole background. Each game has at least two, for its error.
+_PAIRS = 256
+
+# A game of up to this many players is always summed exactly.
+_FEW_PLAYERS = 8
+
+# Cells of mixed rows at a time.
+_CELLS = 1 << 22
+
+
+@dataclass(frozen=True)
+class _Game:
+    """`ranks` has each player's place in some orders, or is None for all subsets."""
+
+    other: int
+    players: Indices
+    ranks: Indices | None
+
+    def __len__(self) -> int:
+        count = len(self.players)
+        return 1 << count if self.ranks is None else len(self.ranks) * (count + 1)
+
+    def coalitions(self, numbers: Indices) -> Mask:
+        count = len(self.players)
+        if self.ranks is None:
+            return np.asarray(numbers[:, None] >> np.arange(count) & 1, bool)
+        orders, sizes = np.divmod(numbers, count + 1)
+        return np.asarray(self.ranks[orders] < sizes[:, None])
+
+    def values(self, scores: Floats) -> tuple[Floats, Floats | float]:
+        """Return the players' values, and their variances, from the scores of all coalitions."""
+        count = len(self.players)
+        if self.ranks is None:
+            inside = self.coalitions(np.arange(len(self)))
+            others = inside.sum(axis=1, keepdims=True) - inside
+            shares = np.array([1 / (count * math.comb(count - 1, k)) for k in range(count)])
+            return (np.where(inside, 1, -1) * shares[others]).T @ (scores - scores[0]), 0.0
+        gains = np.diff(scores.reshape(len(self.ranks), count + 1, -1), axis=1)
+        pairs = np.mean(np.split(np.take_along_axis(gains, self.ranks[..., None], 1), 2), axis=0)
+        return pairs.mean(axis=0), pairs.var(axis=0, ddof=1) / len(pairs)
+
+
+def sampled_values(
+    score: Callable[[Any], Floats], table: Any, sources: Indices, shape: tuple[int, int]
+) -> Floats:
+    """Return the values of a table's first row against the others, and their standard errors.
+
+    `score` gives (rows, outputs), and each result has the `shape` (sources, outputs).
+    """
+    mixer, found = Mixer(table), np.zeros((2, *shape))
+    owners = sources[mixer.columns]
+    games = list(_games(mixer.differs, owners))
+    if not games:
+        return found
+    scores = np.concatenate([score(mixer.mixed(*batch)) for batch in _batches(games, owners)])
+    for game, own in zip(games, np.split(scores, np.cumsum([*map(len, games)])[:-1]), strict=True):
+        values, variances = game.values(own)
+        found[0, game.players] += values
+        found[1, game.players] += variances
+    found[1] **= 0.5
+    return found / len(mixer.differs)
+
+
+def _games(differs: Mask, owners: Indices) -> Iterator[_Game]:
+    """The orders are seeded, so a row's values do not depend on which others are explained."""
+    rng, pairs = np.random.default_rng(0), max(2, -(-_PAIRS // len(differs)))
+    for other, own in enumerate(differs):
+        if not (count := len(players := np.unique(owners[own]))):
+            continue
+        if count <= _FEW_PLAYERS or 2**count <= 4 * pairs * count:
+            yield _Game(other, players, None)
+        else:
+            ranks = rng.permuted(np.tile(np.arange(count), (pairs, 1)), axis=1)
+            yield _Game(other, players, np.vstack([ranks, count - 1 - ranks]))
+
+
+def _batches(games: list[_Game], owners: Indices) -> Iterator[tuple[Indices, Mask]]:
+    """Yield all the games' coalitions in order, as background rows and masks of columns."""
+    size, others, masks = max(1, _CELLS // len(owners)), list[int](), list[Mask]()
+    for game in games:
+        # Where a column's source is no player the two rows agree, so any player's choice will do.
+        places = np.searchsorted(game.players, owners).clip(max=len(game.players) - 1)
+        for first in range(0, len(game), size):
+            numbers = np.arange(first, min(first + size, len(game)))
+            others += [game.other] * len(numbers)
+            masks.append(game.coalitions(numbers)[:, places])
+            if len(others) >= size:
+                yield np.array(others), np.vstack(masks)
+                others, masks = [], []
+    if others:
+        yield np.array(others), np.vstack(masks)
