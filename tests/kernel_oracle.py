@@ -41,12 +41,27 @@ class Optimum:
     solved: bool
 
 
-def optimum(name, K, y, weights, *, C=1.0, nu=0.5, epsilon=0.1, fit_intercept=True):
-    """Solve the primal in explicit features. Variables: w, b, rho or epsilon, and the slacks."""
+def features(K):
+    """Return H with H H' = K."""
     values, vectors = np.linalg.eigh(K)
     kept = values > 1e-14 * max(values.max(), 1e-300)
-    H = vectors[:, kept] * np.sqrt(values[kept])
-    n, r = H.shape
+    return vectors[:, kept] * np.sqrt(values[kept])
+
+
+def minimise(curvatures, prices, A, floors, cone=clarabel.NonnegativeConeT):
+    """Minimise sum(curvatures v^2) / 2 + prices @ v, with A @ v - floors in a cone."""
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-11
+    P = sp.diags(curvatures, format="csc")
+    return clarabel.DefaultSolver(
+        P, prices, sp.csc_matrix(-A), -floors, [cone(len(A))], settings
+    ).solve()
+
+
+def optimum(name, K, y, weights, *, C=1.0, nu=0.5, epsilon=0.1, fit_intercept=True):
+    """Solve the primal in explicit features. Variables: w, b, rho or epsilon, and the slacks."""
+    n, r = (H := features(K)).shape
     one, zero, eye, total = np.ones((n, 1)), np.zeros((n, 1)), np.eye(n), weights.sum()
     f = np.hstack([H, one * (fit_intercept and name != "OneClassSVM")])
     s = (np.where(y == y.max(), 1.0, -1.0) if name.endswith("SVC") else np.ones(n))[:, None]
@@ -65,17 +80,12 @@ def optimum(name, K, y, weights, *, C=1.0, nu=0.5, epsilon=0.1, fit_intercept=Tr
         )
     A = np.vstack([*blocks, np.hstack([np.zeros((n, r + 2)), eye])])
     unused = ~A.any(axis=0)
-    settings = clarabel.DefaultSettings()
-    settings.verbose = False
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-11
-    result = clarabel.DefaultSolver(
-        sp.diags(np.r_[np.ones(r), np.zeros(n + 2)] + unused, format="csc"),
+    result = minimise(
+        np.r_[np.ones(r), np.zeros(n + 2)] + unused,
         np.r_[np.zeros(r + 1), prices[0], prices[1]],
-        sp.csc_matrix(-A),
-        -np.concatenate([*floors, np.zeros(n)]),
-        [clarabel.NonnegativeConeT(len(A))],
-        settings,
-    ).solve()
+        A,
+        np.concatenate([*floors, np.zeros(n)]),
+    )
     z, (b, rho) = np.array(result.z), result.x[r : r + 2]
     coefficients = z[:n] - z[n : 2 * n] if name.endswith("SVR") else s[:, 0] * z[:n]
     if name == "NuSVC" and rho > 0:

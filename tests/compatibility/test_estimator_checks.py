@@ -13,6 +13,8 @@ from sklearn.utils import estimator_checks
 import widemargin as wm
 from tests.kernel_oracle import MODELS, data_for, scores_of
 
+EVERY = [*MODELS, "QuantileSVR", "SVDD", "LSSVC", "LSSVR"]
+
 
 def expected_failures(estimator):
     if isinstance(estimator, wm.NuSVC):
@@ -25,6 +27,17 @@ def expected_failures(estimator):
     [
         *(wm.SVC(), wm.NuSVC(nu=0.3), wm.SVR(), wm.NuSVR(), wm.OneClassSVM()),
         *(wm.SVC(kernel="precomputed"), wm.SVR(kernel="precomputed")),
+        *(
+            wm.QuantileSVR(),
+            wm.SVDD(),
+            wm.LSSVC(),
+            wm.LSSVR(),
+            wm.LSSVC(kernel="precomputed", probability=False),
+        ),
+        *(
+            wm.SVR(kernel=wm.kernels.Matern()),
+            wm.SVDD(kernel=wm.kernels.Tanimoto() + wm.kernels.Linear()),
+        ),
     ],
     expected_failed_checks=expected_failures,
 )
@@ -32,14 +45,14 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", EVERY)
 def test_checks_that_must_be_called_by_name(name):
     estimator_checks.check_dataframe_column_names_consistency(name, getattr(wm, name)())
     if hasattr(estimator_checks, "check_callback_support"):
         estimator_checks.check_callback_support(name, getattr(wm, name)())
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", EVERY)
 def test_a_pickle_names_only_public_classes_and_keeps_every_bit(name):
     X, y = data_for(name, 60, classes=3, gap=3)
     frame = pd.DataFrame(X, columns=list("abc"))

@@ -183,7 +183,7 @@ class LSSVC(LeastSquaresModel, KernelClassifier):
     margin_ : ndarray of shape (n_problems,)
         1 / norm(w).
     probA_, probB_ : ndarray of shape (n_problems,) or (0,)
-        A class with the score f has a share of 1 / (1 + exp(probA_ f + probB_)).
+        A class with the score f has a share in proportion to 1 / (1 + exp(probA_ f + probB_)).
     {attributes}
     """
 

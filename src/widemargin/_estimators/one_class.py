@@ -49,7 +49,7 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._output(X, Model.decisions)
+        return self.score_samples(X) - self.offset_
 
     @documented
     def score_samples(self, X: Any) -> Floats:
@@ -61,7 +61,7 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return self.decision_function(X) + self.offset_
+        return self._output(X, Model.decisions) + self.offset_
 
     @documented
     def predict(self, X: Any) -> Array:

@@ -15,7 +15,8 @@ STATE_VERSION = 2
 
 # UPGRADES[n](kind, state) turns the state of an estimator of class `kind` from version n to n + 1.
 UPGRADES: Mapping[int, Callable[[type, State], State]] = {
-    # Version 2 only adds: an encoder may have lists, and categories that differ in letter case.
+    # Version 2 only adds: an encoder may have lists, and categories that differ in letter case;
+    # an estimator with `partial_fit` may have the "stream" from which that goes on.
     1: lambda kind, state: state,
 }
 

@@ -9,9 +9,8 @@ import numpy as np
 from widemargin._data import NumericRows
 from widemargin._data.dataset import Dataset
 from widemargin._data.design import design_of
-from widemargin._data.ragged import Ragged
 from widemargin._fit.batches import Batch
-from widemargin._fit.calibration import FOLD_TOL, fit_sigmoids
+from widemargin._fit.calibration import FOLD_TOL, fit_softmax
 from widemargin._fit.warm import Start
 from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.tasks import Tasks
@@ -20,7 +19,7 @@ from widemargin._solvers.control import OutOfTime, Settings
 from widemargin._solvers.problems import Solutions
 from widemargin._types import Floats, Indices
 
-# Held-out rows that settle a sigmoid which all classes share.
+# Held-out rows that settle a slope which all classes share.
 _ENOUGH_HELD_OUT = 2000
 
 
@@ -74,17 +73,11 @@ class AgainstTheRest:
         return np.concatenate([rows[:0], *held]), np.hstack([self.table[:, :0], *scores])
 
     def _sigmoids(self, rows: Indices, scores: Floats) -> Floats:
-        """All classes share one, so the likeliest has the best score, unless they are weighted."""
-        data, count = self.data, len(scores)
+        """Unless classes are weighted, they get no offsets, so the best score is the likeliest."""
+        data, weighted = self.data, np.ptp(np.asarray(self.data.class_factors)) > 0
         if len(rows) == 0:
-            return np.tile([1.0, 0.0], (count, 1))
-        scores = np.vstack([-scores, scores]) if count == 1 else scores
-        targets = np.where(np.arange(len(scores))[:, None] == data.codes[rows], 1.0, -1.0)
-        shared = np.ptp(np.asarray(data.class_factors)) == 0
-        entries = np.tile(rows, len(scores))
-        subsets = Ragged.of(entries, [len(entries)] if shared else [len(rows)] * len(scores))
-        found = fit_sigmoids(Tasks(subsets, targets.ravel(), data.weights[entries]), scores.ravel())
-        return np.tile(found * [1, count > 1], (count, 1)) if shared else found[-count:]
+            return np.tile([1.0, 0.0], (len(scores), 1))
+        return fit_softmax(scores, data.codes[rows], data.weights[rows], with_offsets=weighted)
 
 
 def _with_copies(shares: Floats, data: Dataset, rows: Indices) -> Floats:

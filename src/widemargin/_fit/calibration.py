@@ -25,6 +25,9 @@ _LEAST_SLOPE = 1e-3
 
 _NEWTON_STEPS = 200
 
+# This far below 0, a sigmoid is the exponential to the last digit.
+_TAIL = 40
+
 # Held-out rows of each class that settle a sigmoid, so that large data needs only one refit.
 _ENOUGH_HELD_OUT = 5000
 
@@ -110,6 +113,35 @@ def fit_sigmoids(tasks: Tasks, scores: Floats) -> Floats:
     found = _logistic(each, z, labels, shares, np.column_stack([slope, flat[:, 1]]))
     slope, offset = np.where(found[:, :1] >= _LEAST_SLOPE, found, flat).T
     return np.column_stack([slope / spread, offset - slope * centre / spread])
+
+
+def fit_softmax(scores: Floats, codes: Indices, weights: Floats, *, with_offsets: bool) -> Floats:
+    """Return the sigmoids of scores against the rest, for P = softmax(slope x scores + offsets).
+
+    One score stands for two classes. With more, the sigmoids are taken so far down their tails
+    that they are exponentials. The labels are softened as Platt's are.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
+    table = np.vstack([0 * scores, scores]) if len(scores) == 1 else scores
+    shares, k = weights / weights.sum(), len(table)
+    spread = float(np.sqrt(table.var(axis=0) @ shares)) or 1.0
+    z, doubt = table / spread, 2 / (max(weights.sum(), len(weights)) + 4)
+    labels = shares * np.where(np.arange(k)[:, None] == codes, 1 - doubt, doubt / (k - 1))
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(point[0] * z + point[1:, None], axis=0)
+        errors = shares * np.exp(logs) - labels
+        return -(labels * logs).sum(), np.r_[(errors * z).sum(), with_offsets * errors.sum(axis=1)]
+
+    bounds, precise = [(_LEAST_SLOPE, None), *[(None, None)] * k], {"ftol": 0, "gtol": 1e-10}
+    point = minimize(loss, np.r_[1, np.zeros(k)], jac=True, bounds=bounds, options=precise).x
+    slope, offsets = point[0] / spread, point[1:]
+    if len(scores) == 1:
+        return np.array([[slope, offsets[1] - offsets[0]]])
+    highest = (slope * scores + offsets[:, None]).max()
+    return np.column_stack([np.full(k, slope), offsets - highest - _TAIL])
 
 
 def _logistic(each: Ragged, z: Floats, labels: Floats, shares: Floats, start: Floats) -> Floats:

@@ -25,7 +25,17 @@ from widemargin._estimators.versions import STATE_VERSION
 
 FIXTURES = Path(__file__).parent / f"version{STATE_VERSION}"
 METHODS = ("predict", "decision_function", "predict_proba", "transform")
-ATTRIBUTES = ("classes_", "coef_", "dual_coef_", "intercept_", "support_", "probA_", "probB_")
+ATTRIBUTES = (
+    "classes_",
+    "coef_",
+    "dual_coef_",
+    "intercept_",
+    "support_",
+    "probA_",
+    "probB_",
+    "radius_",
+    "loo_residuals_",
+)
 META = {"target": "kind", "schema": {"size": "number"}, "scores": [0.5, float("inf"), None]}
 
 
@@ -75,6 +85,11 @@ RECIPES = {
     "svr": ("dense", lambda: wm.SVR(kernel=(k.Linear() + 1) ** 2 * k.RBF([1, 0.5, 0]))),
     "nu-svr": ("dense", lambda: wm.NuSVR(kernel=0.3 * k.Laplacian() + k.Polynomial().on([2, 0]))),
     "one-class": ("dense", lambda: wm.OneClassSVM()),
+    "svdd": ("dense", lambda: wm.SVDD(kernel=k.Polynomial(2))),
+    "quantile": ("dense", lambda: wm.QuantileSVR(quantile=0.8, kernel=k.Matern([1, 2, 0.5], 0.5))),
+    "ls-svr": ("sparse", lambda: wm.LSSVR(kernel=k.Tanimoto())),
+    "ls-svc": ("dense", lambda: wm.LSSVC(kernel=k.Matern())),
+    "svc-stream": ("dense", lambda: wm.SVC(window=20)),
     "linear-svc": ("dense", lambda: wm.LinearSVC(probability=True, random_state=0)),
     "linear-binary": ("binary", lambda: wm.LinearSVC(penalty="l1", fit_intercept=False)),
     "linear-joint": ("dense", lambda: wm.LinearSVC(multi_class="crammer_singer", random_state=0)),
@@ -132,7 +147,8 @@ def fitted(name):
         return wm.io.read_libsvm_model(io.StringIO(LIBSVM_MODEL)), data("dense")[0]
     form, build = (RECIPES | WITH_CODE)[name]
     (X, labels, targets), model = data(form), build()
-    return model.fit(X, labels if is_classifier(model) else targets), X
+    fit = model.partial_fit if name.endswith("stream") else model.fit
+    return fit(X, labels if is_classifier(model) else targets), X
 
 
 def others():
