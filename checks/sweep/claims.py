@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from checks.sweep import objectives
-from checks.sweep.objectives import Objective
-from checks.sweep.spaces import LONG, Columns, Expansions
-from tests.kernel_oracle import coefficients_of
+from checks.sweep.kernels import LONG, kernel_of
+from checks.sweep.objectives import ROOT_2, Objective
+from checks.sweep.spaces import Columns, Expansions
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,14 @@ def posed(problem):
     """Return the problems in the order of a certificate's parts."""
     model, rows = problem.model, problem.rows
     params, result = model.get_params(), []
-    free = params.get("fit_intercept", problem.name != "OneClassSVM")
+    free = params.get("fit_intercept", problem.name not in ("OneClassSVM", "SVDD"))
     if free and params.get("penalize_intercept"):
         rows, free = np.column_stack([rows, np.full(len(rows), model.intercept_scaling)]), False
     for targets, weights in _targets_and_weights(problem):
         used = np.flatnonzero(weights)
-        objective = _objective(problem, targets[used], weights[used])
-        result.append(Posed(used, objective, _space(problem, rows, used), free))
+        space = _space(problem, rows, used)
+        objective = _objective(problem, targets[used], weights[used], space)
+        result.append(Posed(used, objective, space, free))
     return result
 
 
@@ -46,19 +47,25 @@ def answer(problem, number, part):
         own[part.space.centres, 0] = model.landmark_coef_[number]
         return part.space.function(own).plus(model.intercept_[number]), None
     # With more than two classes, scikit-learn's layout speaks for the earlier one of a pair.
-    scale, level = LONG(-1 if len(model.intercept_) > 1 else 1), None
+    scale, level = LONG(-1 if _is_pairwise(problem) else 1), None
     own, intercept = _coefficients(problem, number)[part.used, None], model.intercept_[number]
     if problem.name == "NuSVC":  # The model was divided by rho.
         level = -part.objective.price / np.abs(own).sum() if own.any() else LONG(0)
         scale *= level
     elif problem.name == "OneClassSVM":
         level, intercept = -LONG(intercept), 0
+    elif problem.name == "SVDD":
+        total = model.nu * problem.weights.sum(dtype=LONG)
+        scale, level, intercept = ROOT_2 / total, 2 * intercept / total, 0
     if isinstance(part.space, Expansions):
         return part.space.function(scale * own).plus(scale * intercept), level
     # coef_ may have been summed from the multipliers, and then has the rounding of that sum.
     bounds = np.count_nonzero(own) * np.abs(part.space.table.T) @ np.abs(scale * own)
-    weights = scale * _dense(model.coef_)[number, :, None]
-    f = part.space.function(weights, bounds).plus(scale * intercept)
+    if problem.name == "SVDD":  # It has none.
+        weights = part.space.table.T @ own.astype(LONG)
+    else:
+        weights = _dense(model.coef_)[number, :, None]
+    f = part.space.function(scale * weights, bounds).plus(scale * intercept)
     by_multipliers = (np.abs(scale * own) * f.score_bounds).sum()  # |w|^2 may come from them too.
     return replace(f, penalty_bound=f.penalty_bound + by_multipliers), level
 
@@ -80,11 +87,11 @@ def _linear_answer(model, number, part):
 
 def _coefficients(problem, number):
     model, n = problem.model, len(problem.y)
-    if len(model.intercept_) == 1:
-        return coefficients_of(model, n)
-    i, j = list(combinations(range(len(model.classes_)), 2))[number]
-    layout = np.zeros((len(model.classes_) - 1, n))
+    layout = np.zeros((model.dual_coef_.shape[0], n))
     layout[:, model.support_] = _dense(model.dual_coef_)
+    if not _is_pairwise(problem):
+        return layout[number]
+    i, j = list(combinations(range(len(model.classes_)), 2))[number]
     return np.where(problem.y == i, layout[j - 1], layout[i])
 
 
@@ -98,19 +105,27 @@ def _targets_and_weights(problem):
         return [(y, weights * factors)]
     if problem.name == "LinearSVC" and len(classes) > 2:
         return [(2.0 * (y == k) - 1, weights * np.where(y == k, factors, 1)) for k in classes]
+    if problem.name == "LSSVC" and len(classes) > 2:
+        return [(2.0 * (y == k) - 1, weights * factors) for k in classes]
     return [
         (2.0 * (y == j) - 1, weights * factors * ((y == i) | (y == j)))
         for i, j in combinations(classes, 2)
     ]
 
 
-def _objective(problem, targets, weights):
+def _objective(problem, targets, weights, space):
     model, name = problem.model, problem.name
     if name == "HardMarginSVC":
         return objectives.margin(targets, None)
     if name in ("NuSVC", "OneClassSVM"):
         return objectives.nu_margin(targets, weights, model.nu)
+    if name == "SVDD":
+        return objectives.ball(*space.diagonal(), weights, model.nu)
     costs = model.C * weights
+    if name.startswith("LS"):
+        return objectives.squares(targets, costs)
+    if name == "QuantileSVR":
+        return objectives.pinball(targets, costs, model.epsilon, model.quantile)
     if name == "NuSVR":
         return objectives.tube(targets, costs, 0, nu=model.nu)
     if _is_joint(model):
@@ -130,13 +145,12 @@ def _space(problem, rows, used):
         centres = np.arange(len(used), len(own))
     elif kernel == "linear":
         return Columns(own, getattr(model, "penalty", "l2") == "l1")
-    settings = (kernel, model.gamma, model.coef0, model.degree)
-    if kernel == "linear":
-        settings = ("poly", 1.0, 0.0, 1)
-    elif not isinstance(kernel, str):
-        settings = ("laplacian", kernel.gamma, 0.0, 1)
     origin = rows.mean(axis=0) * (not sp.issparse(problem.X))
-    return Expansions(own, len(used), centres, origin, *settings)
+    return Expansions(own, len(used), centres, kernel_of(model, origin))
+
+
+def _is_pairwise(problem):
+    return len(problem.model.intercept_) > 1 and problem.name != "LSSVC"
 
 
 def _is_joint(model):

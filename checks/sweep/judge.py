@@ -10,9 +10,9 @@ from enum import Enum
 import numpy as np
 
 from checks.sweep.claims import answer, posed
+from checks.sweep.kernels import LONG
 from checks.sweep.rival import rival
 from checks.sweep.shortcuts import at_any_size
-from checks.sweep.spaces import LONG
 from widemargin import NotSeparableError, verify
 
 # The unit roundoffs of the library and of the judge.
@@ -96,12 +96,19 @@ def _judge_part(problem, number, part, stated):
     leeway = gap * (problem.name == "NuSVR")
     if not least - _FIGURES * size <= stated.primal <= most + _FIGURES * size + leeway:
         return Verdict(Outcome.FAULT, f"The stated objective is not the model's. {detail}")
+    if part.objective.is_ball and not _has_its_radius(problem.model, f, level, size):
+        return Verdict(Outcome.FAULT, f"The stated radius is not the model's. {detail}")
     promised = _gap_tolerance(problem) * size
     if own - best > promised:
         return Verdict(Outcome.BLURRED, detail)
     # An interior point never quite reaches 0, which is the least that such an objective can be.
     worse = best - most > promised and not (own == 0 and part.objective.lift < 1)
     return Verdict(Outcome.UNRIVALLED if worse else Outcome.CONFIRMED, detail)
+
+
+def _has_its_radius(model, f, level, size):
+    rounding = DOUBLE * (f.penalty_bound + 3 * (abs(level) + f.penalty))
+    return abs(model.radius_**2 - max(level + f.penalty, 0)) <= _FIGURES * size + rounding
 
 
 def _rival_values(part, size):

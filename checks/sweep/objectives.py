@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from checks.sweep.spaces import LONG
+from checks.sweep.kernels import LONG
+
+# A ball's function has the weights ROOT_2 x centre, so that its penalty is |centre|^2.
+ROOT_2 = np.sqrt(LONG(2))
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,8 @@ class Objective:
     power: int = 1
     lift: int = 0
     nu: float = 0.0
-    floor_bound: float = 1.0
+    floor_bound: float | np.ndarray = 1.0
+    is_ball: bool = False
 
     @property
     def price(self):
@@ -67,6 +71,22 @@ def tube(y, costs, epsilon, power=1, nu=0.0):
     # Three subtractions, of a middle target, of epsilon and of the score, each up to this size.
     bound = 3 * (2 * np.abs(y).max() + epsilon)
     return Objective(floors, mixes[:, :, None], costs, power, -bool(nu), nu, bound)
+
+
+def pinball(y, costs, epsilon, quantile):
+    even, slopes = tube(y, costs, epsilon), np.array([quantile, 1 - LONG(quantile)])
+    floors, mixes = even.floors * slopes, even.mixes * slopes[:, None]
+    return Objective(floors, mixes, costs, floor_bound=even.floor_bound * slopes)
+
+
+def squares(y, costs):
+    return tube(y, costs / 2, 0, power=2)
+
+
+def ball(diagonal, bounds, weights, nu):
+    """The level is R^2 - |centre|^2, which makes d^2 - R^2 linear in the centre."""
+    costs, mixes = weights / weights.sum(dtype=LONG) / nu, np.full((len(weights), 1, 1), ROOT_2)
+    return Objective(diagonal[:, None], mixes, costs, 1, -1, nu, bounds[:, None], is_ball=True)
 
 
 def crammer_singer(codes, costs, n_classes):

@@ -8,16 +8,20 @@ import scipy.sparse as sp
 
 import widemargin
 from checks.sweep import shortcuts
-from widemargin.kernels import Laplacian
+from widemargin.kernels import Laplacian, Matern, Tanimoto
 
 # Seeds go round this list, so any run of seeds covers all of it.
 MODELS = (
     *("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "HardMarginSVC"),
     *("SVC", "SVR", "LinearSVC", "LinearSVR", "NystromSVC", "NystromSVR"),
+    *("QuantileSVR", "SVDD", "LSSVR", "LSSVC"),
 )
 
 # Above 256 rows the kernel solver searches in float32, and the linear kernel has its own route.
 _LARGE_SHARE = 0.05
+
+# Of the least-squares machines, these have no room for a factor and take conjugate gradients.
+_ITERATIVE_SHARE = 0.5
 
 # Of so many seeds, one has rows far apart and the next few have integers, for kernel models.
 _CYCLE, _ON_A_GRID = 101, 5
@@ -45,9 +49,12 @@ class Problem:
         return np.asarray(self.X.toarray() if sp.issparse(self.X) else self.X, float)
 
 
-def draw(seed):
-    """Return a problem. Each kind of awkwardness comes by chance, so most have two or three."""
-    rng, name = _Dice(np.random.PCG64(seed)), MODELS[seed % len(MODELS)]
+def draw(seed, name=None):
+    """Return a problem. Each kind of awkwardness comes by chance, so most have two or three.
+
+    With the `name` of a model, it does not depend on the list of them.
+    """
+    rng, name = _Dice(np.random.PCG64(seed)), name or MODELS[seed % len(MODELS)]
     if seed % _CYCLE <= _ON_A_GRID and not name.startswith(("Linear", "Nystrom", "Hard")):
         return _with_a_shortcut(rng, name, far=seed % _CYCLE == 0)
     large = rng.chance(_LARGE_SHARE)
@@ -62,16 +69,25 @@ def draw(seed):
 
 
 def _with_a_shortcut(rng, name, far):
-    plain, rows, *gamma = shortcuts.far_apart(rng) if far else shortcuts.on_a_grid(rng)
+    plain, rows, *unit = shortcuts.far_apart(rng) if far else shortcuts.on_a_grid(rng)
     y = _targets(rng, plain) if name.endswith("SVR") else _labels(rng, plain, name)
     model, weights = getattr(widemargin, name)(max_time=PATIENCE, n_threads=1), _weights(rng, y)
     arguments = _arguments(rng, model, rows, y, weights)
-    if far:
-        arguments |= {"kernel": "rbf", "gamma": gamma[0]}
-    while arguments["kernel"] not in ("rbf", "poly", "sigmoid"):  # The others have no shortcut.
-        arguments |= _kernel(rng, name, rows)
+    while not _has_a_shortcut(arguments["kernel"], far):
+        arguments = _arguments(rng, model, rows, y, weights)
+    if far and arguments["kernel"] == "rbf":
+        arguments["gamma"] = 1 / unit[0] ** 2
+    elif far:  # It falls as fast as that between clusters 6 units apart.
+        kernel = arguments["kernel"]
+        kernel.set_params(gamma=6 / unit[0] / np.sqrt(2 * kernel.nu))
     X = sp.csr_matrix(rows) if rng.chance(0.25) else rows
     return Problem(model.set_params(**arguments), X, y, weights, shortcut=True)
+
+
+def _has_a_shortcut(kernel, far):
+    if far:
+        return kernel == "rbf" or isinstance(kernel, Matern)
+    return kernel != "linear" and not isinstance(kernel, Laplacian)
 
 
 class _Dice(np.random.Generator):
@@ -168,6 +184,12 @@ def _arguments(rng, model, rows, y, weights):
         "random_state": 0,
         **(_linear_form(rng, classes) if name.startswith("Linear") else _kernel(rng, name, rows)),
     }
+    if name == "QuantileSVR":
+        tail = rng.power_of_ten(-8, -1)
+        drawn["quantile"] = rng.pick(0.5, *rng.uniform(0.01, 0.99, 3), tail, 1 - tail)
+    if name.startswith("LS") and rng.chance(_ITERATIVE_SHARE):
+        factor = 4 * np.count_nonzero(weights) ** 2 / 2**20
+        drawn["cache_size"] = factor * rng.pick(1, rng.power_of_ten(-3, 0))
     return {key: value for key, value in drawn.items() if key in model.get_params()}
 
 
@@ -180,12 +202,18 @@ def _linear_form(rng, classes):
 
 
 def _kernel(rng, name, rows):
-    kernel = rng.pick(*["linear", "rbf"] * 3, "poly", "poly", "laplacian")
+    kernel = rng.pick(
+        *["linear", "rbf"] * 3, *["matern"] * 2, *["poly"] * 2, "tanimoto", "laplacian"
+    )
     if not name.startswith("Nystrom") and rng.chance(0.04):
         kernel = "sigmoid"
-    rows = rows.astype(float)
-    spread = (rows.var(axis=0) if kernel in ("rbf", "laplacian") else rows**2 / len(rows)).sum()
-    gamma = rng.factor(0.25) / (float(spread) or 1.0) ** (0.5 if kernel == "laplacian" else 1)
+    if kernel == "tanimoto":
+        return {"kernel": Tanimoto()}
+    rows, unsquared = rows.astype(float), kernel in ("laplacian", "matern")
+    spread = (rows.var(axis=0) if unsquared or kernel == "rbf" else rows**2 / len(rows)).sum()
+    gamma = rng.factor(0.25) / (float(spread) or 1.0) ** (0.5 if unsquared else 1)
+    if kernel == "matern":
+        return {"kernel": Matern(gamma, nu=rng.pick(0.5, 1.5, 2.5))}
     if kernel == "laplacian":
         return {"kernel": Laplacian(gamma)}
     coef0, degree = rng.pick(0.0, 1.0, 1.0, 10.0), rng.pick(1, 2, 3, 3, 5)

@@ -5,7 +5,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import qr, solve_triangular
 
-from checks.sweep.spaces import LONG
+from checks.sweep.kernels import LONG
+from checks.sweep.objectives import ROOT_2
 
 # A price of slack, in units of the optimum, beyond which a row is as good as a hard constraint.
 _DEAR, _ROOM = 1e5, 1e-9
@@ -17,8 +18,12 @@ def rival(objective, space, free_intercept, size):
     n, width = features.shape
     floors, mixes = objective.floors, objective.mixes
     tube = mixes.shape[1:] == (2, 1)
-    middle = np.median(floors[:, 0] - floors[:, 1]) / 2 if tube and free_intercept else 0
-    floors = floors - middle * mixes[:, :, 0]
+    middle = np.median((floors / mixes[:, :, 0]).mean(axis=1)) if tube and free_intercept else 0
+    floors, start = floors - middle * mixes[:, :, 0], 0
+    if objective.is_ball:  # It moves with the rows, so their mean can be the origin.
+        mean = objective.costs @ features / objective.costs.sum()
+        floors = floors - (2 * features @ mean - mean @ mean)[:, None]
+        features, start = features - mean, ROOT_2 * mean[:, None]
     unit = float(np.abs(floors).mean()) or (1.0 if tube else size / float(abs(objective.price)))
 
     # A change of variables under which scores / unit and penalty / size are both of order 1.
@@ -35,7 +40,7 @@ def rival(objective, space, free_intercept, size):
     if not np.isfinite(found).all():
         return None
     solution = basis.astype(LONG) @ found.T
-    return function(solution[:width]).plus(solution[width:].sum(axis=0) + middle)
+    return function(start + solution[:width]).plus(solution[width:].sum(axis=0) + middle)
 
 
 def _solve(objective, scores, weights, floors, worth, l1):
@@ -55,7 +60,8 @@ def _solve(objective, scores, weights, floors, worth, l1):
     if not hard:
         own = np.arange(height)
         blocks.append((own, first_slack + own // sides, np.ones(height)))
-        # Slacks are not negative, and nor is the level of a tube or of a positive definite kernel.
+        # Slacks are not negative, and nor is the level of a tube or of a positive definite kernel,
+        # or that of a ball, which holds the mean of the rows.
         bounded = np.arange(count, first_slack + n)
         blocks.append((height + bounded - count, bounded, np.ones(len(bounded))))
         height += len(bounded)

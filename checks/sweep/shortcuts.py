@@ -22,7 +22,7 @@ def at_any_size():
 
 
 def far_apart(rng):
-    """Return plain rows, the same in tight clusters, and a gamma.
+    """Return plain rows, the same in tight clusters, and their unit of length.
 
     The values between neighbouring clusters range from well above what is skipped to far below.
     """
@@ -30,7 +30,7 @@ def far_apart(rng):
     plain, places = rng.normal(size=(n, 1)), np.cumsum(rng.uniform(3, 9, count))
     rows = rng.pick(0.03, 0.1) * plain + places[rng.integers(count, size=n), None]
     unit = rng.factor(0.25)
-    return plain, unit * (rows + rng.pick(0, 0, 1000)), 1 / unit**2
+    return plain, unit * (rows + rng.pick(0, 0, 1000)), unit
 
 
 def on_a_grid(rng):

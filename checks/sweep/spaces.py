@@ -4,11 +4,12 @@ A bound is in units of the roundoff u, so it serves any precision. All follow fr
 of m products is off by at most m u times the sum of their sizes, to first order.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-LONG = np.longdouble
+from checks.sweep.kernels import LONG
 
 # The most features that clarabel is given. Its cost grows with their square.
 _RANK = 64
@@ -48,30 +49,31 @@ class Columns:
         """Return features for clarabel, and the way from their weights to a function."""
         return self.table.astype(LONG), self.function
 
+    def diagonal(self):
+        """Return each row's squared norm, and its bound."""
+        squares = (self.table.astype(LONG) ** 2).sum(axis=1)
+        return squares, (self.table.shape[1] + 1) * squares
+
 
 @dataclass(frozen=True)
 class Expansions:
     """Sums of a kernel's values at some of the `rows`: any of those numbered in `centres`.
 
-    The first `n_scored` rows are scored. Distances may be computed from products of the rows less
-    `origin`.
+    The first `n_scored` rows are scored. `kernel` returns values and their bounds.
     """
 
     rows: np.ndarray
     n_scored: int
     centres: np.ndarray
-    origin: np.ndarray
-    kernel: str
-    gamma: float
-    coef0: float
-    degree: int
+    kernel: Callable
     l1 = False
 
     def function(self, coefficients):
         """`coefficients` has an entry for every row."""
         used = np.flatnonzero(coefficients.any(axis=1))
         c = coefficients[used].astype(LONG)
-        values, bounds = self._values(self.rows[:, None], self.rows[used])
+        distinct, places = np.unique(self.rows, axis=0, return_inverse=True)
+        values, bounds = (v[places] for v in self.kernel(distinct[:, None], self.rows[used]))
         scores = values @ c
         bounds = (bounds + len(used) * np.abs(values.astype(float))) @ np.abs(c.astype(float))
         penalty, penalty_bound = (c * scores[used]).sum() / 2, (np.abs(c) * bounds[used]).sum()
@@ -79,11 +81,11 @@ class Expansions:
 
     def features(self):
         """Return a pivoted Cholesky factor, and the way from its weights to a function."""
-        left = self._values(self.rows, self.rows)[0]
+        left = self.kernel(self.rows, self.rows)[0]
         floor, factor, pivots = 1e4 * np.finfo(LONG).eps * left, np.zeros((len(left), 0), LONG), []
         while len(pivots) < _RANK and (open_ := self.centres[(left > floor)[self.centres]]).size:
             pivots.append(pivot := open_[left[open_].argmax()])
-            column = self._values(self.rows, self.rows[pivot])[0] - factor @ factor[pivot]
+            column = self.kernel(self.rows, self.rows[pivot])[0] - factor @ factor[pivot]
             factor = np.column_stack([factor, column / np.sqrt(left[pivot])])
             left = left - factor[:, -1] ** 2
             left[pivot] = 0
@@ -96,20 +98,6 @@ class Expansions:
 
         return factor[: self.n_scored], function
 
-    def _values(self, a, b):
-        """Return k(a, b) along the last axis, and its bound."""
-        terms = a.shape[-1] + 3
-        if self.kernel == "poly":
-            inner = self.gamma * (a.astype(LONG) * b).sum(axis=-1) + self.coef0
-            size = self.gamma * np.abs(a * b).sum(axis=-1) + abs(self.coef0)
-            return inner**self.degree, self.degree * (terms + 1) * size**self.degree
-        difference = a.astype(LONG) - b
-        if self.kernel == "laplacian":
-            size = exponent = self.gamma * np.abs(difference).sum(axis=-1)
-        else:
-            exponent = self.gamma * (difference**2).sum(axis=-1)
-            reach_a, reach_b = (np.linalg.norm(v - self.origin, axis=-1) for v in (a, b))
-            size = self.gamma * (reach_a + reach_b) ** 2
-        # Past 700 a value is below 1e-304, and long double is slow to underflow.
-        values = np.exp(-np.minimum(exponent, 700))
-        return values, (values * (2 + terms * size)).astype(float)
+    def diagonal(self):
+        """Return k(x, x) for the scored rows, and its bound."""
+        return self.kernel(self.rows[: self.n_scored], self.rows[: self.n_scored])
