@@ -1,4 +1,4 @@
-"""Spectrum on DNA sequences beside a callable in scikit-learn, and the cost of a sum of kernels."""
+"""Spectrum on DNA sequences beside a callable in scikit-learn, and what other kernels cost."""
 
 import csv
 from functools import partial
@@ -13,9 +13,9 @@ from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import number, ratio, seconds, table
 from widemargin._data import as_rows
 from widemargin._gram.cached import with_cache
-from widemargin.kernels import RBF, Linear, Spectrum
+from widemargin.kernels import RBF, Linear, Matern, Spectrum
 
-TITLE = "String kernels and sums of kernels"
+TITLE = "String kernels, sums and Matern"
 LIMIT = 60
 
 # The name of the file, k, whether positions count, and the least accuracy that passes.
@@ -30,6 +30,7 @@ FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 # One update of a gradient, from a block of sources to all rows.
 ROWS, SOURCES, WIDTHS = 20_000, 1024, (8, 54, 300)
 SUM_ALLOWED = 1.5
+OTHERS = ("RBF + Linear", *(f"Matern, nu={nu}" for nu in (0.5, 1.5, 2.5)))
 
 
 def run(bench):
@@ -43,9 +44,10 @@ def run(bench):
         "Times faster",
     ]
     parts = [table(header, rows)]
-    if bench.wants("sum") and OURS in bench.libraries:
-        header = ["Columns", "RBF (ns a value)", "RBF + Linear (ns a value)", "Ratio"]
-        parts.append(table(header, [sum_against_rbf(bench, width) for width in WIDTHS]))
+    if bench.wants("values") and OURS in bench.libraries:
+        header = ["Columns", "RBF (ns a value)", *OTHERS]
+        parts.append("The time of a kernel value in a fit's gradient, as a multiple of RBF's.")
+        parts.append(table(header, [against_rbf(bench, width) for width in WIDTHS]))
     return "\n\n".join(parts)
 
 
@@ -96,14 +98,14 @@ def aligned_counts(texts, k):
     return OneHotEncoder().fit_transform(np.hstack(columns))
 
 
-def sum_against_rbf(bench, width):
-    figures = bench.run(f"sum, {width} columns", OURS, update_gradients, width)
+def against_rbf(bench, width):
+    figures = bench.run(f"values, {width} columns", OURS, update_gradients, width)
     if "error" in figures:
-        return [width, "failed", None, None]
-    alone, both = (1e9 * figures[stage] / (ROWS * SOURCES) for stage in ("rbf", "sum"))
-    cheap = both <= SUM_ALLOWED * alone
-    bench.require(cheap, f"RBF + Linear costs {both / alone:.2f} times RBF at {width} columns.")
-    return [width, f"{alone:.3f}", f"{both:.3f}", f"{both / alone:.2f}"]
+        return [width, "failed", *[None] * len(OTHERS)]
+    times = [figures[name] / figures["RBF"] for name in OTHERS]
+    cheap = times[0] <= SUM_ALLOWED
+    bench.require(cheap, f"RBF + Linear costs {times[0]:.2f} times RBF at {width} columns.")
+    return [width, f"{1e9 * figures['RBF'] / (ROWS * SOURCES):.3f}", *(f"{t:.2f}" for t in times)]
 
 
 def update_gradients(recorder, width):
@@ -116,5 +118,6 @@ def update_gradients(recorder, width):
         cached = with_cache(gram, targets, 8 * ROWS * SOURCES)
         return cached.apply(targets, sources, moves, gram.fastest)
 
-    for stage, kernel in (("rbf", RBF(1 / width)), ("sum", RBF(1 / width) + Linear())):
-        recorder.time(stage, update, kernel._gram(rows), repeats=10)
+    rbf, materns = RBF(1 / width), (Matern(width**-0.5, nu) for nu in (0.5, 1.5, 2.5))
+    for name, kernel in zip(("RBF", *OTHERS), (rbf, rbf + Linear(), *materns), strict=True):
+        recorder.time(name, update, kernel._gram(rows), repeats=30)

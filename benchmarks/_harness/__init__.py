@@ -5,7 +5,7 @@ and, if it runs peers, the `LIMIT` in seconds after which one is stopped.
 """
 
 from benchmarks._harness.bench import Bench
-from benchmarks._harness.libraries import INTEL, OURS, SKLEARN
+from benchmarks._harness.libraries import INTEL, OURS, SHAP, SKLEARN
 from benchmarks._harness.measure import Case
 
-__all__ = ["INTEL", "OURS", "SKLEARN", "Bench", "Case"]
+__all__ = ["INTEL", "OURS", "SHAP", "SKLEARN", "Bench", "Case"]

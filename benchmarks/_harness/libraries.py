@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 
-OURS, SKLEARN, INTEL = "widemargin", "scikit-learn", "intel"
+OURS, SKLEARN, INTEL, SHAP = "widemargin", "scikit-learn", "intel", "shap"
 
 # Megabytes: enough that no workload is short of cache.
 PEER_CACHE = 8000
@@ -18,9 +18,12 @@ class Library:
     dtype: str = "float64"
     estimators: tuple[str, ...] | None = None  # None for all
 
+    @property
+    def is_installed(self):
+        return find_spec(self.module.partition(".")[0]) is not None
+
     def offers(self, estimator):
-        installed = find_spec(self.module.partition(".")[0]) is not None
-        return installed and (self.estimators is None or estimator in self.estimators)
+        return self.is_installed and (self.estimators is None or estimator in self.estimators)
 
 
 LIBRARIES = {
@@ -33,6 +36,7 @@ LIBRARIES = {
         dtype="float32",
         estimators=("SVC", "NuSVC", "SVR", "NuSVR"),
     ),
+    SHAP: Library("shap", "shap", "shap", estimators=()),
 }
 
 
