@@ -4,6 +4,7 @@ from functools import partial
 from importlib import import_module
 
 import numpy as np
+from sklearn.model_selection import KFold
 
 from benchmarks._harness import OURS, SKLEARN, Case
 from benchmarks._harness.libraries import build
@@ -19,8 +20,9 @@ PUBLISHED = {"chembl234": 0.622, "chembl244": 0.715}
 METHOD = (
     "Morgan fingerprints of 1,024 bits and pKi, with the splits of MoleculeACE. `SVR(C=10)` has "
     "`Tanimoto()`, or in scikit-learn a function that takes one matrix product in NumPy. The "
-    "search is `SVRCV(kernels=[Tanimoto()])` on the training rows, and the published RMSE is the "
-    "best of the 24 methods of van Tilborg, Alenicheva and Grisoni (2022)."
+    "search is `SVRCV(kernels=[Tanimoto()])` on five shuffled folds of the training rows. The "
+    "published RMSE is the best of the 24 methods of van Tilborg, Alenicheva and Grisoni "
+    "(2022)."
 )
 
 
@@ -51,7 +53,8 @@ def fit(recorder, case, library):
 
 
 def tune(recorder, case, library):
-    fit_and_test(recorder, SVRCV(kernels=[Tanimoto()]), case)
+    folds = KFold(5, shuffle=True, random_state=0)  # In the files, like molecules lie together.
+    fit_and_test(recorder, SVRCV(kernels=[Tanimoto()], cv=folds), case)
 
 
 def fit_and_test(recorder, model, case):

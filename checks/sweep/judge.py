@@ -102,7 +102,7 @@ def _judge_part(problem, number, part, stated):
     if own - best > promised:
         return Verdict(Outcome.BLURRED, detail)
     # An interior point never quite reaches 0, which is the least that such an objective can be.
-    worse = best - most > promised and not (own == 0 and part.objective.lift < 1)
+    worse = best > most + promised and not (own == 0 and part.objective.lift < 1)
     return Verdict(Outcome.UNRIVALLED if worse else Outcome.CONFIRMED, detail)
 
 

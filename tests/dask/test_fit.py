@@ -14,7 +14,7 @@ from sklearn.model_selection import GroupKFold
 import widemargin as wm
 from widemargin.dask import fit, predict
 from widemargin.dask._fit import fit_counted
-from widemargin.kernels import RBF, Custom, Embedded, Laplacian, Linear
+from widemargin.kernels import RBF, Custom, Embedded, Laplacian, Linear, Matern, Tanimoto
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 
@@ -57,6 +57,9 @@ def assert_same_optimum(model, X, y, weights=None):
         wm.SVR(kernel="linear"),
         wm.NuSVR(),
         wm.OneClassSVM(nu=0.2),
+        wm.QuantileSVR(quantile=0.8, kernel=Matern(nu=0.5)),
+        wm.SVDD(nu=0.2, kernel="poly", coef0=1),
+        wm.SVDD(kernel=Tanimoto()),
         wm.LinearSVC(),
         wm.LinearSVC(loss="hinge", penalize_intercept=False),
         wm.LinearSVR(epsilon=0.1),

@@ -118,6 +118,21 @@ def test_a_fit_without_time_is_still_useful():
         assert wm.LSSVR(max_time=0).fit(X, y).score(X, y) > 0.9
 
 
+def test_a_fit_of_a_few_steps_is_still_useful():
+    X, _, y = overlapping(1500, width=6)
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        model = wm.LSSVR(C=10, cache_size=0.1, max_iter=5).fit(X, y)
+    assert model.n_iter_ == 5 and model.score(X, y) > 0.8
+    assert wm.verify(model, X, y).primal == pytest.approx(model.certificate_.primal)
+
+
+def test_the_linear_kernel_asks_only_for_the_room_that_it_needs():
+    X, _, y = overlapping(30_000)
+    with pytest.raises(AttributeError, match="cache_size of 2 MB"):
+        _ = wm.LSSVR(kernel="linear", cache_size=1).fit(X, y).loo_residuals_
+    assert wm.LSSVR(kernel="linear", cache_size=2).fit(X, y).loo_residuals_.shape == y.shape
+
+
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize("params", [{}, {"cache_size": 1}, {"class_weight": {0: 9}}], ids=str)
 def test_probabilities_are_honest_where_the_fit_interpolates(classes, params):

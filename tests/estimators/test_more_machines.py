@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 import widemargin as wm
 from tests.kernel_oracle import data_for, features, gram, minimise, overlapping, scores_of
 from widemargin import kernels as k
+from widemargin._inspection.settings import settings_of
 
 NAMES = ["QuantileSVR", "SVDD", "LSSVR", "LSSVC"]
 STANDARD = {"gamma": 0.3, "coef0": 1.0}
@@ -237,3 +238,10 @@ def test_libsvm_files_hold_only_what_libsvm_would_predict_alike(tmp_path):
     for model in wm.QuantileSVR().fit(X, y), wm.LSSVR().fit(X, y):
         wm.io.write_libsvm_model(model, tmp_path / "model")
         assert_allclose(wm.io.read_libsvm_model(tmp_path / "model").predict(X), model.predict(X))
+
+
+def test_the_settings_tell_the_kernels_nu_from_the_machines():
+    X, y = data_for("SVR", 40)
+    found = settings_of(wm.NuSVR(nu=0.3, kernel=k.Matern(1.0, 2.5)).fit(X, y))
+    assert (found["nu"], found["smoothness"]) == (0.3, 2.5)
+    assert settings_of(wm.QuantileSVR(quantile=0.9).fit(X, y))["quantile"] == 0.9

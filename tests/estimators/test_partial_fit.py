@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -116,9 +117,82 @@ def test_classes_may_come_and_go(tmp_path):
         wm.load(tmp_path / "constant.wm"),
         wm.SVC(**params).partial_fit(X[60:], y[60:], y[::30]),
     ):
-        assert set(constant.predict(X)) == {"elephant"}
-        assert constant.predict_proba(X)[:, 2].min() > 0.9
+        assert set(constant.predict(X)) == {"elephant"} == {constant.classes_[-1]}
+        assert constant.predict_proba(X)[:, -1].min() > 0.9
     assert_is_the_fit(model.partial_fit(X[:50], y[:50]), X[:50], y[:50])
+
+
+def test_a_changed_kernel_is_scaled_afresh():
+    X, y = data_for("SVC", 60)
+    X, kernel = X * [1, 100, 1], k.RBF().on([0])
+    model = wm.SVC(kernel=kernel, window=60).partial_fit(X, y)
+    kernel.set_params(columns=[1])
+    assert model.partial_fit(X, y).kernel_.kernel.gamma == pytest.approx(1 / X[:, 1].var())
+    for gamma, expected in (5.0, 5), ("scale", 1 / (3 * X.var())), ("auto", 1 / 3):
+        model.set_params(kernel="rbf", gamma=gamma).partial_fit(X, y)
+        assert model.kernel_.gamma == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("size", [40, 1700])
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_named_classes_keep_their_columns(tmp_path, size, kernel):
+    X, y, _ = overlapping(4 * size, classes=4)
+    X, y, named = X[np.argsort(y)], np.sort(y), [0, 1, 2, 3, 9]
+    params = {"kernel": kernel, "probability": True, "random_state": 0, "tol": 1e-6}
+    model = wm.SVC(window=int(2.5 * size), class_weight={2: 3}, **params)
+    for end in range(size, len(y) + 1, size):
+        model.partial_fit(
+            X[end - size : end], y[end - size : end], set(named) if end == size else None
+        )
+        kept = slice(max(0, end - model.window), end)
+        present, shares = np.unique(y[kept]), model.predict_proba(X)
+        assert model.classes_.tolist() == named and shares.shape == (len(X), 5)
+        assert shares[:, present].sum(axis=1).min() > 0.98
+        assert wm.verify(model, X[kept], y[kept]).status == model.certificate_.status == "optimal"
+        assert wm.diagnose(model, X[kept], y[kept]).objective == pytest.approx(
+            model.certificate_.primal, rel=1e-4
+        )
+        if len(present) == 1:
+            assert set(model.predict(X)) == {0}
+            continue
+        fresh = wm.SVC(class_weight={c: 3 if c == 2 else 1 for c in present}, **params)
+        fresh.set_params(kernel=model.kernel_).fit(X[kept], y[kept])
+        assert_array_equal(model.predict(X), fresh.predict(X))
+        assert_allclose(shares[:, present], fresh.predict_proba(X), atol=0.02)
+    wm.save(model, tmp_path / "model.wm")
+    assert_array_equal(wm.load(tmp_path / "model.wm").predict_proba(X), shares)
+
+
+def test_a_weighted_class_may_be_yet_to_come():
+    X, y, _ = overlapping(90, classes=3)
+    X, y = X[np.argsort(y)], np.sort(y)
+    model = wm.SVC(class_weight={2: 5}, tol=1e-8).partial_fit(X[:60], y[:60])
+    assert_is_the_fit(model.partial_fit(X[60:], y[60:]), X, y)
+    for listed, classes in ({"2": 5}, None), ({3: 5}, [0, 1, 2]):
+        with pytest.raises(ValueError, match="are not in class_weight"):
+            wm.SVC(class_weight=listed).partial_fit(X, y, classes)
+
+
+@pytest.mark.parametrize("first", ["fit", "partial_fit"])
+def test_named_columns_outlive_a_file_and_a_change_of_type(tmp_path, first):
+    X, _, y = zoo.data("mixed")
+    cells = X.assign(a=np.r_[np.arange(12), X["a"][12:]]).to_dict("list")
+    table, kernel = pl.DataFrame(cells), k.RBF().on(["a", "b"]) + k.Spectrum().on("word")
+    model = getattr(wm.SVR(kernel=kernel, epsilon=0), first)(table[:12].cast({"a": int}), y[:12])
+    wm.save(model, tmp_path / "model.wm")
+    fresh = wm.SVR(kernel=model.kernel_, epsilon=0).fit(table, y)
+    for each in wm.load(tmp_path / "model.wm"), pickle.loads(pickle.dumps(model)), model:
+        each.partial_fit(table[12:], y[12:])
+        assert_allclose(each.predict(table), fresh.predict(table), atol=1e-6)
+
+
+def test_the_callers_lists_may_be_reused():
+    X, y = data_for("SVR", 60)
+    model, rows = wm.SVR(kernel=k.Custom(np.inner)), X[:30].tolist()
+    model.partial_fit(rows, y[:30])
+    for row, new in zip(rows, X[30:], strict=True):
+        row[:] = new
+    assert_is_the_fit(model.partial_fit(rows, y[30:]), X, y)
 
 
 def shared_letters(A, B):
@@ -159,6 +233,7 @@ def test_the_callers_buffer_may_be_reused_and_its_storage_may_change():
         ({"y": ["a", "b", "a", "b"]}, "Make all labels text or all numbers"),
         ({"y": [0.5, 1, 0, 1]}, "Unknown label type"),
         ({"classes": [0, 2]}, "label 1 at row 1, which is not in classes"),
+        ({"classes": np.ones(4)}, "Pass weights by name"),
         ({"sample_weight": [1, 2]}, "one per row"),
     ],
 )

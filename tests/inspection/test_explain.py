@@ -7,6 +7,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -236,6 +237,36 @@ def test_a_search_with_an_encoder_takes_columns_in_any_order():
     assert_array_equal(found.values, expected.values)
 
 
+@pytest.mark.parametrize("numbers", [pre.StandardScaler(), PCA(2)], ids=str)
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_column_transformer_takes_columns_in_any_order(frame, numbers):
+    X, y, _ = overlapping(60, width=4)
+    cells = dict(zip("abcd", X.T, strict=True))
+    table, other = frame(cells), frame({"id": np.arange(60), **{n: cells[n] for n in "dca"}})
+    model = make_pipeline(make_column_transformer((numbers, [*"acd"])), wm.SVC()).fit(table, y)
+    expected = wm.explain(model, table[:2], background=table[20:29])
+    for rows, background in (other, table), (table, other):
+        found = wm.explain(model, rows[:2], background=background[20:29])
+        assert found.feature_names == [*"abcd"]
+        assert_allclose(found.values, expected.values, atol=1e-12)
+    with pytest.raises(ValueError, match="feature names should match"):
+        wm.explain(make_pipeline(SimpleImputer(), wm.SVC()).fit(table, y), other)
+
+
+@pytest.mark.parametrize("steps", [[], [wm.io.TableEncoder()], [PCA(2)]], ids=str)
+def test_other_frames_and_a_background_of_other_types(steps):
+    X, y, _ = overlapping(60)
+    cells = dict(zip("abc", (3 * X.T).astype(int), strict=True))
+    table, means = pd.DataFrame(cells), {name: [own.mean()] for name, own in cells.items()}
+    model = make_pipeline(*steps, wm.SVC()).fit(table, y)
+    expected = assert_exact(model, table[:2].astype(float), pd.DataFrame(means))
+    for frame in pl.DataFrame, pa.table:
+        model.fit(frame(cells), y)
+        found = wm.explain(model, frame(cells)[:2], background=frame(means))
+        assert found.feature_names == [*"abc"]
+        assert_allclose(found.values, expected.values, atol=1e-9)
+
+
 def test_texts_are_explained_by_word_and_strings_as_a_whole():
     texts, y = ["good fine", "fine film", "bad film", "bad dull"], [1, 1, 0, 0]
     found = wm.explain(make_pipeline(TfidfVectorizer(), wm.SVC()).fit(texts, y), ["bad film"])
@@ -289,7 +320,7 @@ def test_what_cannot_be_explained_says_why():
         (lambda: wm.explain(model, X, background=X[0]), "same columns"),
         (lambda: wm.explain(model, X, background=X[:0]), "no rows"),
         (lambda: wm.explain(model, X, background=np.nan * X), "NaN"),
-        (lambda: wm.explain(model, X, background=100), "batch of rows, not one int"),
+        (lambda: wm.explain(model, X, background=100), "background must be a batch of rows"),
         (lambda: wm.explain(wm.LinearSVC().fit(X, y), X[:1]), "Pass some training rows"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):

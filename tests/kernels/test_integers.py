@@ -68,6 +68,13 @@ def test_values_and_sums_are_within_the_stated_rounding(instruction_set, disguis
             assert (np.abs(sums - weights @ expected) <= weights @ bound).all()
 
 
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_the_diagonal_is_that_of_the_rows_and_not_of_their_grid(disguise):
+    X = DISGUISES[disguise](integers(803, 131))
+    found = kernels.Polynomial(5, 0.01, 1.0)._gram(as_rows(X)).diagonal()
+    assert np.abs(found / (0.01 * (plain(X) ** 2).sum(axis=1) + 1) ** 5 - 1).max() < 1e-13
+
+
 def test_the_widest_rows_do_not_overflow(instruction_set):
     X, every = integers(4, 32_768), np.arange(4)
     found = kernels.Polynomial(1, 1.0, 1.0)._gram(as_rows(1.0 * X)).block(every, every)

@@ -160,7 +160,7 @@ class ObjectRows(Rows):
     def __init__(self, items: Any) -> None:
         self._items: Any = items if hasattr(items, "shape") else list(items)
         if hasattr(self._items, "columns") and len(items.shape) == 2:
-            self.names = tuple(items.columns)
+            self.names = names_of(items)
 
     @property
     def data(self) -> Any:
@@ -175,7 +175,15 @@ class ObjectRows(Rows):
             return type(self)([x.copy() if isinstance(x, list | np.ndarray) else x for x in items])
         if is_sparse(self._items):
             return type(self)(self._items.tocsr()[rows])
+        if hasattr(self._items, "num_columns"):  # Arrow's tables index by column.
+            return type(self)(self._items.take(rows))
         return type(self)(getattr(self._items, "iloc", self._items)[rows])
+
+
+def names_of(X: Any) -> tuple[Any, ...] | None:
+    """Return the names of a data frame's columns. In Arrow, `columns` holds their values."""
+    names = X.column_names if hasattr(X, "num_columns") else getattr(X, "columns", None)
+    return None if names is None else tuple(names)
 
 
 def is_sparse(X: Any) -> bool:
@@ -227,7 +235,7 @@ def as_rows(X: Any) -> Rows:
     if is_sparse(X):
         return SparseRows.from_scipy(X)
     table = _numeric_table(X)
-    return ObjectRows(X) if table is None else DenseRows(table, getattr(X, "columns", None))
+    return ObjectRows(X) if table is None else DenseRows(table, names_of(X))
 
 
 def _numeric_table(X: Any) -> Array | None:

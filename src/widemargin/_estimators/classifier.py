@@ -14,7 +14,7 @@ from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.modelled import Certified
 from widemargin._model.model import Model
-from widemargin._types import Array, Floats, Indices
+from widemargin._types import Array, Floats, Indices, Mask
 
 
 def _has_probability(estimator: Any) -> bool:
@@ -128,13 +128,23 @@ class Classifier(ClassifierMixin, ClassScores, Certified):
         totals = np.bincount(codes, weights, len(classes))
         listed = getattr(self, "class_weight", None)
         factors = inputs.class_weights(listed, classes, totals, self._with_one_class)
-        if not self._one_vs_rest:
-            present = totals * factors > 0
-            weights[~present[codes]] = 0
-            classes, factors = classes[present], factors[present]
-            codes, self.class_weight_ = np.maximum(np.cumsum(present) - 1, 0)[codes], factors
-        self.classes_, targets = classes, codes.astype(np.float64)
-        return Dataset(rows=rows, targets=targets, weights=weights, class_factors=factors)
+        targets = codes.astype(np.float64)
+        data = Dataset(rows=rows, targets=targets, weights=weights, class_factors=factors)
+        if self._one_vs_rest:
+            self.classes_ = classes
+            return data
+        return self._keep_classes(data, classes, totals * factors > 0)
+
+    def _keep_classes(self, data: Dataset, classes: Array, kept: Mask) -> Dataset:
+        """Take some of the classes for the model's, and number them afresh."""
+        factors, codes = np.asarray(data.class_factors), data.codes
+        self.classes_, self.class_weight_ = classes[kept], factors[kept]
+        return Dataset(
+            rows=data.rows,
+            targets=np.maximum(np.cumsum(kept) - 1.0, 0)[codes],
+            weights=data.weights * (factors > 0)[codes],
+            class_factors=self.class_weight_,
+        )
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)

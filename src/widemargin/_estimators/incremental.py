@@ -1,5 +1,6 @@
 """`partial_fit`: the exact fit on all the rows so far, started from the last one."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -19,12 +20,13 @@ from widemargin._estimators.callbacks import with_callbacks
 from widemargin._estimators.kernel_model import KernelClassifier, KernelModel
 from widemargin._estimators.monitor import monitored
 from widemargin._estimators.stream import Stream, joined_labels
-from widemargin._fit.incremental import Continued, constant_model, with_gammas_of
+from widemargin._fit.incremental import Continued
 from widemargin._model.model import Model
 from widemargin._solvers.control import Control
 from widemargin._solvers.problems import Solutions
 from widemargin._types import Array, Indices
 from widemargin.kernels import Kernel
+from widemargin.kernels._custom import Precomputed
 
 
 def _takes_batches(estimator: Any) -> bool:
@@ -39,7 +41,7 @@ def _takes_batches(estimator: Any) -> bool:
 class Incremental(KernelModel):
     """A kernel estimator that can take its rows in batches.
 
-    `_stream_` is None in a model that was read from a file without one.
+    `_stream_` is None in a model that has no rows to go on from.
     """
 
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
@@ -79,23 +81,21 @@ class Incremental(KernelModel):
         rows = kernel_choice.rows_for(self, X, kernel, reset=stream is None)
         y, weights = self._batch_targets(y, len(rows)), inputs.some_weights(weights, len(rows))
         if stream is None:
-            first = kernel._resolved(rows, weights if weights.any() else np.ones(len(rows)))
-            stream = Stream(rows=rows.take(places), y=y[:0], weights=weights[:0], kernel=first)
-        assert stream.rows is not None and stream.kernel is not None
+            stream = Stream(rows=rows.take(places), y=y[:0], weights=weights[:0], asked=None)
+        assert stream.rows is not None
+        labels = self._labels(stream.labels, y, classes)
         rows, y = stacked(stream.rows, rows), joined_labels(stream.y, y)
+        weights, resolved = np.concatenate([stream.weights, weights]), stream.kernel
+        if resolved is None or kernel != stream.asked:
+            resolved = kernel._resolved(rows, weights if weights.any() else np.ones(len(rows)))
         dropped = max(0, len(rows) - (self.window or len(rows)))
-        labels = self._labels(stream.labels, y[len(stream.y) :], classes)
-        weights = np.concatenate([stream.weights, weights])[dropped:]
-        rows = rows.take(np.arange(dropped, len(rows))) if dropped else rows
-        kernel = with_gammas_of(stream.kernel, kernel)._resolved(
-            rows, inputs.row_weights(weights, len(rows))
-        )
-        unchanged = kernel == stream.kernel and not _is_bare_function(self.kernel)
+        unchanged = resolved == stream.kernel and not _is_bare_function(self.kernel)
         return Stream(
-            rows=rows,
+            rows=rows.take(np.arange(dropped, len(rows))) if dropped else rows,
             y=y[dropped:],
-            weights=weights,
-            kernel=kernel,
+            weights=inputs.row_weights(weights[dropped:], len(rows) - dropped),
+            asked=_snapshot(kernel),
+            kernel=resolved,
             labels=labels,
             solutions=stream.solutions if unchanged else {},
         ), np.maximum(places - dropped, -1)
@@ -105,8 +105,9 @@ class Incremental(KernelModel):
             return None, np.empty(0, np.intp)
         if (stream := self._stream_) is None:
             raise ValueError(
-                f"This {type(self).__name__} was stored without the targets and weights of its "
-                "support vectors, so partial_fit cannot go on from it. Fit it again."
+                f"This {type(self).__name__} was fitted to a precomputed kernel, or stored without "
+                "the targets and weights of its support vectors, so partial_fit cannot go on from "
+                "it. Fit it again."
             )
         if stream.rows is not None:
             return stream, np.arange(len(stream.rows))
@@ -119,7 +120,6 @@ class Incremental(KernelModel):
             y=stream.y[order],
             weights=stream.weights[order],
             kernel=model.kernel,
-            labels=getattr(self, "classes_", None),
         ), places
 
     def _batch_targets(self, y: Any, n_rows: int) -> Array:
@@ -128,14 +128,18 @@ class Incremental(KernelModel):
     def _labels(self, known: Array | None, batch: Array, classes: Any) -> Array | None:
         return None
 
+    def _stream_data(self, rows: Rows, stream: Stream) -> Dataset | None:
+        """Return None if there is no model yet."""
+        return self._dataset(rows, stream.y, stream.weights)
+
     def _fit_stream(self, stream: Stream, places: Indices, control: Control) -> None:
         assert stream.rows is not None and stream.kernel is not None
-        data, start = self._dataset(stream.rows, stream.y, stream.weights), None
+        self._stream_, data, start = stream, self._stream_data(stream.rows, stream), None
         if hasattr(self, "_model"):
             costs = self._fitted_c, self._c
             start = Continued(self._model, stream.solutions, places, stream.rows, *costs)
-        self._stream_ = stream
-        self._solve(stream.kernel, data, control, start)
+        if data is not None:
+            self._solve(stream.kernel, data, control, start)
 
     def _train(self, data: Dataset, control: Control) -> None:
         self._stream_ = None
@@ -144,6 +148,7 @@ class Incremental(KernelModel):
     def _remember(self, model: Model, data: Dataset) -> None:
         if self._stream_ is not None:
             self._stream_ = replace(self._stream_, solutions=model.solutions)
+        if self._stream_ is not None or isinstance(model.kernel, Precomputed):
             return
         y = (
             self.classes_[data.codes[model.support]]
@@ -151,7 +156,8 @@ class Incremental(KernelModel):
             else data.targets[model.support]
         )
         solutions = {n: _on_support(found) for n, found in model.solutions.items()}
-        self._stream_ = Stream(y=y, weights=data.weights[model.support], solutions=solutions)
+        weights, asked = data.weights[model.support], _snapshot(kernel_choice.chosen_kernel(self))
+        self._stream_ = Stream(y=y, weights=weights, asked=asked, solutions=solutions)
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
@@ -184,8 +190,8 @@ class IncrementalClassifier(KernelClassifier, Incremental):
         X, y
             As for `fit`.
         classes : array of shape (n_classes,), optional
-            The labels that y may hold. While the rows have only one class the model predicts that
-            class, provided that it has met or been told of another.
+            The labels that y may hold. They stay in `classes_` even while they have no rows, so
+            scores and probabilities keep their columns.
         sample_weight : array of shape (n_samples,), optional
             As for `fit`.
 
@@ -198,36 +204,40 @@ class IncrementalClassifier(KernelClassifier, Incremental):
     def _batch_targets(self, y: Any, n_rows: int) -> Array:
         return inputs.checked_labels(self, y, n_rows)
 
-    def _labels(self, known: Array | None, batch: Array, classes: Any) -> Array:
-        """Return all the labels that are known, having held a batch to any `classes`."""
-        if classes is not None:
-            named = inputs.checked_labels(None, classes, np.size(classes))
-            if len(strays := np.flatnonzero(~np.isin(batch, named))):
-                raise ValueError(
-                    f"y has the label {batch.tolist()[strays[0]]!r} at row {strays[0]}, which is "
-                    f"not in classes={named.tolist()}. List every label, or leave classes out."
-                )
-            batch = joined_labels(batch, named)
-        return np.unique(batch if known is None else joined_labels(known, batch))
-
-    def _fit_stream(self, stream: Stream, places: Indices, control: Control) -> None:
-        labels, rows, kernel = stream.labels, stream.rows, stream.kernel
-        assert labels is not None and rows is not None and kernel is not None
-        codes = np.searchsorted(labels, stream.y)
-        totals = np.bincount(codes, stream.weights, len(labels))
-        if np.count_nonzero(totals) > 1:
-            return super()._fit_stream(stream, places, control)
-        self._stream_ = stream
-        if len(labels) > 1:
-            self.classes_, self.class_weight_ = labels, np.ones(len(labels))
-            data = Dataset(
-                rows=rows,
-                targets=codes.astype(np.float64),
-                weights=stream.weights,
-                class_factors=self.class_weight_,
+    def _labels(self, known: Array | None, batch: Array, classes: Any) -> Array | None:
+        """Return all the labels that `classes` has named, having held a batch to it."""
+        if classes is None:
+            return known
+        listed = sorted(classes) if isinstance(classes, set | frozenset) else classes
+        if np.ndim(listed) != 1 or len(np.unique(listed)) < len(listed):
+            raise ValueError(
+                "classes must list each label once, as numpy.unique(y) does. Pass weights by name, "
+                "as sample_weight=."
             )
-            self._accept(constant_model(kernel, data, self._wants_probability()), data)
-        return None
+        named = inputs.checked_labels(None, listed, len(listed))
+        if len(strays := np.flatnonzero(~np.isin(batch, named))):
+            raise ValueError(
+                f"y has the label {batch.tolist()[strays[0]]!r} at row {strays[0]}, which is "
+                f"not in classes={named.tolist()}. List every label, or leave classes out."
+            )
+        return np.unique(named if known is None else joined_labels(known, named))
+
+    def _stream_data(self, rows: Rows, stream: Stream) -> Dataset | None:
+        """The classes are those with weight and those named; if that is one, the earlier too."""
+        named = stream.y[:0] if stream.labels is None else stream.labels
+        earlier = joined_labels(named, getattr(self, "classes_", named))
+        classes = np.unique(joined_labels(earlier, np.unique(stream.y)))
+        codes, listed = np.searchsorted(classes, stream.y), self.class_weight
+        if isinstance(listed, dict) and stream.labels is None:
+            listed = {key: listed[key] for key in listed if not _may_yet_come(key, classes)}
+        totals = np.bincount(codes, stream.weights, len(classes))
+        factors = inputs.class_weights(listed, classes, totals, alone="")
+        kept = (inputs.row_weights(totals * factors, len(classes)) > 0) | np.isin(classes, named)
+        if len(classes) == 1:
+            return None
+        targets = codes.astype(np.float64)
+        data = Dataset(rows=rows, targets=targets, weights=stream.weights, class_factors=factors)
+        return self._keep_classes(data, classes, kept | (kept.sum() == 1))
 
     def _rows_to_predict(self, X: Any) -> Rows:
         if not hasattr(self, "_model") and hasattr(self, "_stream_"):
@@ -241,6 +251,16 @@ class IncrementalClassifier(KernelClassifier, Incremental):
 def _is_bare_function(kernel: Any) -> bool:
     """Such a function is promised the whole training set as its second argument."""
     return callable(kernel) and not isinstance(kernel, Kernel)
+
+
+def _may_yet_come(label: Any, classes: Array) -> bool:
+    return label not in classes and isinstance(label, str) == isinstance(classes[0], str)
+
+
+def _snapshot(kernel: Kernel) -> Kernel:
+    """Return a copy that `set_params` cannot reach. A user's functions are not copied."""
+    inner = {name: _snapshot(part) for name, part in kernel._inner().items()}
+    return copy.copy(kernel).set_params(**inner)
 
 
 def _on_support(found: Solutions) -> Solutions:

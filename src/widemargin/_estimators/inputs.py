@@ -20,7 +20,7 @@ from widemargin._data import (
     is_sparse,
 )
 from widemargin._data.finite import first_non_finite, require_finite, require_finite_vector
-from widemargin._data.storage import float_type
+from widemargin._data.storage import float_type, names_of
 from widemargin._estimators.base import warn
 from widemargin._estimators.non_numbers import naming_the_cell, refuse_masked
 from widemargin._types import Array, Floats, Indices
@@ -90,7 +90,7 @@ class _Names:
     """A frame's names, in the one form that older scikit-learn reads and polars 2 lacks."""
 
     def __init__(self, frame: Any) -> None:
-        self._names, self.shape = getattr(frame, "column_names", frame.columns), frame.shape
+        self._names, self.shape = names_of(frame), frame.shape
 
     def __dataframe__(self) -> "_Names":
         return self

@@ -24,6 +24,7 @@ from widemargin._model import codec
 from widemargin._model.model import Model
 from widemargin._runtime import memory
 from widemargin._solvers.control import Control, Settings
+from widemargin._types import Array, Mask
 from widemargin.kernels import Embedded, Kernel, Linear
 from widemargin.kernels._custom import Custom, Precomputed
 
@@ -214,8 +215,8 @@ class KernelModel(Certified):
 class KernelClassifier(Classifier, KernelModel):
     """A kernel classifier, whose functions belong to its classes."""
 
-    def _dataset(self, rows: Rows, y: Any, sample_weight: Any) -> Dataset:
-        before, data = getattr(self, "classes_", ()), super()._dataset(rows, y, sample_weight)
+    def _keep_classes(self, data: Dataset, classes: Array, kept: Mask) -> Dataset:
+        before, data = getattr(self, "classes_", ()), super()._keep_classes(data, classes, kept)
         if not np.array_equal(before, self.classes_):
             self.__dict__.pop("_model", None)  # It is no start for other classes.
         return data

@@ -22,6 +22,7 @@ from widemargin._model.model import Model
 from widemargin._runtime import memory, threads
 from widemargin._solvers.control import Control, OutOfTime, Settings
 from widemargin._solvers.ridge.cholesky import factor_bytes
+from widemargin._solvers.ridge.driver import exact_bytes
 from widemargin._types import Floats, Indices
 from widemargin.kernels._custom import Precomputed
 
@@ -67,10 +68,11 @@ class LeastSquaresModel(KernelModel):
         """For each training row, y - f(x) in the fit without that row."""
         check_is_fitted(self)
         if self._residuals_ is None:
-            megabytes = 1 + factor_bytes(len(self.support_)) // 2**20
+            kernel, basis, size = self._model.kernel, self._model.basis, len(self.support_)
+            least = exact_bytes(kernel._gram(basis), size) if len(basis) else factor_bytes(size)
             raise AttributeError(
                 "loo_residuals_ is only available where the system was factorised. That needs a "
-                f"cache_size of {megabytes:,} MB, and enough max_time."
+                f"cache_size of {1 + least // 2**20:,} MB, and enough max_time."
             )
         residuals, costs = self._residuals_
         if costs is not None:

@@ -107,6 +107,7 @@ def warn_unless_converged(estimator: Any, certificate: Certificate, **own: str) 
         "fit again with warm_start=True to go on from here.",
         "stopped": "A callback stopped the fit. Fit again with warm_start=True to go on from here.",
         "precision": f"Rounding hides the optimum at tol={estimator.tol:g}. {_SCALE_ADVICE} Or "
-        "lower C, or raise tol.",
+        + "lower C, or " * hasattr(estimator, "C")
+        + "raise tol.",
     }
     warn(f"{(advice | own)[certificate.status]} {certificate}", ConvergenceWarning)

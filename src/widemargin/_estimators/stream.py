@@ -19,16 +19,18 @@ class Stream:
     ----------
     rows : Rows, optional
         Missing after a plain fit: they are then the model's support vectors, in its order.
-    kernel : Kernel, optional
-        As the first batch resolved it. Missing with the rows.
+    asked, kernel : Kernel, optional
+        As the arguments last described it, and as it was resolved when they first did. The second
+        is missing with the rows.
     labels : array, optional
-        For a classifier, all that it has met or been told of.
+        For a classifier, all that the argument `classes` has named.
     solutions : dict
         Those of the model, which save time and are not stored.
     """
 
     y: Array
     weights: Floats
+    asked: Kernel | None
     rows: Rows | None = None
     kernel: Kernel | None = None
     labels: Array | None = None
@@ -36,7 +38,7 @@ class Stream:
 
     def encode(self) -> dict[str, Any]:
         """The quoted names are the format."""
-        state = {"y": self.y, "weights": self.weights}
+        state = {"y": self.y, "weights": self.weights, "asked": self.asked}
         if self.rows is None:
             return state
         rows = {"rows": self.rows.given, "objects": isinstance(self.rows, ObjectRows)}
@@ -45,9 +47,9 @@ class Stream:
     @classmethod
     def decode(cls, state: dict[str, Any]) -> Self:
         if "rows" not in state:
-            return cls(y=state["y"], weights=state["weights"])
+            return cls(y=state["y"], weights=state["weights"], asked=state["asked"])
         rows = (ObjectRows if state["objects"] else state["kernel"]._rows)(state["rows"])
-        known = {name: state[name] for name in ("y", "weights", "kernel", "labels")}
+        known = {name: state[name] for name in ("y", "weights", "asked", "kernel", "labels")}
         return cls(rows=rows, **known)
 
 

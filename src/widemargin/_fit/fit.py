@@ -16,12 +16,12 @@ from widemargin._fit.warm import Start
 from widemargin._formulations.formulation import Formulation
 from widemargin._gram.expression import Definiteness
 from widemargin._model.model import Model
-from widemargin._model.pairs import pairs_of_classes
+from widemargin._model.pairs import class_pairs, pairs_of_classes
 from widemargin._runtime import blas
 from widemargin._solvers.certificate import ASSUMPTION, certificate_of
 from widemargin._solvers.control import Settings
 from widemargin._solvers.tolerance import INDEFINITE
-from widemargin._types import Floats
+from widemargin._types import Floats, Mask
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels._custom import Precomputed
 
@@ -54,9 +54,11 @@ def fit(
         found = AgainstTheRest(formulation, data, folds)
         found.solve(gram, settings, start)
     else:
-        found = Pairwise(formulation, data, folds)
-        settings.control.expect(data.n_pairs)
-        found.solve(gram, settings, start)
+        found, contested = Pairwise(formulation, data, folds), _contested(data)
+        settings.control.expect(data.n_pairs if contested is None else int(contested.sum()))
+        found.solve(gram, settings, start, contested)
+        if contested is not None:
+            found.concede(~contested)
         fill_unfinished(found, gram, settings)
     model = _assemble(kernel, data, found, factor)
     if origin is None:
@@ -64,6 +66,14 @@ def fit(
     assert isinstance(rows, NumericRows)
     weights = _weights(rows, model, found.figures.weights)
     return replace(model, weights=weights, intercepts=model.intercepts - weights @ origin)
+
+
+def _contested(data: Dataset) -> Mask | None:
+    """Return the pairs in which both classes have rows, unless that is all of them."""
+    if (has_rows := data.members.sizes > 0).all():
+        return None
+    earlier, later = class_pairs(data.n_classes)
+    return np.asarray(has_rows[earlier] & has_rows[later])
 
 
 def _assemble(

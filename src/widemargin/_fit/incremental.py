@@ -4,25 +4,19 @@ The coefficients of the rows that stay are the start. A large problem also keeps
 the rows that came, went or then move cost any kernel values.
 """
 
-import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from widemargin._data import Rows
-from widemargin._data.dataset import Dataset
 from widemargin._fit.batches import Batch
 from widemargin._fit.warm import along_c
 from widemargin._gram.gram import Gram
 from widemargin._model.model import Model
-from widemargin._model.pairs import class_pairs
 from widemargin._runtime.properties import cached_property
-from widemargin._solvers.certificate import certificate_of
 from widemargin._solvers.problems import Solutions
 from widemargin._solvers.solve import COMPUTED_ROWS
-from widemargin._solvers.tolerance import OPTIMAL, Measures
 from widemargin._types import Floats, Indices
-from widemargin.kernels import Kernel
 
 # Sums are computed afresh once the steps that they have followed add up to this many times the
 # coefficients, so that their rounding cannot build up without end.
@@ -87,37 +81,3 @@ def _is_worth_keeping(known: Solutions, batch: Batch) -> bool:
     large = len(batch.tasks.rows) > COMPUTED_ROWS and batch.gram.fastest is np.float32
     mass = np.abs(known.coefficients).sum() * batch.gram.source_rounding().mean()
     return bool(large and known.step_length[0] <= _LONGEST_PATH * mass)
-
-
-def constant_model(kernel: Kernel, data: Dataset, with_sigmoids: bool) -> Model:
-    """Return the optimum where only one class has rows: w = 0, and that class wins its pairs."""
-    only, (earlier, later) = data.members.sizes.argmax(), class_pairs(data.n_classes)
-    zeros, none = np.zeros(data.n_pairs), np.empty(0, np.intp)
-    measures = Measures(primal=zeros, dual=zeros, gap=zeros, violation=zeros, indefinite=zeros > 0)
-    slope = np.log(1 + len(data.members.values))  # Platt's (n + 1) / (n + 2), at a score of 1.
-    return Model(
-        kernel=kernel,
-        basis=data.rows.take(none),
-        support=none,
-        n_classes=data.n_classes,
-        counts=np.zeros(data.n_classes, np.intp),
-        coefficients=np.empty((data.n_classes - 1, 0)),
-        intercepts=1.0 * (later == only) - (earlier == only),
-        squared_norms=zeros,
-        iterations=zeros.astype(np.intp),
-        certificate=certificate_of(measures, zeros + OPTIMAL),
-        sigmoids=np.column_stack([zeros + slope, zeros]) if with_sigmoids else None,
-    )
-
-
-def with_gammas_of(earlier: Kernel, kernel: Kernel) -> Kernel:
-    """Return a kernel with the earlier numbers for "scale" and "auto", wherever it is alike."""
-    if type(kernel) is not type(earlier):
-        return kernel
-    kernel = copy.copy(kernel)
-    for name, value in kernel.get_params(deep=False).items():
-        if isinstance(value, Kernel):
-            setattr(kernel, name, with_gammas_of(getattr(earlier, name), value))
-        elif name == "gamma" and isinstance(value, str):
-            setattr(kernel, name, getattr(earlier, name))
-    return kernel

@@ -17,10 +17,14 @@ from widemargin._model.pairs import class_pairs
 from widemargin._runtime import threads
 from widemargin._solvers.control import OutOfTime, Settings
 from widemargin._solvers.problems import Solutions
+from widemargin._solvers.tolerance import OPTIMAL
 from widemargin._types import Indices, Mask
 
 # Held-out scores whose sigmoids are fitted together: their arrays stay in the cache.
 _ENTRIES = 1 << 16
+
+# The slope at which a score of 1 leaves the other class no probability.
+_SURE = 40.0
 
 
 class Pairwise:
@@ -69,6 +73,14 @@ class Pairwise:
             pairs = np.flatnonzero(self.solved)
             parts = slices(len(pairs), _ENTRIES // (2 * self.data.members.sizes.max()))
             threads.map_jobs(self._calibrate, [pairs[part] for part in parts], lambda: None)
+
+    def concede(self, pairs: Mask) -> None:
+        """Settle pairs in which a class has no rows: w = 0, and the other wins if it has any."""
+        earlier, later = (side[pairs] for side in class_pairs(self.data.n_classes))
+        has_rows, figures = np.sign(self.data.members.sizes), self.figures
+        figures.intercepts[pairs] = has_rows[later] - has_rows[earlier]
+        figures.primal[pairs], figures.status[pairs] = 0, OPTIMAL
+        self.sigmoids[pairs, 0] = _SURE
 
     def _add(self, batch: Batch, found: Solutions) -> None:
         tasks, each = batch.tasks, batch.tasks.subsets

@@ -182,6 +182,10 @@ class ByteGram(TiledGram):
         apply = super().apply_many if self._serves(dtype) else self._general.gram.apply_many
         return apply(targets, coefficients, dtype)
 
+    def diagonal(self) -> Floats:
+        exact = self._serves(np.float64) or not isinstance(self.formula.link, OfProduct)
+        return super().diagonal() if exact else self._general.gram.diagonal()
+
     @property
     def _cells(self) -> None:
         return None

@@ -195,7 +195,8 @@ def _problem_names(placed: Placement) -> list[str]:
         return [""]
     labels = [str(label) for label in posed.estimator.classes_]
     if not posed.against_the_rest:
-        return [f"{labels[i]} vs {labels[j]}" for i, j in zip(*posed.pairs, strict=True)]
+        pairs = np.transpose(posed.pairs)[placed.numbers]
+        return [f"{labels[i]} vs {labels[j]}" for i, j in pairs]
     return ["all classes"] if posed.formulation.joint else [f"{c} vs the rest" for c in labels]
 
 

@@ -35,6 +35,8 @@ class Placement:
 
     Attributes
     ----------
+    numbers : (problems,) int
+        Those of the model's problems that have any of the rows.
     roles : Roles
     entry_roles : (entries,) int
         Places in `roles.kind.value`.
@@ -46,9 +48,7 @@ class Placement:
         self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, *, training: bool = False
     ) -> None:
         self.X, self.posed = X, (posed := Posed(estimator, X, y, sample_weight))
-        data, numbers = posed.dataset(True), np.arange(len(posed.model.intercepts))
-        if posed.model.n_classes > 2 and not posed.against_the_rest:
-            numbers = np.flatnonzero(sum(data.members.sizes[side] for side in posed.pairs))
+        self.numbers = numbers = posed.numbers(data := posed.dataset(True))
         tasks, features = posed.tasks(data, numbers), Features.of(posed)
         sums = self._sums()[posed.places(tasks, numbers)]
 

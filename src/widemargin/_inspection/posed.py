@@ -56,6 +56,12 @@ class Posed:
         codes = self.codes.astype(float)
         return Dataset(rows=self.rows, targets=codes, weights=weights, class_factors=self.factors)
 
+    def numbers(self, data: Dataset) -> Indices:
+        """Return the tasks that have any rows."""
+        if self.model.n_classes > 2 and not self.against_the_rest:
+            return np.flatnonzero(sum(data.members.sizes[side] for side in self.pairs))
+        return np.arange(len(self.model.intercepts))
+
     def tasks(self, data: Dataset, numbers: Indices) -> Tasks:
         """Return some tasks, each in the order of the rows."""
         if self.against_the_rest:
@@ -98,7 +104,9 @@ class Posed:
                 + (f"it was fitted to {n} rows" if n != len(self.rows) else _MOVED)
                 + ". Pass the training rows, in order."
             )
-        if not self.against_the_rest and len(set(self.codes) - {-1}) < self.model.n_classes:
+        # A stream can know of classes that have no rows, and so no support vectors.
+        counts = np.ones(self.model.n_classes) if self.model.counts is None else self.model.counts
+        if not (self.against_the_rest or np.isin(np.flatnonzero(counts), self.codes).all()):
             raise reading.NotTrainingData(
                 f"y lacks some of the model's classes, {self.estimator.classes_.tolist()}. "
                 "Pass the training rows, with their labels."

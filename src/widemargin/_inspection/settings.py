@@ -5,6 +5,8 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
+_OF_THE_LOSS = ("quantile", "C", "nu", "epsilon")
+
 
 def settings_of(estimator: Any) -> dict[str, str | float]:
     """Return the kernel and the costs that are in effect, as plain values."""
@@ -13,10 +15,12 @@ def settings_of(estimator: Any) -> dict[str, str | float]:
     kernel: Any = getattr(estimator, "kernel_", None)
     if hasattr(kernel, "get_params") and "gamma" in kernel.get_params(deep=False):
         found = {"kernel": type(kernel).__name__.lower(), **kernel.get_params(deep=False)}
+        if "nu" in found:  # The estimator may have a nu of its own.
+            found["smoothness"] = found.pop("nu")
     elif "kernel" in params:
         found = {"kernel": " ".join(str(params["kernel"]).split())}
     # A model from a LIBSVM file has no certificate, and its costs are unknown.
     if getattr(estimator, "certificate_", None) is not None:
         unused = {"epsilon"} if is_classifier(estimator) else set()
-        found |= {n: params[n] for n in ("C", "nu", "epsilon") if n in params and n not in unused}
+        found |= {n: params[n] for n in _OF_THE_LOSS if n in params and n not in unused}
     return {name: float(v) if isinstance(v, Real) else str(v) for name, v in found.items()}

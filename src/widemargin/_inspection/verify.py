@@ -58,7 +58,7 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Cert
     data, (indefinite, caveat) = posed.dataset(kept), _premises(posed)
     source = Features.of(posed) or _KernelSums(posed, data)
     # A joint problem is checked whole, and other tasks a few at a time.
-    numbers, size = np.arange(len(posed.model.intercepts)), BLOCK_VALUES // source.values_per_task
+    numbers, size = posed.numbers(data), BLOCK_VALUES // source.values_per_task
     batches = slices(len(numbers), len(numbers) if posed.formulation.joint else size)
     judged = [_judge(posed, source, data, numbers[some], indefinite) for some in batches]
     *figures, status = map(np.concatenate, zip(*judged, strict=True))

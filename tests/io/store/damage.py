@@ -42,17 +42,17 @@ class File:
             self.members = {member: source.read(member) for member in source.namelist()}
         self.document = json.loads(self.members.pop("model.json"))
 
-    def places(self, node=None):
+    def places(self, node=None, skip=None):
         """Yield (container, key) for every value in the document."""
         node = self.document if node is None else node
         for key in node if isinstance(node, dict) else range(len(node)):
             yield node, key
-            if isinstance(node[key], dict | list):
-                yield from self.places(node[key])
+            if isinstance(node[key], dict | list) and key != skip:
+                yield from self.places(node[key], skip)
 
     def change(self, key, function):
-        """Alter the last value under a key; an array if it is one."""
-        node = [node for node, found in self.places() if found == key][-1]
+        """Alter the last value under a key; an array if it is one. A stream's `asked` is inert."""
+        node = [node for node, found in self.places(skip="asked") if found == key][-1]
         if isinstance(node[key], dict) and "array" in node[key]:
             self.change_array(f"arrays/{node[key]['array']}.npy", function)
         else:

@@ -66,6 +66,7 @@ CHANGES = [
     ("svc", "y", lambda old: old[1:], "y has the shape"),
     ("svc-stream", "rows", lambda old: old[1:], "y has the shape"),
     ("svc-stream", "weights", first(np.nan), "weights holds NaN"),
+    ("svc-stream", "asked", lambda _: 3, "kernel of its stream"),
     ("svdd", "radius_", lambda _: "wide", "radius_"),
     ("linear-svc", "coef_", lambda old: old[:2], "coef_ has the shape"),
     ("linear-svc", "probB_", lambda old: old[:1], "probB_ has the shape"),

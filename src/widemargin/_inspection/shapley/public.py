@@ -10,6 +10,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from widemargin._data import ObjectRows, Rows, as_rows, dense, is_sparse
 from widemargin._data.stacking import stacked
+from widemargin._data.storage import names_of
 from widemargin._estimators.base import Estimator, quiet
 from widemargin._estimators.kernel_choice import rows_for
 from widemargin._inspection.model_of import is_svm, model_of
@@ -61,7 +62,8 @@ def explain(model: Any, X: Any, *, background: Any = None) -> Explanation:
     """
     transformers, final = steps(model)
     _require_explainable(final)
-    X, background, names = _table(X), None if background is None else _table(background), None
+    X, names = _table(X), None
+    background = None if background is None else _table(background, "background")
     if len(X.shape) == 1 and transformers and hasattr(transformers[0], "get_feature_names_out"):
         first, *transformers = transformers
         X, background = (
@@ -160,21 +162,24 @@ def _require_explainable(final: Any) -> None:
         )
 
 
-def _table(X: Any) -> Any:
+def _table(X: Any, name: str = "X") -> Any:
     """Return a batch as something with a shape, in which numbers beside text stay numbers."""
     if isinstance(X, str | bytes) or not (hasattr(X, "__len__") or is_sparse(X)):
-        raise ValueError(f"explain needs a batch of rows, not one {type(X).__name__}. Pass [X].")
+        raise ValueError(
+            f"{name} must be a batch of rows, not one {type(X).__name__}. Pass an array, a data "
+            "frame in memory or a list, even for a single row."
+        )
     if not hasattr(X, "shape"):
         X = np.array(X, object) if isinstance(as_rows(X), ObjectRows) else np.asarray(X)
     if X.shape[0] == 0:
-        raise ValueError("explain was given no rows. X and any background need at least one each.")
+        raise ValueError(f"{name} has no rows. Pass at least one.")
     return X.tocsr() if is_sparse(X) else X
 
 
 def _aligned(X: Any, background: Any, first: Any, names: Any) -> tuple[Any, Any, list[str]]:
     """Return the tables and the names of their columns, in the order of training."""
     trained = getattr(first, "feature_names_in_", None)
-    if hasattr(first, "source_columns_") and trained is not None:
+    if hasattr(first, "transform") and trained is not None:
         X, background = (_as_trained(table, first) for table in (X, background))
     if background is not None and background.shape[1:] != X.shape[1:]:
         raise ValueError(
@@ -182,24 +187,25 @@ def _aligned(X: Any, background: Any, first: Any, names: Any) -> tuple[Any, Any,
             "columns, and as a batch of rows even if there is only one."
         )
     width = X.shape[1] if len(X.shape) > 1 else 1
-    for known in (names, getattr(X, "columns", None), trained):
+    for known in (names, names_of(X), trained):
         if known is not None and len(known) == width:
             return X, background, [str(name) for name in known]
     return X, background, [f"x{place}" for place in range(width)]
 
 
-def _as_trained(table: Any, encoder: Any) -> Any:
-    """A `TableEncoder` takes its columns in any order, among others, and without the unused."""
-    if not hasattr(table, "columns"):
+def _as_trained(table: Any, step: Any) -> Any:
+    """Some steps take their columns in any order, among others, and without the unused."""
+    trained = step.feature_names_in_.tolist()
+    if (names := names_of(table)) is None or list(names) == trained:
         return table
-    frame = nw.from_native(table, eager_only=True)
-    names = encoder.feature_names_in_.tolist()
-    found = encoder._matched([str(name) for name in frame.columns])
-    own = {str(name): name for name in frame.columns}
+    frame, own = nw.from_native(table, eager_only=True), [str(name) for name in names]
+    with quiet():
+        step.transform(frame.head(1).to_native())  # The others refuse them here.
+    found = step._matched(own) if hasattr(step, "_matched") else dict(zip(own, own, strict=True))
     blank = nw.lit(float("nan"))
     return frame.select(
-        (frame[:, frame.columns.index(own[found[n]])] if n in found else blank).alias(n)
-        for n in names
+        (frame[:, own.index(found[name])] if name in found else blank).alias(name)
+        for name in trained
     ).to_native()
 
 

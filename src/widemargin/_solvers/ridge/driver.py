@@ -23,7 +23,7 @@ from widemargin._solvers.problems import Solutions
 from widemargin._solvers.ridge.cholesky import Cholesky, factor_bytes
 from widemargin._solvers.ridge.inverses import Inverse, LowRank
 from widemargin._solvers.tolerance import (
-    MAX_TIME,
+    MAX_ITER,
     PRECISION,
     STATUSES,
     STOPPED,
@@ -50,7 +50,7 @@ _NOISE = 0.25
 # Up to this many sums are each faster in fused tiles than all together on stored blocks.
 _FEW_SUMS = 2
 
-# The most rows on which a fit that ran out of time is solved exactly.
+# The most rows on which a fit that met a limit is solved exactly.
 _SAMPLE = 1024
 
 
@@ -67,10 +67,22 @@ def solve_ridge(
     system = _System(gram, rows, costs, targets, tolerance, settings)
     with blas.single_threaded():
         found = system.solve(start)
-        for number in (late := np.flatnonzero(found.status >= MAX_TIME)).tolist():
+        # Conjugate steps raise the dual, and a few of them can leave the primal far above w = 0.
+        for number in np.flatnonzero(found.status >= MAX_ITER).tolist():
             if (rough := system.on_sample.take([number])).primal < found.primal[number]:
-                found.put(number, replace(rough, status=found.status[late[:1]]))
+                own = found.take([number])
+                found.put(number, replace(rough, status=own.status, steps=own.steps))
     return found
+
+
+def exact_bytes(gram: Gram, size: int) -> float:
+    """Return the least budget within which a system of so many rows is factorised."""
+    through_features = _woodbury_bytes(gram.features.width, size) if gram.features else math.inf
+    return min(through_features, factor_bytes(size))
+
+
+def _woodbury_bytes(width: int, size: int) -> float:
+    return 16 * width * size if 2 * width <= size else math.inf
 
 
 class _System:
@@ -128,11 +140,7 @@ class _System:
         if self._halt(math.inf):
             return None
         features = gram.features
-        if (
-            features
-            and 2 * features.width <= len(rows)
-            and 16 * features.width * len(rows) <= budget
-        ):
+        if features and _woodbury_bytes(features.width, len(rows)) <= budget:
             return LowRank(self._costs, dense(features.take(rows).data).T.copy(), exact=True)
         with suppress(OutOfTime):
             if factor_bytes(len(rows)) <= budget:

@@ -181,6 +181,7 @@ def _incremental(model: Any) -> None:
     count = len(model.support_ if stream.rows is None else stream.rows)
     expect_shape("y", stream.y, _LABEL_KINDS if is_classifier(model) else "f", (count,))
     expect_floats("the weights", stream.weights, (count,))
+    need(isinstance(stream.asked, Kernel), "the kernel of its stream is not one")
     if stream.rows is not None:
         check_kernel(stream.kernel, stream.rows, getattr(model, "n_features_in_", None))
         need(not has_model or count == model.shape_fit_[0], "it keeps other rows than it fitted")
