@@ -2,6 +2,7 @@
 
 import csv
 from functools import partial
+from timeit import timeit
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
@@ -29,7 +30,7 @@ FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
 # One update of a gradient, from a block of sources to all rows.
 ROWS, SOURCES, WIDTHS = 20_000, 1024, (8, 54, 300)
-SUM_ALLOWED = 1.5
+ROUNDS, SUM_ALLOWED = 50, 1.5
 OTHERS = ("RBF + Linear", *(f"Matern, nu={nu}" for nu in (0.5, 1.5, 2.5)))
 
 
@@ -46,7 +47,10 @@ def run(bench):
     parts = [table(header, rows)]
     if bench.wants("values") and OURS in bench.libraries:
         header = ["Columns", "RBF (ns a value)", *OTHERS]
-        parts.append("The time of a kernel value in a fit's gradient, as a multiple of RBF's.")
+        parts.append(
+            "The time of a kernel value in a fit's gradient, as a multiple of RBF's. Each is the "
+            f"best of {ROUNDS}."
+        )
         parts.append(table(header, [against_rbf(bench, width) for width in WIDTHS]))
     return "\n\n".join(parts)
 
@@ -119,5 +123,7 @@ def update_gradients(recorder, width):
         return cached.apply(targets, sources, moves, gram.fastest)
 
     rbf, materns = RBF(1 / width), (Matern(width**-0.5, nu) for nu in (0.5, 1.5, 2.5))
-    for name, kernel in zip(("RBF", *OTHERS), (rbf, rbf + Linear(), *materns), strict=True):
-        recorder.time(name, update, kernel._gram(rows), repeats=30)
+    updates = [partial(update, kernel._gram(rows)) for kernel in (rbf, rbf + Linear(), *materns)]
+    # They take turns, so that a slow spell of the machine falls on all of them.
+    times = np.min([[timeit(each, number=1) for each in updates] for _ in range(ROUNDS)], axis=0)
+    recorder.note(**dict(zip(("RBF", *OTHERS), times.tolist(), strict=True)))
