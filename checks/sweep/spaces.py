@@ -73,7 +73,9 @@ class Expansions:
         used = np.flatnonzero(coefficients.any(axis=1))
         c = coefficients[used].astype(LONG)
         distinct, places = np.unique(self.rows, axis=0, return_inverse=True)
-        values, bounds = (v[places] for v in self.kernel(distinct[:, None], self.rows[used]))
+        values, bounds = (
+            v[places.ravel()] for v in self.kernel(distinct[:, None], self.rows[used])
+        )
         scores = values @ c
         bounds = (bounds + len(used) * np.abs(values.astype(float))) @ np.abs(c.astype(float))
         penalty, penalty_bound = (c * scores[used]).sum() / 2, (np.abs(c) * bounds[used]).sum()

@@ -25,7 +25,11 @@ from sklearn.pipeline import make_pipeline
 import widemargin as wm
 from tests.kernel_oracle import overlapping, scores_of
 from widemargin import kernels as k
+from widemargin._estimators.inputs import _BEFORE_NARWHALS
 from widemargin._inspection.shapley import exact, public
+
+# Before it used narwhals, scikit-learn's ColumnTransformer could not read polars 2.
+FRAMES = [pd.DataFrame] if _BEFORE_NARWHALS else [pd.DataFrame, pl.DataFrame]
 
 
 def by_subsets(model, row, background):
@@ -223,7 +227,7 @@ def test_a_step_that_mixes_columns_sees_mixed_rows(steps):
     table, y = applicants()
     model = make_pipeline(*steps, wm.SVC()).fit(table, y)
     expected = assert_exact(model, table[:2], table[20:29])
-    other = pl.DataFrame(table.to_dict("list"))
+    other = FRAMES[-1](table.to_dict("list"))
     assert_allclose(wm.explain(model, other[:2], background=other[20:29]).values, expected.values)
 
 
@@ -238,7 +242,7 @@ def test_a_search_with_an_encoder_takes_columns_in_any_order():
 
 
 @pytest.mark.parametrize("numbers", [pre.StandardScaler(), PCA(2)], ids=str)
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", FRAMES)
 def test_a_column_transformer_takes_columns_in_any_order(frame, numbers):
     X, y, _ = overlapping(60, width=4)
     cells = dict(zip("abcd", X.T, strict=True))

@@ -158,8 +158,12 @@ class Kernel:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Kernel) or type(other) is not type(self):
             return NotImplemented
-        theirs = other.get_params(deep=False)
-        return all(np.array_equal(v, theirs[k]) for k, v in self.get_params(deep=False).items())
+        # NumPy 2.0 fails on a number beside a word, such as "scale".
+        ours, theirs = self.get_params(deep=False), other.get_params(deep=False)
+        return all(
+            isinstance(v, str) == isinstance(theirs[k], str) and np.array_equal(v, theirs[k])
+            for k, v in ours.items()
+        )
 
     def __hash__(self) -> int:
         return hash(type(self))
