@@ -24,8 +24,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:This .* can only predict a const
 
 
 def assert_is_the_fit(model, X, y, weights=None):
+    if isinstance(model, wm.SVC):  # Votes jump where a pair's score passes 0.
+        model.set_params(decision_function_shape="ovo")
     fresh = clone(model).set_params(kernel=model.kernel_).fit(X, y, sample_weight=weights)
-    assert_allclose(scores_of(model, X), scores_of(fresh, X), atol=300 * model.tol)
+    assert_allclose(scores_of(model, X), scores_of(fresh, X), atol=30 * model.tol)
     checked = wm.verify(model, X, y, weights)
     assert (model.certificate_.status, checked.status) == ("optimal", "optimal")
     assert model.certificate_.kkt_violation == pytest.approx(checked.kkt_violation, abs=1e-9)
