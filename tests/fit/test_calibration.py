@@ -33,7 +33,7 @@ def test_coupling_recovers_consistent_probabilities():
 
 
 def test_held_out_scores_are_those_of_separate_fits(monkeypatch):
-    monkeypatch.setattr("widemargin._fit.calibration.FOLD_TOL", 0)
+    monkeypatch.setattr("widemargin._fit.calibration._FOLD_TOL", 0)
     X, y = data_for("SVC", 900)
     task, folds = Tasks(Ragged.of(np.arange(900)), 2.0 * y - 1, np.ones(900)), np.arange(900) % 5
     gram, settings = wm.kernels.RBF(0.5)._gram(as_rows(X)), Settings(tol=1e-6, budget=0)

@@ -89,7 +89,7 @@ class Incremental(KernelModel):
         if resolved is None or kernel != stream.asked:
             resolved = kernel._resolved(rows, weights if weights.any() else np.ones(len(rows)))
         dropped = max(0, len(rows) - (self.window or len(rows)))
-        unchanged = resolved == stream.kernel and not _is_bare_function(self.kernel)
+        unchanged = resolved == stream.kernel and not kernel_choice.is_bare_function(self.kernel)
         return Stream(
             rows=rows.take(np.arange(dropped, len(rows))) if dropped else rows,
             y=y[dropped:],
@@ -246,11 +246,6 @@ class IncrementalClassifier(KernelClassifier, Incremental):
                 "of another, or name the classes in its argument classes."
             )
         return super()._rows_to_predict(X)
-
-
-def _is_bare_function(kernel: Any) -> bool:
-    """Such a function is promised the whole training set as its second argument."""
-    return callable(kernel) and not isinstance(kernel, Kernel)
 
 
 def _may_yet_come(label: Any, classes: Array) -> bool:

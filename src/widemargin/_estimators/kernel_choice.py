@@ -62,6 +62,11 @@ def kernel_named(kernel: Any, **given: Any) -> Kernel:
     return Custom(kernel)
 
 
+def is_bare_function(kernel: Any) -> bool:
+    """Such a `kernel` argument is promised the whole training set as its second batch."""
+    return callable(kernel) and not isinstance(kernel, Kernel)
+
+
 def training_rows(estimator: Any, X: Any, kernel: Kernel) -> Rows:
     """Check X for a fit under a kernel."""
     rows = rows_for(estimator, X, kernel, reset=True)

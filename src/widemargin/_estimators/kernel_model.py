@@ -81,11 +81,15 @@ class KernelModel(Certified):
         settings = self._settings(control)
         rng = self._generator() if self._wants_probability() else None
         run = partial(fit, self._formulation(), settings=settings, start=start, rng=rng)
-        if isinstance(kernel, Custom) and not isinstance(self.kernel, Kernel):
+        if isinstance(kernel, Custom) and kernel_choice.is_bare_function(self.kernel):
             model = train_on_callable(run, kernel, data, settings.budget)
         else:
             model = run(kernel, data)
-        self._accept(model, data)
+        rows = data.rows
+        self.shape_fit_ = (len(rows), rows.width) if isinstance(rows, NumericRows) else (len(rows),)
+        self._fitted_c = self._c
+        self._remember(model, data)
+        self._adopt(replace(model, solutions={}))
         self._warn_about(model, data)
 
     def _settings(self, control: Control) -> Settings:
@@ -95,13 +99,6 @@ class KernelModel(Certified):
     @property
     def _c(self) -> float:
         return float(getattr(self, "C", 1))
-
-    def _accept(self, model: Model, data: Dataset) -> None:
-        rows = data.rows
-        self.shape_fit_ = (len(rows), rows.width) if isinstance(rows, NumericRows) else (len(rows),)
-        self._fitted_c = self._c
-        self._remember(model, data)
-        self._adopt(replace(model, solutions={}))
 
     def _remember(self, model: Model, data: Dataset) -> None:
         """Keep what else is needed of a fit, while its data and solutions are at hand."""

@@ -10,7 +10,7 @@ from widemargin._data import NumericRows
 from widemargin._data.dataset import Dataset
 from widemargin._data.design import design_of
 from widemargin._fit.batches import Batch
-from widemargin._fit.calibration import FOLD_TOL, fit_softmax
+from widemargin._fit.calibration import fit_softmax, for_folds
 from widemargin._fit.warm import Start
 from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.tasks import Tasks
@@ -56,7 +56,7 @@ class AgainstTheRest:
                 shares = _with_copies(found.residual_shares(), data, rows)
                 residuals = (tasks.targets - found.scores).reshape(-1, len(rows))
                 return rows, tasks.targets.reshape(residuals.shape) - residuals / shares
-        rough = replace(settings, tol=max(settings.tol, FOLD_TOL), purpose="rough")
+        rough = for_folds(settings)
         held, scores = list[Indices](), []
         for fold in np.unique(folds[rows]):
             out = folds == fold

@@ -17,7 +17,7 @@ from widemargin._types import Array, Floats, Indices
 N_FOLDS = 5
 
 # Folds are solved to this tolerance: a sigmoid cannot tell a finer one from it.
-FOLD_TOL = 0.02
+_FOLD_TOL = 0.02
 
 # The least slope, per standard deviation of the scores. Where held-out scores say nothing or point
 # the wrong way, probabilities are then all but constant and still keep the order of the scores.
@@ -39,6 +39,10 @@ def stratified_folds(strata: Array, n_folds: int, rng: np.random.Generator) -> I
     folds = np.empty(len(strata), np.intp)
     folds[dealt] = np.arange(len(strata)) % n_folds
     return folds
+
+
+def for_folds(settings: Settings) -> Settings:
+    return replace(settings, tol=max(settings.tol, _FOLD_TOL), purpose="rough")
 
 
 def held_out_scores(
@@ -64,7 +68,7 @@ def held_out_scores(
         subsets, entries = tasks.subsets.take(which)
         out = folds[entries] == subsets.spread(fold)
         rest = Tasks(subsets, tasks.targets[entries], tasks.weights[entries] * ~out)
-        rough = replace(settings, tol=max(settings.tol, FOLD_TOL), purpose="rough")
+        rough = for_folds(settings)
         gram = with_cache(gram, tasks.rows, settings.budget, N_FOLDS)
         scores[entries[out]] = formulation.solve(rest, gram, rough, whole.take(which)).scores[out]
     return scores

@@ -44,10 +44,9 @@ class Continued:
 
     @cached_property
     def _table(self) -> Floats:
-        model, places = self.earlier, self.places[self.earlier.support]
-        table = np.zeros((len(model.coefficients), len(self.rows)))
-        table[:, places[places >= 0]] = model.coefficients[:, places >= 0]
-        return table
+        """A vector that has gone is placed past the last row, which leaves it out."""
+        places, n = self.places[self.earlier.support], len(self.rows)
+        return replace(self.earlier, support=np.where(places < 0, n, places)).table(n)
 
     def _with_sums(self, start: Solutions, known: Solutions, gram: Gram) -> Solutions:
         rows, before = start.subsets.values, known.subsets.values

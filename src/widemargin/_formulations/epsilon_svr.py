@@ -13,6 +13,7 @@ from widemargin._gram.gram import Gram
 from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
 from widemargin._solvers.tolerance import Measures, Tolerance
+from widemargin._types import Floats
 
 
 class Regression(Formulation):
@@ -31,6 +32,23 @@ class Regression(Formulation):
         return found
 
 
+def tube_dual(
+    tasks: Tasks,
+    tolerance: Tolerance,
+    prices: tuple[Floats, Floats],
+    epsilon: float,
+    fit_intercept: bool = True,
+) -> Problems:
+    """Pose a tube of a given width. The `prices` are of f lying below y, and of its lying above."""
+    return Problems(
+        subsets=tasks.subsets,
+        linear=interleaved(epsilon - tasks.targets, -epsilon - tasks.targets),
+        bound=interleaved(prices[0], -prices[1]),
+        totals=np.zeros((len(tasks), int(fit_intercept))),
+        tolerance=tolerance,
+    )
+
+
 @dataclass(frozen=True)
 class EpsilonSvr(Regression):
     """min |w|^2 / 2 + C sum_i weight_i max(0, |y_i - f(x_i)| - epsilon)."""
@@ -41,13 +59,7 @@ class EpsilonSvr(Regression):
 
     def dual(self, tasks: Tasks, tolerance: Tolerance) -> Problems:
         costs = costs_of(self.C, tasks)
-        return Problems(
-            subsets=tasks.subsets,
-            linear=interleaved(self.epsilon - tasks.targets, -self.epsilon - tasks.targets),
-            bound=interleaved(costs, -costs),
-            totals=np.zeros((len(tasks), int(self.fit_intercept))),
-            tolerance=tolerance,
-        )
+        return tube_dual(tasks, tolerance, (costs, costs), self.epsilon, self.fit_intercept)
 
     def solve(
         self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None

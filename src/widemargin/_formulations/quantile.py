@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from widemargin._formulations.conditions import Conditions
-from widemargin._formulations.epsilon_svr import Regression
-from widemargin._formulations.formulation import costs_of, interleaved
+from widemargin._formulations.epsilon_svr import Regression, tube_dual
+from widemargin._formulations.formulation import costs_of
 from widemargin._formulations.roles import Roles
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._solvers.problems import Problems
@@ -26,26 +26,19 @@ class Pinball(Regression):
     epsilon: float
 
     def dual(self, tasks: Tasks, tolerance: Tolerance) -> Problems:
-        costs = costs_of(self.C, tasks)
-        return Problems(
-            subsets=tasks.subsets,
-            linear=interleaved(self.epsilon - tasks.targets, -self.epsilon - tasks.targets),
-            bound=interleaved(self.quantile * costs, (self.quantile - 1) * costs),
-            totals=np.zeros((len(tasks), 1)),
-            tolerance=tolerance,
-        )
+        prices = self._prices(costs_of(self.C, tasks))
+        return tube_dual(tasks, tolerance, prices, self.epsilon)
 
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
-        below, above = self._prices(tasks)
+        below, above = self._prices(self.C * tasks.weights)
         return Conditions(tasks, answers, below, above, self.epsilon).measures()
 
     def roles(self, tasks: Tasks, answers: Answers) -> Roles:
         pull = answers.coefficients
         side = np.where(pull == 0, tasks.targets - answers.scores(tasks), pull)
-        costs = np.where(side > 0, *self._prices(tasks))
+        costs = np.where(side > 0, *self._prices(self.C * tasks.weights))
         return Roles.of_tube(tasks, answers, costs, self.epsilon)
 
-    def _prices(self, tasks: Tasks) -> tuple[Floats, Floats]:
+    def _prices(self, costs: Floats) -> tuple[Floats, Floats]:
         """Return the price of f lying below y, and of its lying above."""
-        costs = self.C * tasks.weights
         return self.quantile * costs, (1 - self.quantile) * costs

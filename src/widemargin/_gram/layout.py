@@ -2,16 +2,18 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from widemargin import _native
-from widemargin._data import DenseRows, NumericRows, SparseRows
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows
 from widemargin._data.moments import squared_norms
 from widemargin._runtime import threads
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Floats, Indices
+
+Batch = TypeVar("Batch", bound=Rows)
 
 # Rows looked at to judge density and centre.
 _SAMPLE = 512
@@ -134,6 +136,6 @@ def _pays_to_count(sample: NumericRows) -> bool:
     return all(_repeats_one_value(SparseRows.from_rows(rows)) for rows in (first, sample))
 
 
-def sample_of(rows: NumericRows, count: int = _SAMPLE) -> NumericRows:
+def sample_of(rows: Batch, count: int = _SAMPLE) -> Batch:
     """Return rows spread evenly over a batch, or all of a small one."""
     return rows if len(rows) <= count else rows.take(np.arange(count) * len(rows) // count)

@@ -233,9 +233,8 @@ class TiledGram(Gram):
         f = self.formula
         norm = float(self._norms.max(initial=0))
         argument = abs(f.scale) * norm + abs(f.offset)
-        if not argument < LARGEST_VALUE ** (
-            1 / max(1, f.link.degree * isinstance(f.link, OfProduct))
-        ):
+        power = max(1, f.link.degree) if isinstance(f.link, OfProduct) else 1
+        if not argument < LARGEST_VALUE ** (1 / power):
             raise ValueError(
                 f"Kernel values overflow: row {self._norms.argmax()} of X has a squared norm of "
                 f"{norm:.3g}. The dual coefficients or intercepts are not finite then. Scale the "

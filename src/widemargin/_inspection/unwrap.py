@@ -11,10 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 def unwrap(model: Any, X: Any = None) -> tuple[Any, Any]:
     """Return the final estimator, and X as that estimator sees it."""
     transformers, final = steps(model)
+    return final, transformed(transformers, X)
+
+
+def transformed(transformers: list[Any], X: Any) -> Any:
+    """Pass rows through some steps. None stays None."""
     if X is not None:
         for transformer in transformers:
             X = transformer.transform(X)
-    return final, X
+    return X
 
 
 def steps(model: Any) -> tuple[list[Any], Any]:

@@ -10,6 +10,11 @@ from widemargin._data.ragged import Ragged
 from widemargin._solvers.tolerance import STOPPED, Measures, Tolerance
 from widemargin._types import Array, Floats, Indices, Mask
 
+OVERFLOW = (
+    "The dual coefficients or intercepts are not finite: sums of kernel values overflow. Scale the "
+    "data, or lower C, gamma or degree."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Problems:

@@ -13,13 +13,14 @@ from widemargin._data.stacking import stacked
 from widemargin._data.storage import names_of
 from widemargin._estimators.base import Estimator, quiet
 from widemargin._estimators.kernel_choice import rows_for
+from widemargin._gram.layout import sample_of
 from widemargin._inspection.model_of import is_svm, model_of
 from widemargin._inspection.shapley.exact import exact_values
 from widemargin._inspection.shapley.explanation import Explanation
 from widemargin._inspection.shapley.sampled import sampled_values
 from widemargin._inspection.shapley.sources import source_columns
 from widemargin._inspection.shapley.terms import NotAProduct
-from widemargin._inspection.unwrap import steps
+from widemargin._inspection.unwrap import steps, transformed
 from widemargin._model.model import Model
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime import threads
@@ -66,10 +67,7 @@ def explain(model: Any, X: Any, *, background: Any = None) -> Explanation:
     background = None if background is None else _table(background, "background")
     if len(X.shape) == 1 and transformers and hasattr(transformers[0], "get_feature_names_out"):
         first, *transformers = transformers
-        X, background = (
-            first.transform(X),
-            None if background is None else first.transform(background),
-        )
+        X, background = (transformed([first], rows) for rows in (X, background))
         names = first.get_feature_names_out()
     X, background, names = _aligned(X, background, [*transformers, final][0], names)
     with threads.limit(getattr(final, "n_threads", None)):
@@ -77,7 +75,7 @@ def explain(model: Any, X: Any, *, background: Any = None) -> Explanation:
         if sources is None:
             values, errors, base = _through_steps(transformers, final, X, background)
         else:
-            encoded = [_transformed(transformers, rows) for rows in (X, background)]
+            encoded = [transformed(transformers, rows) for rows in (X, background)]
             values, errors, base = _of_machine(final, *encoded, sources=sources, width=len(names))
     pick = 0 if len(base) == 1 else slice(None)
     return Explanation(
@@ -99,7 +97,9 @@ def _of_machine(
     if background is not None:
         others = rows_for(final, background, model.kernel, reset=False)
     else:
-        others = _sample(model.basis) if len(model.basis) else _sample_of_x(rows, final)
+        others = (
+            sample_of(model.basis, _BACKGROUND) if len(model.basis) else _sample_of_x(rows, final)
+        )
     in_pairs = _shows_pairs(final) and model.n_classes > 2
 
     def score(table: Any) -> Floats:
@@ -125,7 +125,7 @@ def _through_steps(
     method = final.predict if is_regressor(final) else final.decision_function
 
     def score(table: Any) -> Floats:
-        scores = dense(method(_transformed(transformers, table)))
+        scores = dense(method(transformed(transformers, table)))
         return scores.reshape(len(scores), -1)
 
     own, rows = score(X), ObjectRows(X)
@@ -209,24 +209,13 @@ def _as_trained(table: Any, step: Any) -> Any:
     ).to_native()
 
 
-def _transformed(transformers: list[Any], X: Any) -> Any:
-    for transformer in transformers if X is not None else ():
-        X = transformer.transform(X)
-    return X
-
-
-def _sample(rows: Rows) -> Rows:
-    count = min(_BACKGROUND, len(rows))
-    return rows.take(np.arange(count) * len(rows) // count)
-
-
 def _sample_of_x(rows: Rows, final: Any) -> Rows:
     if len(rows) == 1:
         raise ValueError(
             f"This {type(final).__name__} keeps no rows in the columns of X, and a single row "
             "cannot be compared with itself. Pass some training rows as background."
         )
-    return _sample(rows)
+    return sample_of(rows, _BACKGROUND)
 
 
 def _shows_pairs(final: Any) -> bool:

@@ -19,7 +19,7 @@ from widemargin._gram.symmetric import apply_symmetric
 from widemargin._runtime import blas, threads
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.control import Control, OutOfTime, Settings
-from widemargin._solvers.problems import Solutions
+from widemargin._solvers.problems import OVERFLOW, Solutions
 from widemargin._solvers.ridge.cholesky import Cholesky, factor_bytes
 from widemargin._solvers.ridge.inverses import Inverse, LowRank
 from widemargin._solvers.tolerance import (
@@ -196,10 +196,7 @@ class _System:
     def _measured(self, x: Floats) -> Solutions:
         sums = self._sums(x, np.float64)
         if not np.isfinite(sums).all():
-            raise ValueError(
-                "The dual coefficients or intercepts are not finite: sums of kernel values "
-                "overflow. Scale the data, or lower C, gamma or degree."
-            )
+            raise ValueError(OVERFLOW)
         errors = self._targets - sums - x / self._costs
         errors -= (intercepts := self._mean(errors))[:, None]
         squared_norms, gap = np.vecdot(x, sums), errors**2 @ self._costs / 2

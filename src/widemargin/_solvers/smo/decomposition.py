@@ -7,6 +7,7 @@ import numpy as np
 from widemargin._gram.gram import Gram, slices
 from widemargin._solvers.control import OutOfTime
 from widemargin._solvers.iterates import Iterates, Optimality
+from widemargin._solvers.problems import OVERFLOW
 from widemargin._solvers.smo.descent import Descent, Halt
 from widemargin._solvers.smo.refinement import Refiner
 from widemargin._solvers.smo.state import State
@@ -130,10 +131,7 @@ class _Solver:
         ):
             self._use_double()
         if not math.isfinite(self.state.violation):
-            raise ValueError(
-                "The dual coefficients or intercepts are not finite: sums of kernel values "
-                "overflow. Scale the data, or lower C, gamma or degree."
-            )
+            raise ValueError(OVERFLOW)
 
     def _use_double(self) -> None:
         if self.stepper.dtype is np.float32:
