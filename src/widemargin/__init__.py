@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from widemargin._auto.public import AutoSVC, AutoSVR
     from widemargin._estimators.basis import BasisRegressor
     from widemargin._estimators.least_squares import LSSVC, LSSVR
     from widemargin._estimators.linear_costs import c_from_lambda, l1_min_c
@@ -40,6 +41,8 @@ __all__ = [
     "SVDD",
     "SVR",
     "SVRCV",
+    "AutoSVC",
+    "AutoSVR",
     "BasisRegressor",
     "Certificate",
     "Diagnosis",
@@ -70,6 +73,8 @@ __all__ = [
 
 # Names load on first use, so that the command-line tools start without scikit-learn.
 _HOMES = {
+    "AutoSVC": "_auto.public",
+    "AutoSVR": "_auto.public",
     "BasisRegressor": "_estimators.basis",
     "HardMarginSVC": "_estimators.svc",
     "c_from_lambda": "_estimators.linear_costs",

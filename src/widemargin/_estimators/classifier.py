@@ -1,5 +1,6 @@
 """What the classifiers share."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -152,8 +153,16 @@ class Classifier(ClassifierMixin, ClassScores, Certified):
             indefinite = np.isnan(getattr(model.certificate, "relative_gap", 0.0))
             norms = model.squared_norms if indefinite else np.maximum(model.squared_norms, 0)
             self.margin_ = 1 / np.sqrt(norms)
+        self._show_sigmoids(model)
+
+    def _show_sigmoids(self, model: Model) -> None:
         slopes, offsets = np.empty((2, 0)) if model.sigmoids is None else model.sigmoids.T
         self.probA_, self.probB_ = -slopes, -offsets if model.rule == "ovr" else offsets
+
+    def _calibrate(self, sigmoids: Floats) -> None:
+        """Give a fitted model the probabilities that were found on held-out rows elsewhere."""
+        self.probability = True
+        self._show_sigmoids(replace(self._functions(), sigmoids=sigmoids))
 
     def _sigmoids(self) -> Floats | None:
         """Return those of the attributes, if there are any."""

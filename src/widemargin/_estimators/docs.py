@@ -143,6 +143,39 @@ verbose : bool, default=False
     Show progress and the best cell so far on stderr.
 max_time : float, optional
     Seconds after which the best finished cell is chosen. The refit may take as long again.""",
+    "auto": """\
+max_time : float, optional
+    Seconds for the whole fit. The search ends early enough to fit the best candidate so far. If
+    even that would take too long, the model is the one that was fitted to a fold, with a warning.
+cv : int, splitter or list of splits, default=5
+    A number means shuffled folds, stratified for classes and whole in `groups`, of which only as
+    many are used as hold out 1,000 rows. Of a splitter, every split is used.
+scoring : str or callable, optional
+    Any one scikit-learn scorer, to choose by. By default the choice is by log loss or squared
+    error, and the score that is reported is accuracy or R2.
+random_state : int or RandomState, optional
+    Draws the folds and the batches. Without `max_time`, a fixed one gives the same model.
+n_threads : int, optional
+    By default all that are allowed.
+verbose : bool, default=False
+    Show progress on stderr.""",
+    "auto_attributes": """\
+best_estimator_ : Pipeline
+    A `TableEncoder` named "encoder", unless X was sparse, and a machine named "model".
+best_score_ : float
+    The chosen candidate's score on held-out rows, which had no part in learning its metric.
+best_params_ : dict
+    Its "kernel" ("linear", "rbf" or "learned"), its "C" under the squared loss, and the
+    "gamma_factor" by which validation changed the kernel's first gamma.
+feature_importances_ : ndarray of shape (n_features_in_,)
+    The weight of each column of X in the learned distance; or in the linear machine, if that won
+    or no distance was learned. They add up to 1.
+candidates_ : list of dict
+    All that were scored: the keys of `best_params_`, the training "rows", "loss" and "score".
+certificate_ : Certificate
+    That of the machine.
+n_splits_ : int
+{columns}""",
     "search_attributes": """\
 cv_results_ : dict
     With the keys of `GridSearchCV`. "mean_fit_time" is a cell's even share of its kernel's time,

@@ -24,7 +24,7 @@ from widemargin._model import codec
 from widemargin._model.model import Model
 from widemargin._runtime import memory
 from widemargin._solvers.control import Control, Settings
-from widemargin._types import Array, Mask
+from widemargin._types import Array, Floats, Mask
 from widemargin.kernels import Embedded, Kernel, Linear
 from widemargin.kernels._custom import Custom, Precomputed
 
@@ -221,3 +221,7 @@ class KernelClassifier(Classifier, KernelModel):
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
         self.n_iter_ = np.minimum(model.iterations, np.iinfo(np.int32).max).astype(np.int32)
+
+    def _calibrate(self, sigmoids: Floats) -> None:
+        super()._calibrate(sigmoids)
+        self._model = replace(self._model, sigmoids=sigmoids)

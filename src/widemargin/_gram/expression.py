@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from widemargin._data import Rows
 from widemargin._gram.links import Link, OfDistance, OfProduct
@@ -78,10 +78,13 @@ class Select:
 
 @dataclass(frozen=True)
 class Scale:
-    """`inner`, which depends on differences alone, after a factor on each column."""
+    """`inner`, which depends on differences alone, after a factor on each column.
+
+    `factors` may also be a dense or sparse matrix, which multiplies the rows from the right.
+    """
 
     inner: "Expression"
-    factors: Floats
+    factors: Any
 
 
 @dataclass(frozen=True)

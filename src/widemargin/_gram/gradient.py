@@ -49,7 +49,7 @@ def gradient_of(rows: Rows, expression: ex.Expression) -> Gradient:
             return lambda *at: ((columns[own], slopes) for own, slopes in picked(*at))
         case ex.Scale(inner, scales) if isinstance(rows, NumericRows):
             scaled = gradient_of(scaling(rows, scales)(rows), inner)
-            return lambda *at: ((own, scales[own] * slopes) for own, slopes in scaled(*at))
+            return lambda *at: (_unscaled(scales, *term) for term in scaled(*at))
         case ex.Map() | ex.Call() if isinstance(rows, NumericRows):
             return _differences(rows, expression)
         case ex.Map(name=name) | ex.Call(name=name):
@@ -62,6 +62,12 @@ def no_columns(cause: str) -> ValueError:
         f"{cause}, so there are no numeric columns to differentiate by. "
         "Use sklearn.inspection.permutation_importance on a model whose input is a table."
     )
+
+
+def _unscaled(factors: Any, columns: Indices, slopes: Floats) -> tuple[Indices, Floats]:
+    if factors.ndim == 1:
+        return columns, factors[columns] * slopes
+    return np.arange(factors.shape[0]), dense(slopes @ factors[:, columns].T)
 
 
 def _both(first: Gradient, second: Gradient) -> Gradient:

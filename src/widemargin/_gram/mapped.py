@@ -1,16 +1,21 @@
 """The Gram of k(map(x), map(z)). Each batch of rows is mapped once, as a whole."""
 
+import math
 from collections.abc import Callable
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from widemargin._data import DenseRows, NumericRows, Rows, SparseRows
+from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, dense, is_sparse
 from widemargin._gram.combined import SumGram
 from widemargin._gram.gram import Gram
 from widemargin._gram.layout import sample_of
+from widemargin._runtime import blas
 from widemargin._types import Array, Floats, Indices
+
+# With this share of its entries stored, a sparse matrix multiplies faster as a dense one.
+_WORTH_BLAS = 0.03
 
 
 class MappedGram(SumGram):
@@ -42,20 +47,27 @@ class NarrowedGram(MappedGram):
         return self.parts[0].features
 
 
-def scaling(sources: NumericRows, factors: Floats) -> Callable[[Rows], NumericRows]:
-    """Return the map that multiplies each column by its factor, for a kernel of differences."""
+def scaling(sources: NumericRows, factors: Any) -> Callable[[Rows], NumericRows]:
+    """Return the map of a `Scale`, for a kernel of differences."""
     # Scaling rounds each value, which would merge close rows far from the origin. The median moves
     # them to it, and leaves a column of mostly zeros as it is.
-    dense = isinstance(sources, DenseRows) and len(sources) > 0
-    origin = np.median(sample_of(sources).values, axis=0) if dense else np.zeros(sources.width)
+    is_dense = isinstance(sources, DenseRows) and len(sources) > 0
+    origin = np.median(sample_of(sources).values, axis=0) if is_dense else np.zeros(sources.width)
+    if is_dense and is_sparse(factors) and factors.nnz > _WORTH_BLAS * math.prod(factors.shape):
+        factors = dense(factors)
     return partial(_scaled, factors, origin.astype(np.float64))
 
 
-def _scaled(factors: Floats, origin: Floats, rows: Rows) -> NumericRows:
-    if not isinstance(rows, NumericRows) or rows.width != len(factors):
-        raise ValueError(f"This kernel needs a table of numbers with {len(factors)} columns.")
-    with np.errstate(over="ignore"):
-        if isinstance(rows, SparseRows) and not origin.any():
+def _scaled(factors: Any, origin: Floats, rows: Rows) -> NumericRows:
+    if not isinstance(rows, NumericRows) or rows.width != len(origin):
+        raise ValueError(f"This kernel needs a table of numbers with {len(origin)} columns.")
+    stays_sparse = isinstance(rows, SparseRows) and not origin.any()
+    with np.errstate(over="ignore", invalid="ignore"):
+        if factors.ndim == 2:
+            with blas.single_threaded():
+                product = (rows.data if stays_sparse else rows.dense() - origin) @ factors
+            return SparseRows.from_scipy(product) if is_sparse(product) else DenseRows(product)
+        if isinstance(rows, SparseRows) and stays_sparse:
             values = rows.values * factors[rows.columns]
             return SparseRows(values, rows.columns, rows.starts, rows.width)
         return DenseRows((rows.dense() - origin) * factors)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
@@ -31,6 +32,9 @@ class LeftOut:
 
     def __getitem__(self, number: int) -> Split:
         return np.delete(self.rows, number), self.rows[number : number + 1]
+
+    def __iter__(self) -> Iterator[Split]:
+        return (self[number] for number in range(len(self)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +144,8 @@ class Plan:
 
 
 def take(X: Any, rows: Indices) -> Any:
+    if hasattr(X, "columns") and not hasattr(X, "iloc"):  # Older scikit-learn knows few frames.
+        return nw.from_native(X, eager_only=True)[rows].to_native()
     return X.tocsr()[rows] if is_sparse(X) else _safe_indexing(X, rows)
 
 

@@ -78,7 +78,7 @@ def _parts(search: Any) -> dict[str, Any]:
     parts = {
         "splitter": None if isinstance(search.cv, str) else search.cv,
         "scorer": None if scoring is None else check_scoring(search._estimator(), scoring),
-        "transformer": search.transformer,
+        "transformer": getattr(search, "transformer", None),
     }
     return {name: part for name, part in parts.items() if part is not None}
 

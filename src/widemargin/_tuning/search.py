@@ -9,26 +9,22 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.metrics import check_scoring
-from sklearn.model_selection import LeaveOneOut, check_cv
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import LeaveOneOut
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from widemargin import _arguments as rules
 from widemargin._data import Rows
 from widemargin._estimators import inputs, kernel_choice
-from widemargin._estimators.base import Estimator, warn
-from widemargin._estimators.docs import documented
+from widemargin._estimators.base import warn
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.monitor import progress_bar
-from widemargin._tuning import routing
 from widemargin._tuning.explore import LEAST_TIME, Exploration, Mapper
 from widemargin._tuning.grid import Axis, Family, describe, values_rule
 from widemargin._tuning.plan import LeftOut, Plan, Split
 from widemargin._tuning.results import parameter_columns, results_table
-from widemargin._types import Array, Floats
+from widemargin._tuning.selection import Selection
 from widemargin.kernels import Kernel, Polynomial, Sigmoid
 from widemargin.kernels._custom import Precomputed
 
@@ -39,11 +35,12 @@ _KERNEL = kernel_choice.RULES["kernel"]
 _AXIS = rules.NONE | rules.integer(1) | values_rule(rules.POSITIVE)
 
 
-class Search(Estimator):
+class Search(Selection):
     """The base of the searches."""
 
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
         **KernelModel._rules,
+        **Selection._rules,
         "Cs": _AXIS,
         "gammas": _AXIS,
         "epsilons": rules.NONE | rules.integer(1) | values_rule(rules.NON_NEGATIVE),
@@ -53,25 +50,13 @@ class Search(Estimator):
             lambda v: isinstance(v, list | tuple) and bool(v) and all(map(_KERNEL.accepts, v)),
         ),
         "refit": rules.BOOLEAN,
-        "scoring": rules.NONE
-        | rules.Rule("one scorer or its name", lambda v: isinstance(v, str) or callable(v)),
         "transformer": rules.NONE
         | rules.Rule("a transformer", lambda value: hasattr(value, "fit_transform")),
     }
-    _model_type: ClassVar[Any]
-    # With metadata routing, groups are asked for by the splitter and not by the search.
-    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": False}
-
-    def _targets(self, y: Any, n_rows: int) -> tuple[Array | None, Floats]:
-        """Return the classes, if any, and the targets as numbers."""
-        raise NotImplementedError
 
     def _axes(self, plan: Plan) -> tuple[Axis, Axis | None]:
         """Return new axes of C and epsilon."""
         raise NotImplementedError
-
-    def _scoring(self) -> Any:
-        return self.scoring
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **params: Any
@@ -161,34 +146,15 @@ class Search(Estimator):
             X = X if named or any(kernel._calls_function for kernel in kernels) else checked
         else:
             inputs.check_names(self, X, reset=True)
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        classes, targets = self._targets(y, n_rows)
-        weights, model = inputs.row_weights(sample_weight, n_rows), self._estimator()
-        check_scoring(model, self.scoring)
-        stated = {"sample_weight": None if sample_weight is None else weights, "groups": groups}
-        routed = routing.route(self, "fit", {**stated, **params})
-        plan = Plan(
-            model=model,
-            transformer=self.transformer,
-            scoring=self._scoring(),
-            X=X,
-            classes=classes,
-            targets=targets,
-            weights=weights,
-            weighted=sample_weight is not None,
-            routed=routed,
-            splits=[],
-        )
-        plan.training_weights(None)
+        plan = self._unsplit_plan(X, y, sample_weight, groups, params)
         return replace(plan, splits=self._splits(plan))
 
     def _leaves_one_out(self) -> bool:
         return type(self.cv) is LeaveOneOut or (isinstance(self.cv, str) and self.cv == "loo")
 
     def _splits(self, plan: Plan) -> list[Split] | LeftOut:
-        options = plan.routed.splitter
         named = self.cv is None or isinstance(self.cv, int | np.integer | str)
-        if "groups" in options and named:
+        if "groups" in plan.routed.splitter and named:
             raise ValueError(
                 f"cv={self.cv!r} would ignore groups. Pass a splitter that keeps them together, "
                 "such as cv=sklearn.model_selection.GroupKFold()."
@@ -199,19 +165,7 @@ class Search(Estimator):
             raise rules.ArgumentError(
                 f'cv must be a number of folds, "loo", a splitter or splits. Got {self.cv!r}.'
             )
-        y, rows = plan.y(slice(None)), np.arange(len(plan.targets))
-        splitter = check_cv(self.cv, y, classifier=plan.classes is not None)
-        others = {name: value for name, value in options.items() if name != "groups"}
-        splits = [
-            (rows[train], rows[test])
-            for train, test in splitter.split(plan.X, y, options.get("groups"), **others)
-        ]
-        if not splits or not all(len(test) for _, test in splits):
-            raise ValueError(
-                "cv gave no folds, or one without test rows. If it is a generator, it has been "
-                "used up: pass a list."
-            )
-        return splits
+        return self._splits_of_cv(plan)
 
     def _families(self, plan: Plan, X: Any) -> list[Family]:
         families = []
@@ -288,66 +242,6 @@ class Search(Estimator):
             self.classes_ = model.classes_
         steps = [("transformer", transformer), ("model", model)]
         self.best_estimator_ = model if transformer is None else Pipeline(steps)
-
-    def _best(self) -> Any:
-        check_is_fitted(self, "best_params_")
-        if not hasattr(self, "best_estimator_"):
-            raise NotFittedError("This search kept no model. Fit it with refit=True.")
-        return self.best_estimator_
-
-    def _best_model(self) -> Any:
-        best = self._best()
-        return best[-1] if isinstance(best, Pipeline) else best
-
-    @property
-    def n_iter_(self) -> Any:
-        """The steps that the fit of the best model took."""
-        return self._best_model().n_iter_
-
-    @property
-    def certificate_(self) -> Any:
-        """The certificate of the best model."""
-        return self._best_model().certificate_
-
-    @documented
-    def predict(self, X: Any) -> Array:
-        """Return the predictions of `best_estimator_`.
-
-        {new_rows}
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        return self._best().predict(X)  # type: ignore[no-any-return]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
-        """Return the score of `best_estimator_` by `scoring`: by default accuracy, or R2.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        y : array of shape (n_samples,)
-        sample_weight : array of shape (n_samples,), optional
-        **params
-            With scikit-learn's metadata routing, whatever the scorer has requested.
-
-        Returns
-        -------
-        float
-        """
-        best = self._best()
-        options = routing.route(self, "score", {"sample_weight": sample_weight, **params}).scorer
-        return float(check_scoring(best, self.scoring)(best, X, y, **options))
-
-    def get_metadata_routing(self) -> Any:
-        """Return where the search passes metadata on to: its splitter, scorer and transformer.
-
-        Returns
-        -------
-        sklearn.utils.metadata_routing.MetadataRouter
-        """
-        return routing.router(self).add_self_request(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

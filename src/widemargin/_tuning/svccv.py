@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
-from widemargin._estimators import inputs
-from widemargin._estimators.classifier import ClassScores
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.svc import SVC
@@ -16,7 +13,7 @@ from widemargin._lazy import public
 from widemargin._tuning.grid import Axis
 from widemargin._tuning.plan import Plan
 from widemargin._tuning.search import Search
-from widemargin._types import Array, Floats
+from widemargin._tuning.selection import ChosenScores
 
 # Default values of C, as powers of four.
 _C_POWERS = (-1, 5)
@@ -24,7 +21,7 @@ _C_POWERS = (-1, 5)
 
 @public("widemargin")
 @documented
-class SVCCV(ClassifierMixin, ClassScores, Search):
+class SVCCV(ClassifierMixin, ChosenScores, Search):
     """An `SVC` whose C, gamma and kernel are chosen by cross-validation.
 
     It gives the table of `GridSearchCV`, from fits that share their work.
@@ -102,16 +99,5 @@ class SVCCV(ClassifierMixin, ClassScores, Search):
 
     score = Search.score
 
-    def _targets(self, y: Any, n_rows: int) -> tuple[Array | None, Floats]:
-        classes, codes = inputs.class_labels(self, y, n_rows)
-        return classes, codes.astype(np.float64)
-
     def _axes(self, plan: Plan) -> tuple[Axis, Axis | None]:
         return Axis.of(self.Cs, 1.0, _C_POWERS), None
-
-    def _scores(self, X: Any) -> Floats:
-        return self._best().decision_function(X)  # type: ignore[no-any-return]
-
-    def _probabilities(self, X: Any, *, log: bool) -> Floats:
-        best = self._best()
-        return np.asarray(best.predict_log_proba(X) if log else best.predict_proba(X))

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from widemargin._data.ragged import Ragged
-from widemargin._estimators import inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.kernel_choice import KernelArgument
 from widemargin._estimators.svr import SVR
@@ -17,7 +16,6 @@ from widemargin._lazy import public
 from widemargin._tuning.grid import Axis
 from widemargin._tuning.plan import Plan
 from widemargin._tuning.search import Search
-from widemargin._types import Array, Floats
 
 # Default values of C, as powers of four times the targets' standard deviation.
 _C_POWERS = (-1, 3)
@@ -97,9 +95,6 @@ class SVRCV(RegressorMixin, Search):
         self.n_threads = n_threads
 
     score = Search.score
-
-    def _targets(self, y: Any, n_rows: int) -> tuple[Array | None, Floats]:
-        return None, inputs.targets(self, y, n_rows)
 
     def _axes(self, plan: Plan) -> tuple[Axis, Axis | None]:
         everyone = Ragged.of(np.arange(len(plan.targets)))

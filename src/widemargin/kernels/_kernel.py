@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from widemargin._arguments import Rule, check_arguments
-from widemargin._data import NumericRows, Rows, as_rows
+from widemargin._data import NumericRows, Rows, as_rows, is_sparse
 from widemargin._data.finite import require_finite
 from widemargin._data.storage import plain, with_original
 from widemargin._gram.build import gram_of
@@ -158,12 +158,8 @@ class Kernel:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Kernel) or type(other) is not type(self):
             return NotImplemented
-        # NumPy 2.0 fails on a number beside a word, such as "scale".
         ours, theirs = self.get_params(deep=False), other.get_params(deep=False)
-        return all(
-            isinstance(v, str) == isinstance(theirs[k], str) and np.array_equal(v, theirs[k])
-            for k, v in ours.items()
-        )
+        return all(_are_equal(value, theirs[name]) for name, value in ours.items())
 
     def __hash__(self) -> int:
         return hash(type(self))
@@ -252,7 +248,16 @@ def _joined(symbol: str, *operands: Any) -> Kernel:
     return _MADE_BY[symbol](*kernels)
 
 
+def _are_equal(a: Any, b: Any) -> bool:
+    if is_sparse(a) or is_sparse(b):
+        return np.shape(a) == np.shape(b) and not (a != b).sum()
+    # NumPy 2.0 fails on a number beside a word, such as "scale".
+    return isinstance(a, str) == isinstance(b, str) and np.array_equal(a, b)
+
+
 def _shown(value: Any) -> str:
+    if getattr(value, "ndim", 0) == 2:
+        return "<{} x {} matrix>".format(*value.shape)
     if inspect.isroutine(value) or isinstance(value, np.ufunc):
         return str(getattr(value, "__name__", value))
     return repr(value.item() if isinstance(value, np.generic) else value)

@@ -1,19 +1,18 @@
 """The Matern kernels."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from widemargin import _arguments as rules
-from widemargin._data import dense
 from widemargin._gram.expression import Scale, Tile
 from widemargin._gram.links import OfDistance, Values
 from widemargin._lazy import public
 from widemargin._native import Measure
 from widemargin._types import Floats
-from widemargin.kernels._standard import PerColumn, distances
+from widemargin.kernels._standard import MATRIX, PerColumn, distances
 
 # Rows closer than this many length scales count as being at the corner: their direction is lost
 # in the rounding of the kernel's value.
@@ -26,21 +25,20 @@ class Matern(PerColumn):
 
     Parameters
     ----------
-    gamma : float, array of shape (columns,), "scale" or "auto", default="scale"
+    gamma : float, array of shape (columns,), matrix, "scale" or "auto", default="scale"
         1 / the length scale, for all columns or for each. "scale" is 1 / sqrt(columns x the
-        weighted variance of all entries); "auto" is 1 / sqrt(columns).
+        weighted variance of all entries); "auto" is 1 / sqrt(columns). With a dense or sparse
+        matrix of shape (columns, k), gamma |x - z| stands for the length of (x - z) @ gamma.
     nu : {0.5, 1.5, 2.5}, default=1.5
         The smoothness: p(s) is 1, 1 + s or 1 + s + s^2 / 3.
     """
 
     _rules: ClassVar[Mapping[str, rules.Rule]] = {
-        **PerColumn._rules,
+        "gamma": PerColumn._rules["gamma"] | MATRIX,
         "nu": rules.number("0.5, 1.5 or 2.5 (for infinity, use RBF)", (0.5, 1.5, 2.5).__contains__),
     }
 
-    def __init__(
-        self, gamma: float | str | Sequence[float] | Floats = "scale", nu: float = 1.5
-    ) -> None:
+    def __init__(self, gamma: Any = "scale", nu: float = 1.5) -> None:
         self.gamma = gamma
         self.nu = nu
 
@@ -49,13 +47,13 @@ class Matern(PerColumn):
 
     def _expression(self) -> Tile | Scale:
         if np.ndim(self.gamma):
-            return Scale(Matern(1.0, self.nu)._expression(), dense(self.gamma))
+            return Scale(Matern(1.0, self.nu)._expression(), self._factors())
         gamma = float(self.gamma)
         return Tile(Measure.square, MaternLink(int(self.nu)), -2 * float(self.nu) * gamma * gamma)
 
     def _values(self, A: Any, B: Any) -> Floats:
         if np.ndim(self.gamma):
-            return Matern(1.0, self.nu)._values(*self._scaled(A, B, self.gamma))
+            return Matern(1.0, self.nu)._values(*self._scaled(A, B, self._factors()))
         s = math.sqrt(2 * self.nu) * float(self.gamma) * distances(A, B, "euclidean")
         return (1 + (self.nu > 1) * s + (self.nu > 2) * s * s / 3) * np.exp(-s)
 

@@ -9,6 +9,7 @@ import numpy as np
 from widemargin import _arguments as rules
 from widemargin._data import NumericRows, Rows, dense, is_sparse
 from widemargin._data.moments import variance
+from widemargin._gram.gram import slices
 from widemargin._types import Floats
 from widemargin.kernels._kernel import Kernel
 
@@ -24,6 +25,19 @@ _PER_COLUMN = rules.Rule(
         np.asarray(value, object).ndim == 1 and all(map(rules.NON_NEGATIVE.accepts, value))
     ),
 )
+
+
+def _is_matrix(value: Any) -> bool:
+    if not (is_sparse(value) or isinstance(value, np.ndarray)) or value.ndim != 2:
+        return False
+    entries = value.tocsr().data if is_sparse(value) else value
+    return min(value.shape) > 0 and value.dtype.kind in "iuf" and bool(np.isfinite(entries).all())
+
+
+MATRIX = rules.Rule("a matrix of finite numbers", _is_matrix)
+
+# A squared distance below this share of the squared norms has lost four digits in their products.
+_CLOSE = 1e-4
 
 
 class Numeric(Kernel):
@@ -83,27 +97,34 @@ class PerColumn(Scaled):
         kernel = super()._resolved(rows, weights)
         if np.ndim(self.gamma) == 0:
             return kernel
-        if len(self.gamma) != (width := self._numbers(rows).width):
+        gamma = self._factors().copy()
+        if (count := gamma.shape[0]) != (width := self._numbers(rows).width):
             raise ValueError(
-                f"{type(self).__name__} has {len(self.gamma)} values of gamma, but X has {width} "
-                "columns. Give one per column, or one number for all."
+                f"{type(self).__name__} has {count} {'values' if gamma.ndim == 1 else 'rows'} of "
+                f"gamma, but X has {width} columns. Give one per column, or one number for all."
             )
-        return kernel.set_params(gamma=np.array(self.gamma, np.float64))
+        return kernel.set_params(gamma=gamma)
+
+    def _factors(self) -> Any:
+        """Return a gamma that is not one number, in float64."""
+        gamma = self.gamma
+        return gamma.tocsr().astype(np.float64, copy=False) if is_sparse(gamma) else dense(gamma)
 
     def _faults(self, vectors: Rows) -> Iterator[str]:
         yield from super()._faults(vectors)
         found, wanted = np.shape(self.gamma), (self._numbers(vectors).width,)
         if found and getattr(self.gamma, "dtype", None) != np.float64:
             yield "gamma is not an array of the right type"
-        if found and found != wanted:
+        if found and found[:1] != wanted:
             yield f"gamma has the shape {found} instead of {wanted}"
 
     @staticmethod
-    def _scaled(A: Any, B: Any, factors: Floats) -> list[Any]:
-        """Return two batches with a factor on each column."""
+    def _scaled(A: Any, B: Any, factors: Any) -> list[Any]:
+        """Return two batches with a factor on each column, or times a matrix."""
         from scipy.sparse import diags_array
 
-        return [side @ diags_array(factors, format="csr") for side in centred(A, B)]
+        matrix = factors if factors.ndim == 2 else diags_array(factors, format="csr")
+        return [side @ matrix for side in centred(A, B)]
 
 
 def centred(A: Any, B: Any) -> tuple[Any, Any]:
@@ -116,10 +137,22 @@ def squared_norms(A: Any) -> Floats:
 
 
 def distances(A: Any, B: Any, metric: str) -> Floats:
-    """Return SciPy's distances between dense or CSR rows, taken column by column."""
+    """Return SciPy's distances between dense or CSR rows, to nearly the last digits."""
     from scipy.spatial.distance import cdist
 
     if is_sparse(A) and is_sparse(B):
+        if metric == "euclidean":
+            return np.sqrt(_sparse_squares(A.astype(np.float64), B.astype(np.float64)))
         used = np.union1d(A.indices, B.indices)
         A, B = A[:, used], B[:, used]
     return dense(cdist(dense(A), dense(B), metric))
+
+
+def _sparse_squares(A: Any, B: Any) -> Floats:
+    """Return squared distances from products, and for close rows from their differences."""
+    sizes = squared_norms(A)[:, None] + squared_norms(B)
+    squares = sizes - 2 * dense(A @ B.T)
+    left, right = np.nonzero(~(squares >= _CLOSE * sizes))
+    for some in slices(len(left), 1 << 14):
+        squares[left[some], right[some]] = squared_norms(A[left[some]] - B[right[some]])
+    return np.asarray(squares)

@@ -67,18 +67,24 @@ def confusion(outcome: Outcome) -> dict[str, Any]:
 def important_columns(model: Any) -> list[tuple[str, float]]:
     """Return the leading columns, with their importance as a share of the greatest."""
     try:
-        values = np.asarray(feature_importance(model))
+        names, values = _importances(model)
     except (TypeError, ValueError):  # Sequences and precomputed kernels have no columns.
         return []
-    names, transformers = column_names(model), steps(model)[0]
-    if transformers and isinstance(encoder := transformers[-1], TableEncoder):
-        names = getattr(encoder, "feature_names_in_", None)
-        values = np.sqrt(np.bincount(encoder.source_columns_, values**2))
     return [
         (f"column {i + 1}" if names is None else str(names[i]), float(values[i] / values.max()))
         for i in np.argsort(-values, kind="stable")[:_COLUMNS]
         if values[i] > 0
     ]
+
+
+def _importances(model: Any) -> tuple[Any, Floats]:
+    if hasattr(model, "feature_importances_"):
+        return getattr(model, "feature_names_in_", None), model.feature_importances_
+    values, transformers = np.asarray(feature_importance(model)), steps(model)[0]
+    if transformers and isinstance(encoder := transformers[-1], TableEncoder):
+        by_source = np.sqrt(np.bincount(encoder.source_columns_, values**2))
+        return getattr(encoder, "feature_names_in_", None), by_source
+    return column_names(model), values
 
 
 def set_aside(model: Any) -> list[str]:

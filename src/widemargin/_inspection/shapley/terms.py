@@ -67,7 +67,9 @@ def terms_of(expression: ex.Expression, space: Space) -> list[Term]:
         case ex.Select(inner, fit, columns):
             points, pick = fit(space.points)
             return terms_of(inner, Space(points, pick(space.vectors), space.sources[columns]))
-        case ex.Scale(inner, factors) if isinstance(space.points, NumericRows):
+        case ex.Scale(inner, factors) if factors.ndim == 1 and isinstance(
+            space.points, NumericRows
+        ):
             scaled = scaling(space.points, factors)
             return terms_of(
                 inner, Space(scaled(space.points), scaled(space.vectors), space.sources)

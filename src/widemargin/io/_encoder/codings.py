@@ -2,11 +2,12 @@
 
 import re
 from itertools import takewhile
-from typing import Any, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from widemargin._types import Floats, Indices
+from widemargin.io._encoder.expansions import CYCLES
 from widemargin.io._tables.messages import TableError, quoted
 from widemargin.io._tables.text import find_spellings
 
@@ -25,9 +26,19 @@ _IDENTIFIER_NAME = re.compile(
 _NO_NAME = re.compile(r"column_\d+|Unnamed: [\d.]+|__index_level_\d+__|__UNNAMED__\d+|\.\.\.\d+|")
 
 
-def code_numbers(values: Floats, *, scale: bool) -> Coding:
+class Block(NamedTuple):
+    """Output columns that belong together, with what each adds to the name of its source.
+
+    "numbers" stand alone, "pieces" add up to a curve, and "levels" are alternatives.
+    """
+
+    kind: Literal["numbers", "pieces", "levels", "ngrams"]
+    names: list[str]
+
+
+def code_numbers(values: Floats, weights: Floats | None, *, scale: bool) -> Coding:
     if values.ndim == 2:
-        positions = [code_numbers(column, scale=scale) for column in values.T]
+        positions = [code_numbers(column, weights, scale=scale) for column in values.T]
         return {key: [coding[key] for coding in positions] for key in positions[0]}
     present = values[~np.isnan(values)]
     fill = float(np.median(present)) if len(present) else 0.0
@@ -36,8 +47,10 @@ def code_numbers(values: Floats, *, scale: bool) -> Coding:
         # Dividing by a power of two is exact, and keeps the squares from overflowing.
         unit = np.ldexp(1.0, np.frexp(np.abs(present).max())[1] - 1)
         filled = np.where(np.isnan(values), fill, values) / unit
-        center = float(filled.mean() * unit)
-        spread = float(filled.std() * unit) if present.min() < present.max() else 1.0
+        mean = np.average(filled, weights=weights)
+        deviation = np.sqrt(np.average(np.square(filled - mean), weights=weights))
+        center = float(mean * unit)
+        spread = float(deviation * unit) if present.min() < present.max() else 1.0
     return {"fill": fill, "center": center, "spread": spread or 1.0}
 
 
@@ -62,17 +75,34 @@ def positions(coding: Coding, spellings: list[str | None]) -> Indices:
     return np.array([found.get(text or "", gaps.get(text, -1)) for text in spellings], np.intp)
 
 
+def blocks(coding: Coding) -> list[Block]:
+    if coding["kind"] == "vector":
+        return [Block("numbers", [f"[{position}]" for position in range(len(coding["fill"]))])]
+    if coding["kind"] == "category":
+        names = ["(missing)" if name is None else name for name in coding["categories"]]
+        return [Block("levels", [f"={name}" for name in names])]
+    if coding["kind"] == "text":
+        parts = coding["ngrams"].items()
+        return [Block("ngrams", [f":{part[:4]}={x}" for x in ngrams]) for part, ngrams in parts]
+    found = [Block("numbers", [""])]
+    if "knots" in coding:
+        found = [Block("pieces", [f":piece={n}" for n in range(1, len(coding["knots"]))])]
+    for name in coding.get("cycles", ()):
+        found.append(Block("levels", [f":{name}={point}" for point in CYCLES[name].points]))
+    return found + [Block("levels", ["=(missing)"])] * coding.get("marked", False)
+
+
 def output_names(coding: Coding) -> list[str]:
     """Return what each output column adds to the name of its source."""
-    if coding["kind"] == "vector":
-        return [f"[{position}]" for position in range(len(coding["fill"]))]
-    if "categories" not in coding:
-        return [""]
-    return ["=" + ("(missing)" if name is None else name) for name in coding["categories"]]
+    return [name for block in blocks(coding) for name in block.names]
+
+
+def is_named_as_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER_NAME.search(name))
 
 
 def text_identifies(name: str, distinct: int, present: int) -> bool:
-    share = 0.5 if _IDENTIFIER_NAME.search(name) else 0.9
+    share = 0.5 if is_named_as_identifier(name) else 0.9
     return present >= _FEWEST_ROWS_FOR_IDENTIFIERS and distinct > share * present
 
 
@@ -81,7 +111,7 @@ def numbers_identify(name: str, present: Floats) -> bool:
     if len(present) < _FEWEST_ROWS_FOR_IDENTIFIERS or (present % 1).any():
         return False
     count, low, high = len(np.unique(present)), present.min(), present.max()
-    if _IDENTIFIER_NAME.search(name):
+    if is_named_as_identifier(name):
         return text_identifies(name, count, len(present))
     if name in ("column_1", "_c0", "X") and (np.diff(present) > 0).all() and low < count:
         return bool(high < 10 * count)  # Some were filtered out.

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from widemargin._estimators.base import public_sparse
 from widemargin._types import Array, Floats
 from widemargin.io._encoder import codings
 from widemargin.io._encoder.codings import Coding
+from widemargin.io._encoder.expansions import expanded
 from widemargin.io._encoder.frames import Column
+from widemargin.io._encoder.ngrams import encode_text
 from widemargin.io._tables.messages import Message, TableError, counted, listed, quoted
 
 # 16 GiB of float64: beyond it, a column of free text has been taken for categories.
@@ -20,19 +24,21 @@ class Encoded:
     """`numbers` are scaled, and go to `places` among the output columns.
 
     `ones` has, for each column of categories, the output column of each row's, or else -1.
+    `texts` has a sparse matrix for each column of free text, by its first output column.
     """
 
     width: int
     numbers: Floats  # (rows, places)
     places: Array
     ones: Array  # (rows, columns of categories)
+    texts: dict[int, Any]
     widest: str
     notices: list[Message]
 
     @classmethod
     def of(cls, used: list[Coding], columns: Iterable[Column]) -> "Encoded":
         numbers, places, ones, notices = [], list[int](), [], []
-        n_missing, widths, at = {}, {}, 0
+        texts, n_missing, widths, at = {}, {}, {}, 0
         for coding, column in zip(used, columns, strict=True):
             name, width = column.name, len(codings.output_names(coding))
             if coding["kind"] == "category":
@@ -40,13 +46,14 @@ class Encoded:
                 found = codings.positions(coding, spellings)
                 ones.append(np.where(found < 0, -1, at + found).astype(np.int32))
                 unseen = [text for i in np.flatnonzero(found < 0) if (text := spellings[i])]
-                notices += _unseen_notice(name, unseen)
+                notices += [] if coding.get("capped") else _unseen_notice(name, unseen)
                 n_missing[name] = spellings.count(None)
+            elif coding["kind"] == "text":
+                texts[at] = encode_text(coding, column.spellings())
             else:
-                values = _positions(column, coding["kind"], width)
+                values = _positions(column, coding["kind"], np.size(coding["fill"]))
                 gaps = np.isnan(values)
-                filled = np.where(gaps, coding["fill"], values)
-                numbers.append((filled - coding["center"]) / coding["spread"])
+                numbers += expanded(coding, np.where(gaps, coding["fill"], values), gaps)
                 places += range(at, at + width)
                 n_missing[name] = int(gaps.sum())
             widths[name], at = width, at + width
@@ -56,12 +63,16 @@ class Encoded:
             numbers=np.hstack([empty, *numbers], dtype=np.float64),
             places=np.array(places, np.intp),
             ones=np.column_stack([empty, *ones]),
+            texts=texts,
             widest=max(widths, key=widths.__getitem__),
             notices=notices + missing_notice(n_missing),
         )
 
-    def matrix(self, rows: slice = slice(None)) -> Floats:
+    def matrix(self, rows: slice = slice(None)) -> Any:
+        """Return an array, or with free text a CSR matrix."""
         numbers, ones = self.numbers[rows], self.ones[rows]
+        if self.texts:
+            return self._sparse(numbers, ones, {at: x[rows] for at, x in self.texts.items()})
         if not ones.shape[1]:
             return numbers
         is_mostly_zeros = self.width > 2 * (numbers.shape[1] + ones.shape[1])
@@ -76,6 +87,16 @@ class Encoded:
         matrix[:, self.places] = numbers
         matrix[np.nonzero(ones >= 0)[0], ones[ones >= 0]] = 1
         return matrix
+
+    def _sparse(self, numbers: Floats, ones: Array, texts: dict[int, Any]) -> Any:
+        from scipy import sparse
+
+        row, place = numbers.nonzero()
+        entries = [(numbers[row, place], row, self.places[place])]
+        entries.append((np.ones(len(row := np.nonzero(ones >= 0)[0])), row, ones[ones >= 0]))
+        entries += [(x.data, x.tocoo().row, at + x.indices) for at, x in texts.items()]
+        values, row, column = map(np.concatenate, zip(*entries, strict=True))
+        return public_sparse(sparse.coo_matrix((values, (row, column)), (len(ones), self.width)))
 
 
 def _positions(column: Column, kind: str, width: int) -> Floats:

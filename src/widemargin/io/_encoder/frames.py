@@ -30,6 +30,12 @@ class Column:
     kind: str
     values: Array
 
+    def holds_dates_as_text(self) -> bool:
+        """Tell whether all that it has are dates as ISO 8601 writes them, as in 2024-02-29."""
+        found = {text for text in self.spellings() if text and text not in MARKERS}
+        are_dates = (text[4:5] == "-" and _number(text, "date") is not None for text in found)
+        return bool(found) and all(are_dates)
+
     def inferred_kind(self) -> str:
         if self.kind != "text":
             return self.kind
@@ -108,9 +114,12 @@ def _number(value: Any, kind: str) -> float | None:
 
 
 class Columns:
-    """A table whose columns are converted only when asked for."""
+    """A table whose columns are converted only when asked for.
 
-    def __init__(self, X: Any) -> None:
+    With `texts`, a plain batch of strings is a table of one column.
+    """
+
+    def __init__(self, X: Any, *, texts: bool = False) -> None:
         if sparse.issparse(X):
             raise TypeError("TableEncoder takes a data frame or a dense array, not sparse data.")
         frame = nw.from_native(X, eager_only=True, pass_through=True)
@@ -120,6 +129,8 @@ class Columns:
             self.n_rows = len(frame)
         else:
             array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+            if texts and array.ndim == 1 and any(isinstance(cell, str) for cell in array):
+                array = np.array([[cell if isinstance(cell, str) else None] for cell in array], "O")
             if array.ndim != 2:
                 raise ValueError(
                     f"Expected a data frame or a 2D array, got shape {array.shape}. Reshape your "
@@ -127,6 +138,13 @@ class Columns:
                 )
             self.has_names, self._columns, self.n_rows = False, list(array.T), len(array)
         self.names = [c.name if self.has_names else f"x{i}" for i, c in enumerate(self._columns)]
+
+    def require_cells(self) -> None:
+        if not self.n_rows or not self.names:
+            raise ValueError(
+                f"Found {self.n_rows} sample(s) and {len(self.names)} feature(s) (shape="
+                f"({self.n_rows}, {len(self.names)})) while a minimum of 1 is required."
+            )
 
     def get(self, index: int, name: str) -> Column:
         column = self._columns[index]

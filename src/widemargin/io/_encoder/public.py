@@ -1,6 +1,5 @@
 """Turn a table into the matrix that a support vector machine needs."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -13,20 +12,18 @@ from widemargin._estimators.base import Estimator, warn
 from widemargin._lazy import public
 from widemargin._types import Array, Floats
 from widemargin.io._encoder import codings
+from widemargin.io._encoder.coder import Coder
 from widemargin.io._encoder.codings import Coding
 from widemargin.io._encoder.encoded import Encoded, missing_notice
-from widemargin.io._encoder.frames import Column, Columns
+from widemargin.io._encoder.frames import Columns
 from widemargin.io._tables.messages import Message, TableError, counted, listed, quoted
 from widemargin.io._tables.records import TEXTS
 from widemargin.io._tables.text import (
     alike_but_for_case,
     find_columns,
-    group_spellings,
     match_names,
 )
 
-# A column without a name that is emptier than this holds only what a few long rows left.
-_SPILL_SHARE = 0.9
 # A wide table of genotypes would have one for each column.
 _MOST_NOTICES = 10
 
@@ -51,11 +48,27 @@ class TableEncoder(TransformerMixin, Estimator):
         Columns never to set aside.
     scale : bool, default=True
         Whether to give numbers and dates mean 0 and variance 1.
+    text : list of str or "auto", optional
+        Columns of free text. Each gives the TF-IDF of its words and pairs of words, and that of
+        its runs of two to five characters, so the output is sparse. "auto" takes the columns whose
+        values have several words and seldom repeat. X may then also be a plain list of strings.
+    pieces : int, optional
+        Cut the range of each number and date into up to so many pieces, with about equally many
+        rows. Each piece is a column that rises from 0 to 1 across it, so a linear function of
+        them is any broken line, level beyond the training range.
+    calendar : bool, default=False
+        Also give a date's month, weekday and hour, where the training dates cover that cycle twice.
+        Text such as 2024-02-29 then counts as a date.
+    mark_missing : bool, default=False
+        Add a column of 0 and 1 for each number, date or boolean that has gaps in training.
+    max_categories : int, optional
+        Keep only so many of a column's commonest categories. The others are zero in all of its
+        columns, without a warning.
 
     Attributes
     ----------
     kinds_ : dict
-        For each column used: "number", "date", "boolean", "vector" or "category".
+        For each column used: "number", "date", "boolean", "vector", "category" or "text".
     set_aside_ : dict
         For each other column: "ignored", "empty", "constant" or "identifier".
     n_missing_ : dict
@@ -72,6 +85,11 @@ class TableEncoder(TransformerMixin, Estimator):
         "ignore": TEXTS,
         "keep": TEXTS,
         "scale": rules.BOOLEAN,
+        "text": TEXTS | rules.one_of("auto"),
+        "pieces": rules.NONE | rules.integer(1),
+        "calendar": rules.BOOLEAN,
+        "mark_missing": rules.BOOLEAN,
+        "max_categories": rules.NONE | rules.integer(1),
     }
 
     def __init__(
@@ -81,11 +99,21 @@ class TableEncoder(TransformerMixin, Estimator):
         ignore: Sequence[str] | None = None,
         keep: Sequence[str] | None = None,
         scale: bool = True,
+        text: Sequence[str] | str | None = None,
+        pieces: int | None = None,
+        calendar: bool = False,
+        mark_missing: bool = False,
+        max_categories: int | None = None,
     ) -> None:
         self.categorical = categorical
         self.ignore = ignore
         self.keep = keep
         self.scale = scale
+        self.text = text
+        self.pieces = pieces
+        self.calendar = calendar
+        self.mark_missing = mark_missing
+        self.max_categories = max_categories
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the type, the categories and the scale of each column of `X`.
@@ -101,13 +129,13 @@ class TableEncoder(TransformerMixin, Estimator):
         self
         """
         with self._fitting():
-            self._learn(Columns(X))
+            self._learn(self._table(X))
         for notice in self._notices():
             if notice.is_warning:
                 warn(str(notice))
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> Any:
         """Return the encoded table.
 
         A category that `fit` did not see is zero in every column of its source, with a warning.
@@ -119,6 +147,7 @@ class TableEncoder(TransformerMixin, Estimator):
         Returns
         -------
         ndarray of shape (n_samples, n_features_out)
+            With free text, a sparse matrix.
         """
         encoded = self._encode(X)
         for notice in encoded.notices:
@@ -157,15 +186,16 @@ class TableEncoder(TransformerMixin, Estimator):
         default = (f"x{index}" for index in range(self.n_features_in_))
         return [str(name) for name in getattr(self, "feature_names_in_", default)]
 
-    def _learn(self, table: Columns) -> None:
-        if not table.n_rows or not table.names:
-            raise ValueError(
-                f"Found {table.n_rows} sample(s) and {len(table.names)} feature(s) (shape="
-                f"({table.n_rows}, {len(table.names)})) while a minimum of 1 is required."
-            )
-        categorical, ignore, keep = (
+    def _table(self, X: Any) -> Columns:
+        return Columns(X, texts=self.text is not None)
+
+    def _learn(self, table: Columns, weights: Floats | None = None) -> None:
+        """The `weights` count in the mean and the variance of numbers."""
+        table.require_cells()
+        finds_text = isinstance(self.text, str) and self.text == "auto"
+        categorical, ignore, keep, text = (
             set(find_columns(names, table.names))
-            for names in (self.categorical, self.ignore, self.keep)
+            for names in (self.categorical, self.ignore, self.keep, () if finds_text else self.text)
         )
         self.n_features_in_ = len(table.names)
         self.__dict__.pop("feature_names_in_", None)
@@ -173,42 +203,27 @@ class TableEncoder(TransformerMixin, Estimator):
             self.feature_names_in_ = np.array(table.names, dtype=object)
         self.set_aside_ = {name: "ignored" for name in table.names if name in ignore}
         self._codings_: list[Coding] = []
-        unnamed, row_names = codings.unnamed_columns(table.names)
+        coder = Coder(
+            stated=dict.fromkeys(categorical, "category") | dict.fromkeys(text, "text"),
+            keep=keep,
+            names=table.names,
+            has_names=table.has_names,
+            is_alone=len(table.names) - len(ignore) == 1,
+            weights=weights,
+            finds_text=finds_text,
+            scale=self.scale,
+            pieces=self.pieces,
+            calendar=self.calendar,
+            mark_missing=self.mark_missing,
+            max_categories=self.max_categories,
+        )
         for index, name in enumerate(table.names):
             if name not in ignore:
-                column = table.get(index, name)
-                is_stated = name in keep or name in categorical
-                if (
-                    name in unnamed
-                    and not is_stated
-                    and (why := _unnamed(column, name in row_names))
-                ):
-                    self.set_aside_[name] = why
-                    continue
-                kind = "category" if name in categorical else column.inferred_kind()
-                # An array's columns are measurements, and a lone column is all there is to use.
-                may_identify = table.has_names and len(table.names) - len(ignore) > 1
-                coding = self._code(column, kind, name in keep, may_identify)
-                if isinstance(coding, str):
+                if isinstance(coding := coder.code(table.get(index, name)), str):
                     self.set_aside_[name] = coding
                 else:
-                    self._codings_.append({"name": name, "source": index, "kind": kind, **coding})
+                    self._codings_.append({"name": name, "source": index, **coding})
         self._summarise(table.n_rows)
-
-    def _code(self, column: Column, kind: str, keep: bool, may_identify: bool) -> Coding | str:
-        """Return a column's coding, or the reason to set it aside."""
-        if kind == "category":
-            return _code_categories(column, keep)
-        values = column.numbers(kind, fitting=True)
-        gaps = np.isnan(values).reshape(len(values), -1).all(axis=1)
-        present = values[~gaps]
-        if not keep and not (present != present[:1]).any():
-            return "constant" if len(present) else "empty"
-        suspect = may_identify and kind == "number" and not keep
-        if suspect and codings.numbers_identify(column.name, present):
-            return "identifier"
-        coding = codings.code_numbers(values, scale=self.scale and kind != "boolean")
-        return {**coding, "n_missing": len(values) - len(present)}
 
     def _summarise(self, n_rows: int) -> None:
         if not self._codings_:
@@ -275,26 +290,6 @@ class TableEncoder(TransformerMixin, Estimator):
 
     def _encode(self, X: Any) -> Encoded:
         check_is_fitted(self)
-        table = Columns(X)
+        table = self._table(X)
         pairs = zip(self._codings_, self._locate(table), strict=True)
         return Encoded.of(self._codings_, (table.get(at, coding["name"]) for coding, at in pairs))
-
-
-def _unnamed(column: Column, leads: bool) -> str | None:
-    """Return why to set aside a column without a name, which `leads` the others or does not."""
-    if column.spellings().count(None) > _SPILL_SHARE * len(column.values):
-        return "empty"
-    is_measured = column.kind == "number" and (column.values % 1 > 0).any()
-    return "identifier" if leads and not is_measured else None
-
-
-def _code_categories(column: Column, keep: bool) -> Coding | str:
-    spellings = column.spellings()
-    groups, n_missing = group_spellings(Counter(filter(None, spellings))), spellings.count(None)
-    if not keep and len(groups) + bool(n_missing) < 2:
-        return "constant" if groups else "empty"
-    if not keep and codings.text_identifies(column.name, len(groups), len(spellings) - n_missing):
-        return "identifier"
-    coding = codings.code_categories(column.name, groups, has_missing=n_missing > 0)
-    merged = [group for group in groups if len(group) > 1]
-    return {**coding, "n_missing": n_missing, "merged": merged}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._data import NumericRows, Rows, as_rows
+from widemargin._data import NumericRows, Rows, as_rows, dense
 from widemargin._gram import expression as ex
 from widemargin._gram.links import OfDistance
 from widemargin._native import Measure
@@ -71,8 +71,11 @@ def _values(graph: Graph, expression: ex.Expression, X: str, Z: Floats) -> str:
             return _values(graph, inner, graph.columns(X, columns), Z[:, columns])
         case ex.Scale(inner, factors):
             centre = Z.mean(axis=0)
-            scaled = graph("Mul", graph("Sub", X, centre), factors)
-            return _values(graph, inner, scaled, (Z - centre) * factors)
+            X, Z = graph("Sub", X, centre), Z - centre
+            if factors.ndim == 1:
+                return _values(graph, inner, graph("Mul", X, factors), Z * factors)
+            graph.reserve(8 * factors.shape[0] * factors.shape[1])
+            return _values(graph, inner, graph.affine(X, dense(factors)), Z @ factors)
         case ex.Map(name=name) | ex.Call(name=name):
             raise refuse(f"The kernel {name}")
     raise refuse("A precomputed kernel inside another")

@@ -8,10 +8,12 @@ import numpy as np
 from widemargin._estimators.base import warn
 from widemargin._estimators.mercer import MercerFeatures
 from widemargin.io._encoder.codings import Coding, positions
+from widemargin.io._encoder.expansions import expanded
 from widemargin.io._encoder.public import TableEncoder
 from widemargin.io._onnx.foreign import SPLIT, converted
 from widemargin.io._onnx.graph import ML, ROWS, Graph, onnx, refuse
 from widemargin.io._onnx.kernels import landmark_sums
+from widemargin.io._onnx.traced import Traced
 from widemargin.io._tables.messages import listed
 
 
@@ -23,6 +25,9 @@ def matrix_input(graph: Graph, step: Any) -> str:
 
 def table_inputs(graph: Graph, encoder: TableEncoder) -> str:
     """Return the encoded table, from one input for each column that the encoder uses."""
+    if texts := [name for name, kind in encoder.kinds_.items() if kind == "text"]:
+        remedy = "Fit without it, or store the model with widemargin.save"
+        raise refuse(f"The free text in {listed(texts)}", remedy)
     if names := [name for name, kind in encoder.kinds_.items() if kind == "category"]:
         warn(
             f"The ONNX graph knows the categories of {listed(names)} as spelled in training, and "
@@ -41,8 +46,9 @@ def _encoded(graph: Graph, coding: Coding) -> str:
         column = graph("Unsqueeze", column, [1])
     if not is_text:
         gaps = graph("Not", graph("LessOrEqual", column, np.inf))
-        filled = graph("Where", gaps, coding["fill"], column)
-        return graph("Div", graph("Sub", filled, coding["center"]), coding["spread"])
+        filled = Traced(graph, graph("Where", gaps, coding["fill"], column))
+        blocks = expanded(coding, filled, Traced(graph, graph.doubles(gaps)))
+        return graph("Concat", *(block.name for block in blocks), axis=1)
     spellings = _likely_spellings(coding)
     keys = [spelling or "" for spelling in spellings]
     found = positions(coding, spellings).tolist()

@@ -17,6 +17,10 @@ _OPERATORS = {
     np.negative: "Neg",
     np.exp: "Exp",
     np.sqrt: "Sqrt",
+    np.absolute: "Abs",
+    np.floor: "Floor",
+    np.maximum: "Max",
+    np.minimum: "Min",
 }
 
 

@@ -23,6 +23,7 @@ from widemargin._formats.svmlight import MAX_INDEX
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.tolerance import Status
 from widemargin._tuning.search import Search
+from widemargin._tuning.selection import Selection
 from widemargin.io._encoder.public import TableEncoder
 from widemargin.io._store.encoder_checks import check_encoder
 from widemargin.io._store.faults import Inconsistent, need
@@ -216,7 +217,7 @@ def _landmarks(model: Any, n_outputs: int) -> None:
 
 @_fitted.register(Search)
 def _search(model: Any) -> None:
-    _n_classes(model)
+    _selection(model)
     cells = model.cv_results_["params"]
     need(
         all(len(column) == len(cells) for column in model.cv_results_.values()),
@@ -226,6 +227,11 @@ def _search(model: Any) -> None:
         is_count(model.best_index_) and model.best_index_ < len(cells),
         "best_index_ is out of range",
     )
+
+
+@_fitted.register(Selection)
+def _selection(model: Any) -> None:
+    _n_classes(model)
     need(isinstance(model.best_params_, dict), "best_params_ is not a dict")
     need(
         isinstance(model.best_score_, float) and is_count(model.n_splits_), "its score is malformed"

@@ -1,12 +1,15 @@
 """Whether the parts of a fitted `TableEncoder` fit each other."""
 
+from itertools import pairwise
 from typing import Any
 
 from widemargin.io._encoder import codings
+from widemargin.io._encoder.expansions import CYCLES
+from widemargin.io._encoder.ngrams import ANALYSERS
 from widemargin.io._store.faults import need
-from widemargin.io._store.shapes import expect, expect_number, is_count
+from widemargin.io._store.shapes import expect, expect_floats, expect_number, is_count
 
-_COLUMN_KINDS = ("boolean", "category", "date", "number", "vector")
+_COLUMN_KINDS = ("boolean", "category", "date", "number", "text", "vector")
 
 
 def check_encoder(model: Any) -> None:
@@ -37,6 +40,10 @@ def _coding(coding: codings.Coding) -> None:
             need(are_text, f"the categories of {name} are not text")
         need(len(categories) <= codings.MAX_CATEGORIES + 1, f"{name} has too many categories")
         return
+    if coding["kind"] == "text":
+        _ngrams(name, coding)
+        return
+    _expansions(name, coding)
     parts = {key: coding[key] for key in ("fill", "center", "spread")}
     if coding["kind"] != "vector":
         parts = {key: [value] for key, value in parts.items()}
@@ -46,3 +53,22 @@ def _coding(coding: codings.Coding) -> None:
         for value in values:
             expect_number(f"the {key} of {name}", value)
     need(min(parts["spread"]) > 0, f"the spread of {name} is not above 0")
+
+
+def _ngrams(name: str, coding: codings.Coding) -> None:
+    need(list(coding["ngrams"]) == list(ANALYSERS), f"{name} has unknown n-grams")
+    for analyser, ngrams in coding["ngrams"].items():
+        are_text = isinstance(ngrams, list) and all(isinstance(ngram, str) for ngram in ngrams)
+        need(are_text and 0 < len(ngrams) == len(set(ngrams)), f"{name} has malformed n-grams")
+        expect_floats(f"the idf of {name}", coding["idf"][analyser], (len(ngrams),))
+
+
+def _expansions(name: str, coding: codings.Coding) -> None:
+    stated = coding.keys() & {"knots", "cycles", "marked"}
+    need(not (stated and coding["kind"] == "vector"), f"{name} is of two kinds")
+    for knot in (knots := coding.get("knots", [0.0, 1.0])):
+        expect_number(f"a knot of {name}", knot)
+    rise = isinstance(knots, list) and len(knots) > 1 and all(a < b for a, b in pairwise(knots))
+    need(rise, f"the knots of {name} do not rise")
+    need(all(cycle in CYCLES for cycle in coding.get("cycles", ())), f"{name} has an unknown cycle")
+    need(coding.get("marked", True) is True, f"the mark of {name} is malformed")

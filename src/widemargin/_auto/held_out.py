@@ -1,0 +1,90 @@
+"""What a candidate's scores on held-out rows say: its loss, its usual score and its sigmoids."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from widemargin._data.dataset import Dataset
+from widemargin._fit.calibration import fit_sigmoids, fit_softmax
+from widemargin._formulations.tasks import Tasks
+from widemargin._model import pairs
+from widemargin._model.probabilities import log_shares, probabilities
+from widemargin._types import Floats, Indices
+
+# A smaller share of the loss is not worth another fit.
+_WORTHWHILE = 0.003
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Each row's log loss and the accuracy, or else each row's squared error and R2."""
+
+    losses: Floats
+    weights: Floats
+    score: float
+    sigmoids: Floats | None = None
+
+    @property
+    def loss(self) -> float:
+        return float(np.average(self.losses, weights=self.weights))
+
+    def beats(self, other: "Verdict") -> bool:
+        """Tell whether the loss is lower by a share that matters, and by its standard error."""
+        gain, unit = other.loss - self.loss, other.loss or 1
+        gains = (other.losses - self.losses - gain) / unit
+        error = math.sqrt(np.average(gains**2, weights=self.weights) / _count(self.weights))
+        return gain / unit > max(error, _WORTHWHILE)
+
+
+def judge(data: Dataset, rows: Indices, scores: Floats, *, in_pairs: bool) -> Verdict:
+    """`scores` has a column for each of the rows."""
+    targets, codes, weights = data.targets[rows], data.codes[rows], data.weights[rows]
+    if data.n_classes == 1:
+        errors = np.square(scores[0] - targets)
+        spread = weights @ np.square(targets - np.average(targets, weights=weights))
+        score = 1 - weights @ errors / spread if spread else not errors.any()
+        return Verdict(errors, weights, float(score))
+    if in_pairs:
+        sigmoids = _pairs_sigmoids(data, rows, scores)
+        logs = np.log(probabilities(scores, sigmoids, data.n_classes))
+        winners = pairs.votes(scores, data.n_classes).argmax(axis=0)
+    else:
+        sigmoids = _softmax(scores, codes, weights)
+        logs = log_shares(scores, sigmoids)
+        winners = scores.argmax(axis=0) if len(scores) > 1 else scores[0] > 0
+    accuracy = float(np.average(winners == codes, weights=weights))
+    return Verdict(_losses(logs, codes), weights, accuracy, sigmoids)
+
+
+def _losses(logs: Floats, codes: Indices) -> Floats:
+    return np.asarray(-logs[codes, np.arange(len(codes))])
+
+
+def _count(weights: Floats) -> float:
+    """Weights count as copies of rows, unless they are shares."""
+    return max(float(weights.sum()), len(weights))
+
+
+def _softmax(scores: Floats, codes: Indices, weights: Floats) -> Floats:
+    """Without offsets the likeliest class is the predicted one, so they must earn their place.
+
+    The test is the Bayesian information criterion. Rare classes pass it.
+    """
+    plain, shifted = (fit_softmax(scores, codes, weights, with_offsets=x) for x in (False, True))
+    before, after = (_losses(log_shares(scores, found), codes) for found in (plain, shifted))
+    gain, count = np.average(before - after, weights=weights), _count(weights)
+    price = max(1, len(scores) - 1) * max(1, math.log(count) / 2)
+    return shifted if count * gain > price else plain
+
+
+def _pairs_sigmoids(data: Dataset, rows: Indices, scores: Floats) -> Floats:
+    """Each class gets one more row, on its margin, so that no pair is without both of its sides."""
+    earlier, later = pairs.class_pairs(k := data.n_classes)
+    margins = np.eye(k)[later] - np.eye(k)[earlier]
+    weights = np.r_[data.weights[rows], np.full(k, data.weights[rows].mean())]
+    targets = np.r_[data.targets[rows], np.arange(k)]
+    held = replace(data, targets=targets, weights=weights, class_factors=np.ones(k))
+    tasks = Tasks.of(held, earlier, later)
+    own = np.hstack([scores, margins])[tasks.subsets.spread(np.arange(len(tasks))), tasks.rows]
+    return fit_sigmoids(tasks, own)

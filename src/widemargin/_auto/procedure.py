@@ -1,0 +1,160 @@
+"""The one procedure, from encoded rows and their folds to a fitted pipeline."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from widemargin._auto import folds
+from widemargin._auto.candidates import Candidate, Family
+from widemargin._auto.learning import Learned, learn
+from widemargin._auto.machines import FACTORISED, Machines
+from widemargin._auto.metric import Metric
+from widemargin._auto.validation import QUICK_ROWS, Trial, Validation, fitted
+from widemargin._auto.views import View
+from widemargin._data import as_rows
+from widemargin._data.dataset import Dataset
+from widemargin._runtime import blas, threads
+from widemargin._tuning.explore import LEAST_TIME
+from widemargin._tuning.plan import Plan
+from widemargin._types import Indices
+
+# A metric is learned from at least and at most so many rows, on at most so many dense columns.
+_FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 64, 50_000, 4096
+
+# Large folds: the rows on which families are compared, and the penalty and width finally chosen.
+_SAMPLE_ROWS, _TUNING_ROWS = 3000, 20_000
+
+# Within these factors of the best loss, a family is tuned, and then tried on more rows.
+_WORTH_CLIMBING, _CLOSE = 1.25, 1.05
+
+# Shares of `max_time` by which the metrics are to be learned, and the candidate chosen.
+_LEARNED_BY, _CHOSEN_BY = 0.3, 0.6
+
+# The time of a fit grows with at least about this power of its rows.
+_GROWTH = 1.5
+
+
+@dataclass(kw_only=True)
+class Procedure:
+    """`data` has the rows of the `plain` view. `show` takes a share of the work and some words."""
+
+    plan: Plan
+    data: Dataset
+    plain: View
+    groups: Indices | None
+    machines: Machines
+    rng: np.random.Generator
+    began: float
+    max_time: float
+    show: Callable[[float, str], None]
+
+    def __post_init__(self) -> None:
+        self.n_rows = int(np.count_nonzero(self.data.weights))
+        self.stages: list[Validation] = []
+        self.learned: Family | None = None
+
+    def choose(self) -> Trial:
+        """Compare the families on a sample. With more rows, go on with the best of them."""
+        most = max(len(train) for train, _ in self.plan.splits)
+        is_small = most <= QUICK_ROWS and self.n_rows <= FACTORISED
+        sample = self._stage(most if is_small else _SAMPLE_ROWS, min(self.n_rows, FACTORISED))
+        # Whatever the time, there has to be one model.
+        limit, sample.deadline = sample.deadline, math.inf
+        sample.score([Candidate(Family.linear(self.plain, self.data))])
+        sample.deadline, self.learned = limit, self._learn()
+        families = filter(None, [self.learned, Family.rbf(self.plain, self.data)])
+        sample.score([Candidate(family) for family in families])
+        sample.climb(_WORTH_CLIMBING)
+        if is_small:
+            return sample.leaders()[0]
+        # A kernel gains more from further rows than a linear machine does, so the best stays in.
+        kernels = [trial for trial in sample.leaders() if trial.candidate.family.name != "linear"]
+        larger, finalists = self._stage(_TUNING_ROWS, self.n_rows), sample.leaders(_CLOSE)
+        larger.score(list(dict.fromkeys(trial.candidate for trial in finalists + kernels[:1])))
+        larger.climb(1)
+        return (larger.leaders() or sample.leaders())[0]
+
+    def refit(self, best: Trial) -> Pipeline | None:
+        """Return the candidate as fitted on all rows, or None if the time does not allow that."""
+        left = max(self.began + self.max_time - time.monotonic(), LEAST_TIME)
+        if best.seconds * (self.n_rows / best.n_rows) ** _GROWTH / threads.current() > left:
+            return None
+        self.show(0.9, f"fitting the {best.candidate.family.name} kernel to {self.n_rows:,} rows")
+        view, size = best.candidate.family.view, self.n_rows
+        machine = self.machines.make(*best.candidate.arguments(), size)
+        if type(machine) is not type(best.machine):  # The sigmoids belong to that kind of machine.
+            return None
+        if not fitted(machine, self.plan, view.matrix, slice(None), left):
+            return None
+        if best.verdict.sigmoids is not None:
+            machine._calibrate(best.verdict.sigmoids)
+        return view.before(machine)
+
+    def linear_map(self, best: Trial) -> tuple[Any, Indices, Any]:
+        """Return some encoded rows, their columns' sources, and the map that was learned on them.
+
+        That is the metric, unless there is none or the linear machine won.
+        """
+        rows = self.plan.splits[0][0][:QUICK_ROWS]
+        if self.learned and best.candidate.family.name != "linear":
+            view, factors = (
+                self.learned.view,
+                Candidate(self.learned).arguments()[0].get_params()["gamma"],
+            )
+        else:
+            trials = [best, *self.stages[0].leaders()]
+            linear = next(trial for trial in trials if trial.candidate.family.name == "linear")
+            view, factors = self.plain, linear.machine.coef_.T
+        return view.matrix[rows], view.sources, factors
+
+    def _stage(self, most_rows: int, final_rows: int) -> Validation:
+        def show(trial: Trial) -> None:
+            count = sum(len(stage.trials) for stage in self.stages)
+            name, best = trial.candidate.family.name, self.stages[-1].leaders()[0]
+            words = f"{name} kernel on {trial.n_rows:,} rows scores {trial.score:.4g}"
+            self.show(0.9 * count / (count + 6), f"{words}; the best so far {best.score:.4g}")
+
+        stage = Validation(
+            plan=self.plan,
+            data=self.data,
+            machines=self.machines,
+            most_rows=most_rows,
+            final_rows=final_rows,
+            deadline=self.began + _CHOSEN_BY * self.max_time,
+            show=show,
+        )
+        self.stages.append(stage)
+        return stage
+
+    def _learn(self) -> Family | None:
+        """Learn a metric from each fold's training rows, and lastly one from all rows."""
+        width = sum(width for kind, width in self.plain.blocks if kind != "ngrams")
+        if self.n_rows < _FEWEST_ROWS or width > _MOST_COLUMNS:
+            return None
+        if (deadline := self.began + _LEARNED_BY * self.max_time) <= time.monotonic():
+            self.stages[-1].ran_out = True
+            return None
+        self.show(0.1, "learning the metric")
+        view = self.plain.in_pieces(self.plan.X, self.data.weights)
+        everyone = folds.shuffled(self.data, np.flatnonzero(self.data.weights), self.rng)
+        sample = view.matrix[everyone[:QUICK_ROWS]]
+        # Steps multiply the cost of a kernel value, which only a factorisation does not feel.
+        metric = Metric(view.blocks, sample, with_steps=self.n_rows <= FACTORISED)
+        data, cancelled = replace(self.data, rows=as_rows(view.matrix)), threading.Event()
+        subsets = [*(train for train, _ in self.plan.splits), everyone]
+        turns = math.ceil(len(subsets) / threads.current())
+        seconds = max(deadline - time.monotonic(), 1e-9) / turns
+
+        def job(given: tuple[Indices, Any]) -> Learned:
+            rows, rng = given
+            return learn(metric, data, rows[:_MOST_ROWS], self.groups, rng, seconds, cancelled)
+
+        jobs = list(zip(subsets, self.rng.spawn(len(subsets)), strict=True))
+        with blas.single_threaded():
+            return Family.learned(view, threads.map_jobs(job, jobs, cancelled.set))

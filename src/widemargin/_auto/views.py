@@ -1,0 +1,91 @@
+"""The two ways in which a table is encoded: plainly, and in pieces for a learned metric."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from widemargin._data import is_sparse
+from widemargin._estimators.base import warn
+from widemargin._tuning.plan import take
+from widemargin._types import Floats, Indices
+from widemargin.io._encoder import codings
+from widemargin.io._encoder.public import TableEncoder
+from widemargin.io._tables.messages import Message, TableError
+
+# Rarer categories have too few rows to learn from, and each costs a dense column.
+_CATEGORIES = 256
+
+# A number gets the most pieces while all together stay within `_COLUMNS`, or else fewer or none.
+_FEWEST_PIECES, _MOST_PIECES, _COLUMNS = 4, 12, 1024
+
+
+@dataclass(frozen=True)
+class View:
+    """All the rows as a `matrix`, after an `encoder` unless they came as a sparse one."""
+
+    encoder: TableEncoder | None
+    matrix: Any
+
+    @classmethod
+    def plain(cls, owner: Any, X: Any, weights: Floats) -> "View":
+        """Record the columns of X on the `owner`, and warn of those that are set aside."""
+        if is_sparse(X):
+            return cls(None, X)
+        encoder = TableEncoder(
+            text="auto", calendar=True, mark_missing=True, max_categories=_CATEGORIES
+        )
+        try:
+            view = cls._encoded(encoder, X, weights)
+        except TableError as error:
+            raise TableError(_for_owner(error.message)) from None
+        for notice in encoder._notices():
+            if notice.is_warning:
+                warn(_for_owner(notice))
+        owner.n_features_in_ = encoder.n_features_in_
+        vars(owner).pop("feature_names_in_", None)
+        if hasattr(encoder, "feature_names_in_"):
+            owner.feature_names_in_ = encoder.feature_names_in_
+        return view
+
+    def in_pieces(self, X: Any, weights: Floats) -> "View":
+        if self.encoder is None:
+            return self
+        count = sum(kind in ("number", "date") for kind in self.encoder.kinds_.values())
+        if not count or (pieces := min(_MOST_PIECES, _COLUMNS // count)) < _FEWEST_PIECES:
+            return self
+        return self._encoded(clone(self.encoder).set_params(pieces=pieces), X, weights)
+
+    @classmethod
+    def _encoded(cls, encoder: TableEncoder, X: Any, weights: Floats) -> "View":
+        used = np.flatnonzero(weights)
+        some = X if len(used) == len(weights) else take(X, used)
+        encoder._learn(encoder._table(some), weights[used])
+        return cls(encoder, encoder._encode(X).matrix())
+
+    @property
+    def blocks(self) -> list[tuple[str, int]]:
+        """The kind and the width of each run of columns that belong together."""
+        if self.encoder is None:
+            return [("numbers", 1)] * int(self.matrix.shape[1])
+        found = (block for coding in self.encoder._codings_ for block in codings.blocks(coding))
+        return [(block.kind, len(block.names)) for block in found]
+
+    @property
+    def sources(self) -> Indices:
+        """The column of X behind each of the matrix."""
+        encoder = self.encoder
+        return np.arange(self.matrix.shape[1]) if encoder is None else encoder.source_columns_
+
+    def before(self, machine: Any) -> Pipeline:
+        steps = [] if self.encoder is None else [("encoder", self.encoder)]
+        return Pipeline([*steps, ("model", machine)])
+
+
+def _for_owner(message: Message) -> str:
+    """The remedy is an argument that only an encoder has."""
+    if not message.values:
+        return str(message)
+    return f"{str(message)[:-1]} to a TableEncoder, and put that first in a pipeline."

@@ -1,0 +1,56 @@
+"""Free text as the TF-IDF of its words and of its characters."""
+
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+# Pairs of words carry the phrases, and runs of characters survive inflection and typing errors.
+ANALYSERS: dict[str, dict[str, Any]] = {
+    "word": {"ngram_range": (1, 2), "token_pattern": r"\w+|^\W+$"},
+    "char_wb": {"ngram_range": (2, 5)},
+}
+_MOST_NGRAMS = 50_000
+
+# A column's different values may hold this many words in all, and still be names of categories.
+_WORDS_OF_CATEGORIES = 200
+
+# Scripts from Thai on, such as Chinese and Japanese, put no spaces between words.
+_UNSPACED, _LETTERS_OF_A_WORD = "\u0e00", 3
+
+
+def is_free_text(distinct: list[str], present: int) -> bool:
+    """Tell whether values have several words, and are too many to be categories."""
+    words = median(map(_word_count, distinct)) if len(distinct) > 2 else 0
+    return words >= 2 and len(distinct) > min(present / 4, _WORDS_OF_CATEGORIES / words)
+
+
+def _word_count(text: str) -> int:
+    unspaced = 0 if text.isascii() else sum(letter >= _UNSPACED for letter in text)
+    return text.count(" ") + 1 + unspaced // _LETTERS_OF_A_WORD
+
+
+def code_text(spellings: list[str | None]) -> dict[str, Any]:
+    texts, ngrams, idf = [text or "" for text in spellings], {}, {}
+    for analyser in ANALYSERS:
+        fitted = _vectoriser(analyser, max_features=_MOST_NGRAMS).fit(texts)
+        ngrams[analyser], idf[analyser] = fitted.get_feature_names_out().tolist(), fitted.idf_
+    return {"ngrams": ngrams, "idf": idf, "n_missing": spellings.count(None)}
+
+
+def encode_text(coding: dict[str, Any], spellings: list[str | None]) -> Any:
+    """Return a CSR matrix with a block for each analyser, in which a row has length 1 or 0."""
+    from scipy import sparse
+
+    texts, blocks = [text or "" for text in spellings], []
+    for analyser, ngrams in coding["ngrams"].items():
+        vectoriser = _vectoriser(analyser, vocabulary=ngrams)
+        vectoriser.idf_ = np.asarray(coding["idf"][analyser])
+        blocks.append(vectoriser.transform(texts) if texts else sparse.csr_matrix((0, len(ngrams))))
+    return sparse.hstack(blocks, format="csr")
+
+
+def _vectoriser(analyser: str, **options: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(analyzer=analyser, sublinear_tf=True, **ANALYSERS[analyser], **options)
