@@ -5,6 +5,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 OURS, SKLEARN, INTEL, SHAP = "widemargin", "scikit-learn", "intel", "shap"
+LIGHTGBM = "lightgbm"
 
 # Megabytes: enough that no workload is short of cache.
 PEER_CACHE = 8000
@@ -37,6 +38,7 @@ LIBRARIES = {
         estimators=("SVC", "NuSVC", "SVR", "NuSVR"),
     ),
     SHAP: Library("shap", "shap", "shap", estimators=()),
+    LIGHTGBM: Library("LightGBM", "lightgbm", "lightgbm", estimators=()),
 }
 
 

@@ -103,11 +103,7 @@ class _Objective:
             centred = self._targets - np.average(self._targets[:, 0], weights=costs)
             centred /= np.abs(centred).max() or 1
             self._targets = centred / (np.sqrt(np.average(centred[:, 0] ** 2, weights=costs)) or 1)
-        self.start = metric.parameters | {
-            "noise": np.zeros(()),
-            "offsets": np.zeros(data.n_classes),
-        }
-        self._deviations = metric.deviations | _DEVIATIONS
+        self.start = metric.start | {"noise": np.zeros(()), "offsets": np.zeros(data.n_classes)}
 
     def gradient(self, point: Parameters, embedding: Embedding, batch: Indices) -> Parameters:
         targets, costs = self._targets[batch], self._costs[batch]
@@ -128,10 +124,9 @@ class _Objective:
         by_log_noise = _noise(point) * (by_matrix.diagonal() / costs).sum()
         found |= {"scale": found["scale"] + by_log_noise, "noise": 2 * by_log_noise}
         found["offsets"] = self._softmax.by_offsets if self._softmax else np.zeros(1)
-        share = len(batch) / len(self._costs)
-        return {
-            name: found[name] / share + x / self._deviations[name] ** 2 for name, x in point.items()
-        }
+        prior = embedding.metric.prior_gradient(point)
+        prior |= {name: point[name] / each**2 for name, each in _DEVIATIONS.items()}
+        return {name: found[name] * len(self._costs) / len(batch) + prior[name] for name in point}
 
 
 class _Adam:

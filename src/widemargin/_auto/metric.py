@@ -8,7 +8,7 @@ Rows are embedded, and the distance is the Euclidean one between their images. A
   the squared distance grow like abs(x - z), which lets the function take steps;
 - each block of n-grams, times one factor.
 
-Every parameter starts at 0 and has a normal prior around 0. All but the mixing are logarithms.
+Every parameter starts at 0 and has a normal prior. All but the mixing are logarithms.
 """
 
 from dataclasses import dataclass
@@ -24,10 +24,13 @@ Parameters: TypeAlias = dict[str, Floats]
 
 # The priors' standard deviations. A column may matter far more than the next, while one piece or
 # category should seldom differ much from its neighbours.
-_DEVIATIONS = {"scale": 1.5, "blocks": 1.5, "columns": 0.4, "steps": 1.5, "texts": 1.5}
+_DEVIATIONS = {"scale": 1.5, "blocks": 3.0, "columns": 0.4, "steps": 1.5, "texts": 1.5}
 
-# That of the mixing, for up to so many curves. With more, it falls in proportion.
+# That of the mixing, while up to so many curves matter. With more, it falls in proportion.
 _MIXING, _FEW_CURVES = 0.12, 10
+
+# A block pays so much loss for each factor of e in its weight, so that useless ones fade.
+_RENT = 1.0
 
 # Beyond this many, plain numbers are not mixed.
 _MOST_MIXED = 128
@@ -63,20 +66,28 @@ class Metric:
         unit = np.cumsum(leads) - 1  # The pieces of a number are one unit, as is any other column.
         curved = are_pieces | are_numbers & (are_numbers.sum() <= _MOST_MIXED)
         self._curves = (unit[:, None] == np.unique(unit[curved])).astype(np.float64)
+        self._curve_blocks = self._block[curved & leads]
         self._steps = are_pieces & (widths[self._block] > 1) & with_steps
         self._own = np.flatnonzero(~curved | self._steps)
 
         count = max(1, len(kinds) - (kinds == "numbers").sum() + are_numbers.sum())
         table = dense(sample[:, self._columns])
-        self._start = _RADIUS / np.sqrt(count) / _spreads(table, unit, are_pieces, are_numbers)
-        self._own_start = self._start * np.where(
+        self._first = _RADIUS / np.sqrt(count) / _spreads(table, unit, are_pieces, are_numbers)
+        self._own_first = self._first * np.where(
             self._steps, _STEP_SHARE * np.sqrt(widths[self._block] / 2), 1
         )
         n_curves = self._curves.shape[1]
-        shapes = {"scale": (), "blocks": len(kinds), "columns": len(unit), "steps": len(kinds)}
-        shapes |= {"texts": len(self._spans), "mixing": (n_curves, n_curves)}
-        self.parameters: Parameters = {name: np.zeros(size) for name, size in shapes.items()}  # type: ignore[call-overload]
-        self.deviations = _DEVIATIONS | {"mixing": _MIXING * min(1, _FEW_CURVES / max(1, n_curves))}
+        sizes = {"scale": (), "blocks": (len(kinds),), "columns": unit.shape, "steps": kinds.shape}
+        sizes |= {"texts": (len(self._spans),), "mixing": (n_curves, n_curves)}
+        self.start: Parameters = {name: np.zeros(shape) for name, shape in sizes.items()}
+
+    def prior_gradient(self, parameters: Parameters) -> Parameters:
+        """Return the gradient of minus the logarithm of the prior."""
+        sizes = np.exp(2 * parameters["blocks"][self._curve_blocks])
+        that_matter = sizes.sum() ** 2 / (sizes @ sizes) if len(sizes) else 1
+        deviations = _DEVIATIONS | {"mixing": _MIXING * min(1, _FEW_CURVES / that_matter)}
+        found = {name: parameters[name] / each**2 for name, each in deviations.items()}
+        return found | {"blocks": found["blocks"] + _RENT}
 
     def batch(self, matrix: Any) -> Batch:
         table = matrix[:, self._columns] if self._spans else matrix
@@ -91,9 +102,9 @@ class Metric:
         steps = self._steps * parameters["steps"][self._block]
         return Embedding(
             metric=self,
-            curves=self._curves * (self._start * np.exp(logs))[:, None],
+            curves=self._curves * (self._first * np.exp(logs))[:, None],
             mixing=np.eye(len(parameters["mixing"])) + parameters["mixing"],
-            own=(self._own_start * np.exp(logs + steps))[self._own],
+            own=(self._own_first * np.exp(logs + steps))[self._own],
             texts=_RADIUS * np.exp(parameters["scale"] + parameters["texts"]),
         )
 
