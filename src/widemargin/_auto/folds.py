@@ -9,7 +9,8 @@ from widemargin._fit.calibration import stratified_folds
 from widemargin._tuning.plan import Split
 from widemargin._types import Indices
 
-# Further folds add little once so many rows are held out, and so many outside the commonest class.
+# Further folds add little once so many rows are held out, of which so many are outside the
+# commonest class; or else twice as many rows.
 _ENOUGH_ROWS, _ENOUGH_RARE = 1000, 100
 
 _MOST_HELD_OUT = 10_000
@@ -43,7 +44,7 @@ def drawn_splits(
         splits += usable(data, [(rows[folds != fold], rows[folds == fold])], rng)
         held = data.codes[np.concatenate([rows[:0], *(test for _, test in splits)])]
         rare = np.count_nonzero(held != sizes.argmax()) if len(sizes) > 1 else len(held)
-        if len(held) >= _ENOUGH_ROWS and rare >= _ENOUGH_RARE:
+        if len(held) >= (1 if rare >= _ENOUGH_RARE else 2) * _ENOUGH_ROWS:
             break
     return splits
 

@@ -1,7 +1,8 @@
 """Which estimator fits a kernel to so many rows.
 
-Squared loss estimates means and probabilities, which the hinge does not, so the least-squares
-machines are used wherever they are affordable. Without a kernel, the squared hinge does better.
+Squared loss estimates means and probabilities, which the hinge and the tube do not. That matters
+most where the targets are noisy, and there conjugate gradients solve a large system quickly. Where
+they are not, the hinge is as accurate and up to a hundred times faster.
 """
 
 from dataclasses import dataclass
@@ -12,56 +13,58 @@ from widemargin._estimators.linear_svc import LinearSVC
 from widemargin._estimators.linear_svr import LinearSVR
 from widemargin._estimators.nystrom import NystromSVC, NystromSVR
 from widemargin._estimators.svc import SVC
+from widemargin._estimators.svr import SVR
 from widemargin.kernels import Kernel, Linear
 
 # The most rows for a factorisation, and for any exact fit under a kernel.
 FACTORISED, _EXACT = 15_000, 100_000
+
+# Targets are noisy if, on a sample, a row's own target has less than this share in its fit.
+_NOISY = 0.12
 
 _LANDMARKS = 2000
 
 # Megabytes for the preconditioner of conjugate gradients. A larger one costs more than it saves.
 _PRECONDITIONER = 400
 
-# As shares of the targets' spread: the tolerance, and for the tube its width and a usual residual.
-_TOL, _EPSILON, _RESIDUAL = 1e-3, 0.02, 0.3
+_TOL = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Machines:
-    """`n_classes` is 1 for regression, and then `spread` is the targets' standard deviation."""
+    """`n_classes` is 1 for regression, and then `spread` is the targets' standard deviation.
+
+    Beyond a factorisation, the choice needs the mean `leverage` of a least-squares fit to a sample,
+    and the root mean square of its held-out `residual`.
+    """
 
     n_classes: int
     class_weight: Any
     has_idle_classes: bool
     spread: float
     seed: int
+    leverage: float = 1.0
+    residual: float = 1.0
 
     def make(self, kernel: Kernel, C: float, n_rows: int) -> Any:
         """Return an unfitted estimator. `C` is that of the squared loss."""
-        is_large = n_rows > FACTORISED
+        has_classes, shared = self.n_classes > 1, dict[str, Any](C=C)
+        if has_classes:
+            shared["class_weight"] = self.class_weight
         # LinearSVC would keep a class that has no weight, as no other does.
         if isinstance(kernel, Linear) and not self.has_idle_classes:
-            return self._linear(C / 2)
-        if n_rows > _EXACT:
-            return self._bounded(kernel, C)
-        if is_large and self.n_classes > 2:  # Pairs of classes are far smaller problems.
-            return SVC(kernel=kernel, C=C, class_weight=self.class_weight)
-        shared: Any = {
-            "kernel": kernel,
-            "C": C,
-            "cache_size": _PRECONDITIONER if is_large else None,
-        }
-        if self.n_classes > 1:
-            return LSSVC(**shared, class_weight=self.class_weight, probability=False)
-        return LSSVR(**shared, tol=_TOL * max(1.0, self.spread))
-
-    def _linear(self, C: float) -> Any:
-        if self.n_classes > 1:
-            return LinearSVC(C=C, class_weight=self.class_weight, penalize_intercept=False)
-        return LinearSVR(C=C, loss="squared_epsilon_insensitive", penalize_intercept=False)
-
-    def _bounded(self, kernel: Kernel, C: float) -> Any:
-        shared: Any = {"kernel": kernel, "n_components": _LANDMARKS, "random_state": self.seed}
-        if self.n_classes > 1:
-            return NystromSVC(**shared, C=C, class_weight=self.class_weight)
-        return NystromSVR(**shared, C=C * _RESIDUAL * self.spread, epsilon=_EPSILON * self.spread)
+            shared |= {"C": C / 2, "penalize_intercept": False}
+            loss = "squared_epsilon_insensitive"
+            return LinearSVC(**shared) if has_classes else LinearSVR(**shared, loss=loss)
+        shared["kernel"], tol = kernel, _TOL * max(1.0, self.spread)
+        # With many classes, their pairs are far smaller problems than each against the rest.
+        is_noisy = self.leverage < _NOISY and self.n_classes <= 2
+        if n_rows <= (_EXACT if is_noisy else FACTORISED):
+            shared["cache_size"] = _PRECONDITIONER if n_rows > FACTORISED else None
+            return LSSVC(**shared, probability=False) if has_classes else LSSVR(**shared, tol=tol)
+        if not has_classes:  # A usual residual then pulls about as hard as under squared loss.
+            shared |= {"C": 2 * C * self.residual, "epsilon": self.residual / 2}
+        if n_rows <= _EXACT:
+            return SVC(**shared) if has_classes else SVR(**shared, tol=tol)
+        bounded = NystromSVC if has_classes else NystromSVR
+        return bounded(**shared, n_components=_LANDMARKS, random_state=self.seed)

@@ -36,8 +36,11 @@ _WORTH_CLIMBING, _CLOSE = 1.25, 1.05
 # Shares of `max_time` by which the metrics are to be learned, and the candidate chosen.
 _LEARNED_BY, _CHOSEN_BY = 0.3, 0.6
 
-# The time of a fit grows with at least about this power of its rows.
-_GROWTH = 1.5
+# The last fit may solve for this share of the time that is left, since a limit takes time to act.
+_SOLVING = 0.85
+
+# The time of a fit grows with these powers of its rows.
+_LEAST_GROWTH, _USUAL_GROWTH = 1.5, 2
 
 
 @dataclass(kw_only=True)
@@ -70,26 +73,35 @@ class Procedure:
         sample.deadline, self.learned = limit, self._learn()
         families = filter(None, [self.learned, Family.rbf(self.plain, self.data)])
         sample.score([Candidate(family) for family in families])
-        sample.climb(_WORTH_CLIMBING)
+        self._climb(sample, _WORTH_CLIMBING, reserves=is_small)
         if is_small:
             return sample.leaders()[0]
         # A kernel gains more from further rows than a linear machine does, so the best stays in.
         kernels = [trial for trial in sample.leaders() if trial.candidate.family.name != "linear"]
+        if kernels and self.n_rows > FACTORISED:
+            leverage, residual = kernels[0].machine._mean_leverage(), kernels[0].verdict.loss ** 0.5
+            self.machines = replace(self.machines, leverage=leverage, residual=residual or 1.0)
         larger, finalists = self._stage(_TUNING_ROWS, self.n_rows), sample.leaders(_CLOSE)
         larger.score(list(dict.fromkeys(trial.candidate for trial in finalists + kernels[:1])))
-        larger.climb(1)
+        self._climb(larger, 1, reserves=True)
         return (larger.leaders() or sample.leaders())[0]
+
+    def _climb(self, stage: Validation, reach: float, *, reserves: bool) -> None:
+        for best in stage.leaders()[:reserves]:
+            reserve = best.seconds * (self.n_rows / best.n_rows) ** _USUAL_GROWTH
+            stage.deadline = min(stage.deadline, self.began + self.max_time - reserve / _SOLVING)
+        stage.climb(reach)
 
     def refit(self, best: Trial) -> Pipeline | None:
         """Return the candidate as fitted on all rows, or None if the time does not allow that."""
-        left = max(self.began + self.max_time - time.monotonic(), LEAST_TIME)
-        if best.seconds * (self.n_rows / best.n_rows) ** _GROWTH / threads.current() > left:
+        left = max(_SOLVING * (self.began + self.max_time - time.monotonic()), LEAST_TIME)
+        least = best.seconds * (self.n_rows / best.n_rows) ** _LEAST_GROWTH / threads.current()
+        machine = self.machines.make(*best.candidate.arguments(), self.n_rows)
+        # If the larger folds were never scored, the sigmoids may be those of another machine.
+        if least > left or type(machine) is not type(best.machine):
             return None
+        view = best.candidate.family.view
         self.show(0.9, f"fitting the {best.candidate.family.name} kernel to {self.n_rows:,} rows")
-        view, size = best.candidate.family.view, self.n_rows
-        machine = self.machines.make(*best.candidate.arguments(), size)
-        if type(machine) is not type(best.machine):  # The sigmoids belong to that kind of machine.
-            return None
         if not fitted(machine, self.plan, view.matrix, slice(None), left):
             return None
         if best.verdict.sigmoids is not None:

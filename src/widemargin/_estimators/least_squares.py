@@ -80,6 +80,11 @@ class LeastSquaresModel(KernelModel):
             self._residuals_ = residuals, None
         return residuals[0] if len(residuals) == 1 else residuals.T
 
+    def _mean_leverage(self) -> float:
+        """Return the mean share that a row's own target has in its fit, or 1 if that is unknown."""
+        costs = self._residuals_ and self._residuals_[1]
+        return 1.0 if costs is None else 1 - float(self._residual_shares(costs).mean())
+
     def _residual_shares(self, costs: Floats) -> Floats:
         data = Dataset(rows=self._model.basis, targets=np.zeros(len(costs)), weights=costs)
         settings = Settings(tol=1.0, budget=sys.maxsize)
