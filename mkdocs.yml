@@ -52,6 +52,7 @@ nav:
       - installing.md
       - scikit-learn.md
       - choosing.md
+      - auto.md
       - Theory, with pictures: guide.md
   - Models:
       - estimators.md

@@ -26,6 +26,7 @@ def expected_failures(estimator):
 @estimator_checks.parametrize_with_checks(
     [
         *(wm.SVC(), wm.NuSVC(nu=0.3), wm.SVR(), wm.NuSVR(), wm.OneClassSVM()),
+        *(wm.AutoSVC(cv=2), wm.AutoSVR(cv=2)),
         *(wm.SVC(kernel="precomputed"), wm.SVR(kernel="precomputed")),
         *(
             wm.QuantileSVR(),

@@ -19,7 +19,7 @@ from widemargin import kernels as k
 onnxruntime = pytest.importorskip("onnxruntime")
 
 METHODS = {"scores": "decision_function", "probabilities": "predict_proba", "features": "transform"}
-ON_STRINGS = ("svc-words", "svc-mixed")
+ON_STRINGS = ("svc-words", "svc-mixed", "encoder-notes")
 
 
 def run(model, inputs):

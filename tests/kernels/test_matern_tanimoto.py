@@ -13,6 +13,8 @@ from widemargin._data import as_rows
 from widemargin.kernels import Matern, Tanimoto, check_psd
 
 KERNELS = [Matern(nu=0.5), Matern(), Matern([0.5, 1, 0, 2], 2.5), Tanimoto()]
+MATRIX = np.array([[1, 0], [-0.5, 2], [0, 0], [0.3, 1]])
+KERNELS += [Matern(MATRIX, 1.5), Matern(sp.csr_array(MATRIX), 0.5)]
 
 
 @pytest.mark.parametrize("nu", [0.5, 1.5, 2.5])
@@ -23,6 +25,16 @@ def test_matern_is_that_of_gaussian_processes(instruction_set, storage, gamma, n
     expected = gp.Matern(1 / gamma, nu=nu)(X[:40], X)
     assert_allclose(kernel(storage(X[:40]), storage(X)), expected, atol=1e-14)
     assert_allclose(kernel._values(storage(X[:40]), storage(X)), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csc_matrix])
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_matrix])
+def test_a_matrix_as_gamma_maps_the_rows_first(storage, form):
+    X, kernel = overlapping(50, width=4)[0], Matern(form(MATRIX), 0.5)
+    expected = np.exp(-cdist(X[:20] @ MATRIX, X @ MATRIX))
+    assert_allclose(kernel(storage(X[:20]), storage(X)), expected, atol=1e-14)
+    assert_allclose(kernel._values(storage(X[:20]), storage(X)), expected, atol=1e-12)
+    assert kernel == Matern(MATRIX, 0.5) != Matern(form(2 * MATRIX), 0.5)
 
 
 def nearly_equal_rows(width, density):
@@ -127,6 +139,8 @@ def test_onnx_agrees_on_the_training_rows_too(kernel):
         (Matern(nu=1), "'nu' parameter of Matern must be 0.5, 1.5 or 2.5"),
         (Matern(nu=np.inf), "use RBF"),
         (Matern(-1), "'gamma' parameter of Matern"),
+        (Matern(MATRIX), "Matern has 4 rows of gamma, but X has 3 columns"),
+        (Matern(np.full((3, 2), np.nan)), "a matrix of finite numbers"),
         (Matern([1, 2]), "Matern has 2 values of gamma, but X has 3 columns"),
     ],
 )

@@ -106,6 +106,11 @@ class _Objective:
         self.start = metric.start | {"noise": np.zeros(()), "offsets": np.zeros(data.n_classes)}
 
     def gradient(self, point: Parameters, embedding: Embedding, batch: Indices) -> Parameters:
+        found, prior = self.of_loss(point, embedding, batch), embedding.metric.prior_gradient(point)
+        prior |= {name: point[name] / each**2 for name, each in _DEVIATIONS.items()}
+        return {name: found[name] * len(self._costs) / len(batch) + prior[name] for name in point}
+
+    def of_loss(self, point: Parameters, embedding: Embedding, batch: Indices) -> Parameters:
         targets, costs = self._targets[batch], self._costs[batch]
         groups = None if self._groups is None else self._groups[batch]
         if self._softmax:
@@ -124,9 +129,7 @@ class _Objective:
         by_log_noise = _noise(point) * (by_matrix.diagonal() / costs).sum()
         found |= {"scale": found["scale"] + by_log_noise, "noise": 2 * by_log_noise}
         found["offsets"] = self._softmax.by_offsets if self._softmax else np.zeros(1)
-        prior = embedding.metric.prior_gradient(point)
-        prior |= {name: point[name] / each**2 for name, each in _DEVIATIONS.items()}
-        return {name: found[name] * len(self._costs) / len(batch) + prior[name] for name in point}
+        return found
 
 
 class _Adam:

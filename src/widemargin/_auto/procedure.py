@@ -58,7 +58,8 @@ class Procedure:
     show: Callable[[float, str], None]
 
     def __post_init__(self) -> None:
-        self.n_rows = int(np.count_nonzero(self.data.weights))
+        self.everyone = folds.shuffled(self.data, np.flatnonzero(self.data.weights), self.rng)
+        self.n_rows = len(self.everyone)
         self.stages: list[Validation] = []
         self.learned: Family | None = None
 
@@ -113,7 +114,7 @@ class Procedure:
 
         That is the metric, unless there is none or the linear machine won.
         """
-        rows = self.plan.splits[0][0][:QUICK_ROWS]
+        rows = self.everyone[:QUICK_ROWS]
         if self.learned and best.candidate.family.name != "linear":
             view, factors = (
                 self.learned.view,
@@ -154,12 +155,11 @@ class Procedure:
             return None
         self.show(0.1, "learning the metric")
         view = self.plain.in_pieces(self.plan.X, self.data.weights)
-        everyone = folds.shuffled(self.data, np.flatnonzero(self.data.weights), self.rng)
-        sample = view.matrix[everyone[:QUICK_ROWS]]
+        sample = view.matrix[self.everyone[:QUICK_ROWS]]
         # Steps multiply the cost of a kernel value, which only a factorisation does not feel.
         metric = Metric(view.blocks, sample, with_steps=self.n_rows <= FACTORISED)
         data, cancelled = replace(self.data, rows=as_rows(view.matrix)), threading.Event()
-        subsets = [*(train for train, _ in self.plan.splits), everyone]
+        subsets = [*(train for train, _ in self.plan.splits), self.everyone]
         turns = math.ceil(len(subsets) / threads.current())
         seconds = max(deadline - time.monotonic(), 1e-9) / turns
 

@@ -33,6 +33,7 @@ from widemargin._tuning.plan import Plan, Split
 from widemargin._tuning.selection import ChosenScores, Selection
 from widemargin._types import Indices
 from widemargin.io._encoder.frames import Columns
+from widemargin.io._tables.messages import counted
 
 _SPLITS = rules.Rule(
     "a splitter or a list of splits",
@@ -157,8 +158,8 @@ class Auto(Selection):
             )
         elif any(stage.ran_out for stage in procedure.stages):
             warn(
-                f"max_time={self.max_time:g} ended the search after {len(self.candidates_)} "
-                "candidates, and the best of those was fitted. Raise max_time to try them all.",
+                f"max_time={self.max_time:g} ended the search after "
+                f"{counted(len(self.candidates_), 'candidate')}, and the best was fitted. Raise it.",
                 ConvergenceWarning,
             )
         if not self.certificate_.converged:

@@ -174,6 +174,8 @@ candidates_ : list of dict
     All that were scored: the keys of `best_params_`, the training "rows", "loss" and "score".
 certificate_ : Certificate
     That of the machine.
+n_iter_ : int or ndarray
+    That of the machine.
 n_splits_ : int
 {columns}""",
     "search_attributes": """\

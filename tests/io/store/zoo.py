@@ -54,6 +54,14 @@ def data(form):
         "words": lambda: words,
         "mixed": lambda: pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "word": words}),
         "lists": lambda: pd.DataFrame({"list": X.tolist(), "gene": ["AA", "Aa", "aa"] * 8}),
+        "notes": lambda: pd.DataFrame(
+            {
+                "note": [f"{word} and {word[-2:]}" for word in words],
+                "day": np.datetime64("2024-01-01") + np.timedelta64(31, "h") * row,
+                "size": np.where(row % 7, X[:, 0], np.nan),
+                "kind": np.array([*"aabbc"])[row % 5],
+            }
+        ),
         "table": lambda: pd.DataFrame(
             {
                 "size": np.where(row % 7, X[:, 0], np.nan),
@@ -114,6 +122,15 @@ RECIPES = {
     ),
     "encoder": ("table", lambda: wm.io.TableEncoder()),
     "encoder-lists": ("lists", lambda: wm.io.TableEncoder()),
+    "encoder-notes": (
+        "notes",
+        lambda: wm.io.TableEncoder(
+            text=["note"], pieces=3, calendar=True, mark_missing=True, max_categories=2
+        ),
+    ),
+    "matern-matrix": ("dense", lambda: wm.SVR(kernel=k.Matern(sp.csr_array(np.tri(3, 2)), 0.5))),
+    "auto-svc": ("table", lambda: wm.AutoSVC(cv=2, random_state=0)),
+    "auto-svr": ("sparse", lambda: wm.AutoSVR(cv=2, random_state=0)),
     "pipeline": ("table", lambda: pipeline(wm.SVC())),
 }
 
@@ -162,7 +179,8 @@ atexit.register(fitted.cache_clear)
 
 
 def outputs(model, X):
-    return {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
+    found = {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
+    return {name: a.toarray() if sp.issparse(a) else a for name, a in found.items()}
 
 
 def record(model, X):
