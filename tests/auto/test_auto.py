@@ -86,7 +86,7 @@ def test_text_is_used_together_with_the_other_columns(tmp_path):
     rng, n = np.random.default_rng(0), 400
     words = np.array([f"w{k}x" for k in range(60)])
     is_urgent, size = rng.random(n) < 0.5, rng.normal(size=n)
-    notes = [" ".join([*rng.choice(words, 4), "calm urgent".split()[int(x)]]) for x in is_urgent]
+    notes = [" ".join([*rng.choice(words, 4), ["calm", "urgent"][int(x)]]) for x in is_urgent]
     X, y = pd.DataFrame({"note": [None, *notes[1:]], "size": size}), is_urgent ^ (size > 0)
     model = wm.AutoSVC(cv=2, random_state=0).fit(X[:250], y[:250])
     assert model.best_estimator_[0].kinds_ == {"note": "text", "size": "number"}
@@ -173,7 +173,8 @@ def test_a_rare_class_is_ranked_and_calibrated_nearly_as_by_its_true_odds(class_
 
 def test_a_class_of_one_row_is_kept_and_one_without_weight_is_not():
     X, y = np.arange(30.0)[:, None] ** 1.5, np.array(["a"] * 14 + ["b"] * 14 + ["c", "d"])
-    model = wm.AutoSVC(random_state=0).fit(X, y, sample_weight=y != "d")
+    with pytest.warns(UserWarning, match='No row of "c" could be held out'):
+        model = wm.AutoSVC(random_state=0).fit(X, y, sample_weight=y != "d")
     assert model.classes_.tolist() == ["a", "b", "c"]
     assert_allclose(model.predict_proba(X).sum(axis=1), 1)
     assert model.predict(X[[0, 20]]).tolist() == ["a", "b"]
@@ -227,7 +228,10 @@ def test_mistakes_are_named_and_leave_the_model_as_it_was():
     model = wm.AutoSVR(cv=2, random_state=0).fit(X, y)
     before = model.predict(X)
     for arguments, message in [
-        ({"X": X.assign(noise=[*X.noise[:-1], "4O"])}, r'Row 30, column "noise".*TableEncoder'),
+        (
+            {"X": X.assign(noise=[*X.noise[:-1], "4O"])},
+            r'Row 30, column "noise".*, or give the column a categ',
+        ),
         ({"groups": [1, 2]}, "one for each of 30 rows"),
         ({"groups": np.zeros(30)}, "No row can be held out"),
         ({"y": y[1:]}, "one value of y per row"),
@@ -237,3 +241,43 @@ def test_mistakes_are_named_and_leave_the_model_as_it_was():
     assert_array_equal(model.predict(X), before)
     with pytest.warns(UserWarning, match='Set aside "id" as an identifier.*TableEncoder'):
         assert model.fit(X.assign(id=range(30)), y).feature_importances_[-1] == 0
+
+
+def test_the_command_predicts_with_a_saved_model(tmp_path):
+    from tests.io.store.commands import run
+
+    X = shop(10, 1)[0]
+    wm.save(sales(), tmp_path / "model.wm")
+    X.to_csv(tmp_path / "new.csv", index=False)
+    lines = run("predict", tmp_path / "model.wm", tmp_path / "new.csv").split()
+    assert_allclose([float(line) for line in lines[-10:]], sales().predict(X), rtol=1e-4, atol=1e-4)
+
+
+def test_a_class_in_one_group_is_named_and_keeps_its_probability():
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) < 20
+    X[y] += 4
+    with pytest.warns(UserWarning, match='No row of "True" could be held out'):
+        model = wm.AutoSVC(random_state=0).fit(X, y, groups=np.where(y, -1, np.arange(60) % 10))
+    assert model.predict_proba(X[y])[:, 1].mean() > 0.8
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+def test_the_unit_of_the_weights_does_not_matter(unit):
+    X, y = shop(50, 0)
+    plain, scaled = (wm.AutoSVR(cv=2, random_state=0).fit(X, y, np.full(50, w)) for w in (1, unit))
+    assert_allclose(scaled.predict(X), plain.predict(X), atol=1e-6)
+
+
+def test_a_score_counts_where_it_is_defined():
+    X, y = np.random.default_rng(0).normal(size=(40, 2)), np.r_[np.arange(38) % 2, 2, 2]
+    model = wm.AutoSVC(scoring="neg_log_loss", random_state=0).fit(X, y)
+    assert -3 < model.best_score_ < 0
+    with pytest.raises(ValueError, match=r"undefined on every fold \(.*deviance"):
+        wm.AutoSVR(cv=2, scoring="neg_mean_poisson_deviance").fit(X, -1.0 - y)
+
+
+@pytest.mark.parametrize("form", ["{}%", "03/{}/2020 10:22", "{}.5 kg"])
+def test_quantities_in_text_are_not_misread_in_silence(form):
+    X, y = shop(50, 0)
+    with pytest.warns(UserWarning, match='"town" seems to hold numbers or dates as text'):
+        wm.AutoSVR(cv=2).fit(X.assign(town=[form.format(n % 25) for n in range(50)]), y)

@@ -45,14 +45,15 @@ def loss_by_refitting(X, data, groups, metric, objective, point):
     if data.n_classes == 1:
         return N / 2 * np.log(costs @ (scores - targets)[:, 0] ** 2)
     scores = np.c_[-scores, scores] / 2 if data.n_classes == 2 else scores
-    logs = log_softmax(objective._softmax._slope * scores + point["offsets"], axis=1)
+    logs = log_softmax(objective._loss._slope * scores, axis=1)
     return -costs @ logs[np.arange(N), data.codes]
 
 
 @pytest.mark.parametrize("grouped", [False, True])
 @pytest.mark.parametrize("n_classes", [1, 2, 3])
 def test_the_gradient_is_that_of_refitting(n_classes, grouped):
-    *given, point = X, _, _, metric, objective, _ = problem(n_classes, grouped)
+    *given, point = problem(n_classes, grouped)
+    metric, objective = given[-2:]
     found = objective.of_loss(point, metric.at(point), np.arange(N))
     for name, value in point.items():
         direction = np.random.default_rng(0).normal(size=value.shape)

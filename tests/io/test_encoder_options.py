@@ -82,10 +82,16 @@ def test_free_text_is_told_from_categories_and_identifiers():
             "review": [f"it took {n} days" for n in rows],
             "chinese": [f"我的卡还没有到{n}" for n in rows],
             "job": [("skilled employee", "self employed", "no job")[n % 3] for n in rows],
+            "shop": [f"Shop {n % 25}" for n in rows],
             "code": [f"A{n}" for n in rows],
             "order id": [f"order no {n}" for n in rows],
         }
     )
     encoder = TableEncoder(text="auto").fit(table)
-    assert encoder.kinds_ == {"review": "text", "chinese": "text", "job": "category"}
+    assert encoder.kinds_ == {
+        "review": "text",
+        "chinese": "text",
+        "job": "category",
+        "shop": "category",
+    }
     assert TableEncoder(text="auto").fit(table[["code"]]).kinds_ == {"code": "text"}

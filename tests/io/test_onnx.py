@@ -234,7 +234,7 @@ def test_what_cannot_be_exported_is_named(model, message, tmp_path):
 
 @pytest.mark.parametrize("name", ON_STRINGS)
 def test_strings_are_refused(name):
-    with pytest.raises(TypeError, match=r"(?s)Spectrum.*cannot be exported"):
+    with pytest.raises(TypeError, match=r"(?s)(Spectrum|free text).*cannot be exported"):
         wm.io.to_onnx(zoo.fitted(name)[0])
 
 

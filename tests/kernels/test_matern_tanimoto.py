@@ -140,7 +140,7 @@ def test_onnx_agrees_on_the_training_rows_too(kernel):
         (Matern(nu=np.inf), "use RBF"),
         (Matern(-1), "'gamma' parameter of Matern"),
         (Matern(MATRIX), "Matern has 4 rows of gamma, but X has 3 columns"),
-        (Matern(np.full((3, 2), np.nan)), "a matrix of finite numbers"),
+        (Matern(np.full((3, 2), np.nan)), "sparse matrix of finite numbers"),
         (Matern([1, 2]), "Matern has 2 values of gamma, but X has 3 columns"),
     ],
 )

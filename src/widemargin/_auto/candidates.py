@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-
+from widemargin._auto.held_out import weight_unit
 from widemargin._auto.learning import Learned
 from widemargin._auto.views import View
 from widemargin._data.dataset import Dataset
@@ -30,12 +29,15 @@ class Family:
 
     @classmethod
     def linear(cls, view: View, data: Dataset) -> Self:
-        C = 1 / _unit(data)
+        C = 1 / weight_unit(data.weights)
         return cls("linear", view, lambda fold, factor: (Linear(), C), ("c_steps",))
 
     @classmethod
     def rbf(cls, view: View, data: Dataset) -> Self:
-        gamma, C = RBF()._resolved(data.rows, data.weights).gamma, _RBF_C / _unit(data)
+        gamma, C = (
+            RBF()._resolved(data.rows, data.weights).gamma,
+            _RBF_C / weight_unit(data.weights),
+        )
         return cls("rbf", view, lambda fold, factor: (RBF(gamma * factor), C))
 
     @classmethod
@@ -46,11 +48,6 @@ class Family:
             return Matern(metrics[fold].gamma * factor, nu=0.5), metrics[fold].C / factor
 
         return cls("learned", view, start)
-
-
-def _unit(data: Dataset) -> float:
-    """Weights count as copies of rows, unless they are shares."""
-    return min(1.0, float(data.weights.sum() / np.count_nonzero(data.weights)))
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,9 @@ from widemargin._types import Floats, Indices
 # A smaller share of the loss is not worth another fit.
 _WORTHWHILE = 0.003
 
+# Classes are uneven if one has so many times the weight of another.
+_UNEVEN = 3
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -47,35 +50,44 @@ def judge(data: Dataset, rows: Indices, scores: Floats, *, in_pairs: bool) -> Ve
         return Verdict(errors, weights, float(score))
     if in_pairs:
         sigmoids = _pairs_sigmoids(data, rows, scores)
-        logs = np.log(probabilities(scores, sigmoids, data.n_classes))
+        losses = _losses(np.log(probabilities(scores, sigmoids, data.n_classes)), codes)
         winners = pairs.votes(scores, data.n_classes).argmax(axis=0)
     else:
-        sigmoids = _softmax(scores, codes, weights)
-        logs = log_shares(scores, sigmoids)
+        sigmoids, losses = _softmax(data, rows, scores)
         winners = scores.argmax(axis=0) if len(scores) > 1 else scores[0] > 0
-    accuracy = float(np.average(winners == codes, weights=weights))
-    return Verdict(_losses(logs, codes), weights, accuracy, sigmoids)
+    return Verdict(losses, weights, float(np.average(winners == codes, weights=weights)), sigmoids)
+
+
+def weight_unit(weights: Floats) -> float:
+    """Return the weight that counts as one row: 1, unless they are shares or all are larger."""
+    used = weights[weights > 0]
+    return float(np.clip(1, used.min(), used.mean()))
+
+
+def _count(weights: Floats) -> float:
+    return float(weights.sum() / weight_unit(weights))
 
 
 def _losses(logs: Floats, codes: Indices) -> Floats:
     return np.asarray(-logs[codes, np.arange(len(codes))])
 
 
-def _count(weights: Floats) -> float:
-    """Weights count as copies of rows, unless they are shares."""
-    return max(float(weights.sum()), len(weights))
+def _softmax(data: Dataset, rows: Indices, scores: Floats) -> tuple[Floats, Floats]:
+    """Return the sigmoids, and the rows' losses.
 
-
-def _softmax(scores: Floats, codes: Indices, weights: Floats) -> Floats:
-    """Without offsets the likeliest class is the predicted one, so they must earn their place.
-
-    The test is the Bayesian information criterion. Rare classes pass it.
+    Without offsets the likeliest class is the predicted one. So they must pass the Bayesian
+    information criterion, unless they are expected, as among uneven classes. Even then, half of the
+    loss is that without them, or a machine that ranks well and never names a rare class could win.
     """
+    codes, weights = data.codes[rows], data.weights[rows] / weight_unit(data.weights[rows])
     plain, shifted = (fit_softmax(scores, codes, weights, with_offsets=x) for x in (False, True))
     before, after = (_losses(log_shares(scores, found), codes) for found in (plain, shifted))
-    gain, count = np.average(before - after, weights=weights), _count(weights)
-    price = max(1, len(scores) - 1) * max(1, math.log(count) / 2)
-    return shifted if count * gain > price else plain
+    totals = np.bincount(codes, weights, data.n_classes)
+    each = 0.5 if totals.max() > _UNEVEN * totals.min() else max(1, math.log(weights.sum()) / 2)
+    if weights @ (before - after) <= each * (data.n_classes - 1) or not totals.all():
+        return plain, before
+    is_moved_on_purpose = np.ptp(np.asarray(data.class_factors)) > 0
+    return shifted, after if is_moved_on_purpose else (before + after) / 2
 
 
 def _pairs_sigmoids(data: Dataset, rows: Indices, scores: Floats) -> Floats:

@@ -30,8 +30,8 @@ _RATE, _RATES, _MOMENTUM, _MEMORY = 0.2, {"mixing": 0.02}, 0.8, 0.95
 # The noise, or 1 / C, at the start and at least.
 _NOISE, _LEAST_NOISE = 0.03, 1e-5
 
-# The priors' standard deviations for the logarithm of the noise and for the classes' offsets.
-_DEVIATIONS = {"noise": 3.0, "offsets": 3.0}
+# The standard deviation of the prior on its logarithm.
+_NOISE_DEVIATION = 3.0
 
 # Rows this close are at the kernel's corner, where it has no slope.
 _CORNER = 1e-6
@@ -98,24 +98,22 @@ class _Objective:
         costs = data.costs[rows] / data.costs[rows].mean()
         self._costs = np.clip(costs, _LIGHTEST, 1 / _LIGHTEST)
         self._targets = data.against_the_rest(rows).T
-        self._softmax = SoftmaxLoss(data.n_classes) if data.n_classes > 1 else None
-        if self._softmax is None:
+        self._loss: Any = SoftmaxLoss() if data.n_classes > 1 else squared_loss
+        if data.n_classes == 1:
             centred = self._targets - np.average(self._targets[:, 0], weights=costs)
             centred /= np.abs(centred).max() or 1
             self._targets = centred / (np.sqrt(np.average(centred[:, 0] ** 2, weights=costs)) or 1)
-        self.start = metric.start | {"noise": np.zeros(()), "offsets": np.zeros(data.n_classes)}
+        self.start = metric.start | {"noise": np.zeros(())}
 
     def gradient(self, point: Parameters, embedding: Embedding, batch: Indices) -> Parameters:
         found, prior = self.of_loss(point, embedding, batch), embedding.metric.prior_gradient(point)
-        prior |= {name: point[name] / each**2 for name, each in _DEVIATIONS.items()}
+        prior["noise"] = point["noise"] / _NOISE_DEVIATION**2
         return {name: found[name] * len(self._costs) / len(batch) + prior[name] for name in point}
 
     def of_loss(self, point: Parameters, embedding: Embedding, batch: Indices) -> Parameters:
         targets, costs = self._targets[batch], self._costs[batch]
         groups = None if self._groups is None else self._groups[batch]
-        if self._softmax:
-            self._softmax.offsets = point["offsets"]
-        loss = partial(self._softmax or squared_loss, targets=targets, weights=costs)
+        loss = partial(self._loss, targets=targets, weights=costs)
 
         squares, backward = embedding.distances(self.rows.take(batch))
         distances = np.sqrt(squares)
@@ -127,9 +125,7 @@ class _Objective:
         distances[distances < _CORNER] = np.inf
         found = backward(by_matrix * (-0.5 * values / distances).astype(np.float32))
         by_log_noise = _noise(point) * (by_matrix.diagonal() / costs).sum()
-        found |= {"scale": found["scale"] + by_log_noise, "noise": 2 * by_log_noise}
-        found["offsets"] = self._softmax.by_offsets if self._softmax else np.zeros(1)
-        return found
+        return {**found, "scale": found["scale"] + by_log_noise, "noise": 2 * by_log_noise}
 
 
 class _Adam:

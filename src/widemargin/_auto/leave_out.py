@@ -61,20 +61,19 @@ def squared_loss(scores: Floats, targets: Floats, weights: Floats) -> Floats:
 
 
 class SoftmaxLoss:
-    """The log loss of softmax(slope x scores + offsets). The slope follows each batch."""
+    """The log loss of softmax(slope x scores). The slope follows each batch."""
 
-    def __init__(self, n_classes: int) -> None:
-        self.offsets, self.by_offsets, self._slope = np.zeros(n_classes), np.zeros(n_classes), 3.0
+    def __init__(self) -> None:
+        self._slope = 3.0
 
     def __call__(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
         sides = np.array([[-0.5, 0.5]]) if scores.shape[1] == 1 else np.eye(scores.shape[1])
         scores, truth = scores @ sides, targets @ sides > 0
         for _ in range(3):  # Newton's method, from the last batch's slope.
-            shares = softmax(self._slope * scores + self.offsets, axis=1)
+            shares = softmax(self._slope * scores, axis=1)
             means = np.vecdot(shares, scores)
             slope = weights @ (means - scores[truth]) + _SLOPE_PRIOR * self._slope
             bend = weights @ (np.vecdot(shares, scores**2) - means**2) + _SLOPE_PRIOR
             self._slope = np.clip(self._slope - slope / bend, self._slope / 2, self._slope * 2)
-        errors = weights[:, None] * (softmax(self._slope * scores + self.offsets, axis=1) - truth)
-        self.by_offsets = errors.sum(axis=0)
+        errors = weights[:, None] * (softmax(self._slope * scores, axis=1) - truth)
         return np.asarray(self._slope * errors @ sides.T)

@@ -70,9 +70,9 @@ class Metric:
         self._steps = are_pieces & (widths[self._block] > 1) & with_steps
         self._own = np.flatnonzero(~curved | self._steps)
 
-        count = max(1, len(kinds) - (kinds == "numbers").sum() + are_numbers.sum())
+        n_sources = max(1, (kinds != "numbers").sum() + are_numbers.sum())
         table = dense(sample[:, self._columns])
-        self._first = _RADIUS / np.sqrt(count) / _spreads(table, unit, are_pieces, are_numbers)
+        self._first = _RADIUS / np.sqrt(n_sources) / _spreads(table, unit, are_pieces, are_numbers)
         self._own_first = self._first * np.where(
             self._steps, _STEP_SHARE * np.sqrt(widths[self._block] / 2), 1
         )

@@ -64,19 +64,34 @@ class Procedure:
         self.learned: Family | None = None
 
     def choose(self) -> Trial:
-        """Compare the families on a sample. With more rows, go on with the best of them."""
+        """Return the best trial of the last stage that has any."""
         most = max(len(train) for train, _ in self.plan.splits)
         is_small = most <= QUICK_ROWS and self.n_rows <= FACTORISED
-        sample = self._stage(most if is_small else _SAMPLE_ROWS, min(self.n_rows, FACTORISED))
-        # Whatever the time, there has to be one model.
-        limit, sample.deadline = sample.deadline, math.inf
-        sample.score([Candidate(Family.linear(self.plain, self.data))])
-        sample.deadline, self.learned = limit, self._learn()
+        sizes = most if is_small else _SAMPLE_ROWS, min(self.n_rows, FACTORISED)
+        linear = Candidate(Family.linear(self.plain, self.data))
+        if self.max_time < math.inf:  # However short that is, there has to be one model.
+            first = self._stage(*sizes)
+            first.plan, first.deadline = replace(self.plan, splits=[self.plan.splits[0]]), math.inf
+            first.score([linear])
+        sample = self._stage(*sizes)
+        sample.score([linear])
+        self.learned = self._learn()
         families = filter(None, [self.learned, Family.rbf(self.plain, self.data)])
         sample.score([Candidate(family) for family in families])
-        self._climb(sample, _WORTH_CLIMBING, reserves=is_small)
         if is_small:
-            return sample.leaders()[0]
+            self._reserve_time(sample)
+        sample.climb(_WORTH_CLIMBING)
+        if not is_small:
+            self._go_on_with_more_rows(sample)
+        last = next(stage for stage in reversed(self.stages) if stage.trials)
+        if (best := last.leaders()[0]).score == -math.inf:
+            raise ValueError(
+                f"The score is undefined on every fold ({last.failure or 'it is NaN'}). A fold may "
+                "be too small, or lack a class: use fewer folds, or another scoring."
+            ) from last.failure
+        return best
+
+    def _go_on_with_more_rows(self, sample: Validation) -> None:
         # A kernel gains more from further rows than a linear machine does, so the best stays in.
         kernels = [trial for trial in sample.leaders() if trial.candidate.family.name != "linear"]
         if kernels and self.n_rows > FACTORISED:
@@ -84,14 +99,14 @@ class Procedure:
             self.machines = replace(self.machines, leverage=leverage, residual=residual or 1.0)
         larger, finalists = self._stage(_TUNING_ROWS, self.n_rows), sample.leaders(_CLOSE)
         larger.score(list(dict.fromkeys(trial.candidate for trial in finalists + kernels[:1])))
-        self._climb(larger, 1, reserves=True)
-        return (larger.leaders() or sample.leaders())[0]
+        self._reserve_time(larger)
+        larger.climb(1)
 
-    def _climb(self, stage: Validation, reach: float, *, reserves: bool) -> None:
-        for best in stage.leaders()[:reserves]:
+    def _reserve_time(self, stage: Validation) -> None:
+        """Have a stage end in time to fit its leader to all rows."""
+        for best in stage.leaders()[:1]:
             reserve = best.seconds * (self.n_rows / best.n_rows) ** _USUAL_GROWTH
             stage.deadline = min(stage.deadline, self.began + self.max_time - reserve / _SOLVING)
-        stage.climb(reach)
 
     def refit(self, best: Trial) -> Pipeline | None:
         """Return the candidate as fitted on all rows, or None if the time does not allow that."""
@@ -121,7 +136,7 @@ class Procedure:
                 Candidate(self.learned).arguments()[0].get_params()["gamma"],
             )
         else:
-            trials = [best, *self.stages[0].leaders()]
+            trials = [best, *(trial for stage in self.stages for trial in stage.leaders())]
             linear = next(trial for trial in trials if trial.candidate.family.name == "linear")
             view, factors = self.plain, linear.machine.coef_.T
         return view.matrix[rows], view.sources, factors

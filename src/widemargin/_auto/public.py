@@ -33,7 +33,7 @@ from widemargin._tuning.plan import Plan, Split
 from widemargin._tuning.selection import ChosenScores, Selection
 from widemargin._types import Indices
 from widemargin.io._encoder.frames import Columns
-from widemargin.io._tables.messages import counted
+from widemargin.io._tables.messages import counted, listed
 
 _SPLITS = rules.Rule(
     "a splitter or a list of splits",
@@ -159,8 +159,16 @@ class Auto(Selection):
         elif any(stage.ran_out for stage in procedure.stages):
             warn(
                 f"max_time={self.max_time:g} ended the search after "
-                f"{counted(len(self.candidates_), 'candidate')}, and the best was fitted. Raise it.",
+                f"{counted(len(self.candidates_), 'candidate')}. Raise it to try all.",
                 ConvergenceWarning,
+            )
+        held = np.concatenate([test for _, test in procedure.plan.splits])
+        unscored = np.delete(getattr(self, "classes_", [0]), procedure.data.codes[held])
+        if len(unscored):
+            warn(
+                f"No row of {listed(list(map(str, unscored)))} could be held out, so best_score_ "
+                "and the probabilities rest on the other classes. A class needs two rows, in "
+                "different groups and folds."
             )
         if not self.certificate_.converged:
             warn(f"The chosen model may be inexact. {self.certificate_}", ConvergenceWarning)

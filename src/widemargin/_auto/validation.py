@@ -32,14 +32,14 @@ class Trial:
     candidate: Candidate
     verdict: Verdict
     score: float
-    rank: tuple[float, float]
+    rank: tuple[int, float, float]  # The folds without a score, minus the score, and the loss.
     n_rows: int
     seconds: float
     machine: Any
 
     def beats(self, other: "Trial") -> bool:
         """A user's score decides, and the loss where that is equal."""
-        if self.rank[0] != other.rank[0]:
+        if self.rank[:2] != other.rank[:2]:
             return self.rank < other.rank
         return self.verdict.beats(other.verdict)
 
@@ -69,6 +69,7 @@ class Validation:
     def __post_init__(self) -> None:
         self.trials: dict[Candidate, Trial] = {}
         self.ran_out = False
+        self.failure: ValueError | None = None
         self._leaders: dict[str, Trial] = {}
 
     def leaders(self, reach: float = math.inf) -> list[Trial]:
@@ -82,17 +83,17 @@ class Validation:
     def climb(self, reach: float) -> None:
         """Take steps from the leaders, along one axis at a time, for as long as that helps."""
         for start in self.leaders():
-            family, before = start.candidate.family, None
-            if any(start is trial for trial in self.leaders(reach)):
-                while before is not (before := self._leaders[family.name]):
-                    for axis in family.axes:
-                        self._climb_along(family.name, axis)
+            family = start.candidate.family
+            moved = any(start is trial for trial in self.leaders(reach))
+            while moved:
+                moved = sum(self._step(family.name, axis) for axis in family.axes) > 0
 
-    def _climb_along(self, family: str, axis: str) -> None:
-        before = None
-        while before is not (before := self._leaders[family]):
-            near = [before.candidate.moved(axis, steps) for steps in (1, -1)]
-            self.score([each for each in near if abs(getattr(each, axis)) <= _MOST_STEPS])
+    def _step(self, family: str, axis: str) -> bool:
+        """Score the leader's two neighbours along an axis, and tell whether one takes the lead."""
+        before = self._leaders[family]
+        near = [before.candidate.moved(axis, steps) for steps in (1, -1)]
+        self.score([each for each in near if abs(getattr(each, axis)) <= _MOST_STEPS])
+        return self._leaders[family] is not before
 
     def score(self, candidates: Sequence[Candidate]) -> None:
         """Add the trials that end before the deadline."""
@@ -131,22 +132,21 @@ class Validation:
         verdict = judge(self.data, rows, np.hstack(scores), in_pairs=in_pairs)
         for machine in machines if verdict.sigmoids is not None else ():
             machine._calibrate(verdict.sigmoids)
-        is_scored = self.plan.scoring is not None
-        score = self._users_score(candidate, machines) if is_scored else verdict.score
+        score, rank = verdict.score, (0, 0.0, verdict.loss)
+        if self.plan.scoring is not None:
+            folds = zip(machines, self.plan.splits, strict=True)
+            found = np.array([self._users_score(candidate, x, test) for x, (_, test) in folds])
+            failed = np.isnan(found)
+            score = -math.inf if failed.all() else float(found[~failed].mean())
+            rank = (int(failed.sum()), -score, verdict.loss)
         n_rows = min(self.most_rows, len(self.plan.splits[0][0]))
-        rank = (-score if is_scored else 0.0, verdict.loss)
         return Trial(candidate, verdict, score, rank, n_rows, seconds[0], machines[0])
 
-    def _users_score(self, candidate: Candidate, machines: Any) -> float:
-        """Return the mean over the folds on which the score is defined."""
-        plan, view = self.plan, candidate.family.view
-        scores = [
-            score_model(plan, view.before(machine), take(plan.X, test), test)
-            for machine, (_, test) in zip(machines, plan.splits, strict=True)
-        ]
-        if np.isnan(scores).all():
-            raise ValueError(
-                "The score is NaN on every fold, as R2 is on one row and ROC AUC on one class. "
-                "Use fewer folds, or another scoring."
-            )
-        return float(np.nanmean(scores))
+    def _users_score(self, candidate: Candidate, machine: Any, test: Indices) -> float:
+        """A score may be undefined on a fold that lacks a class, or for a negative prediction."""
+        model = candidate.family.view.before(machine)
+        try:
+            return score_model(self.plan, model, take(self.plan.X, test), test)
+        except ValueError as error:
+            self.failure = error
+            return math.nan

@@ -7,16 +7,17 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from widemargin._auto.notices import reworded, warnings_of
 from widemargin._data import is_sparse
 from widemargin._estimators.base import warn
 from widemargin._tuning.plan import take
 from widemargin._types import Floats, Indices
 from widemargin.io._encoder import codings
 from widemargin.io._encoder.public import TableEncoder
-from widemargin.io._tables.messages import Message, TableError
+from widemargin.io._tables.messages import TableError
 
-# Rarer categories have too few rows to learn from, and each costs a dense column.
-_CATEGORIES = 256
+# Each category costs a dense column. One source may have so many values, within these bounds.
+_VALUES, _CATEGORIES = 1 << 24, (256, 1000)
 
 # A number gets the most pieces while all together stay within `_COLUMNS`, or else fewer or none.
 _FEWEST_PIECES, _MOST_PIECES, _COLUMNS = 4, 12, 1024
@@ -34,16 +35,15 @@ class View:
         """Record the columns of X on the `owner`, and warn of those that are set aside."""
         if is_sparse(X):
             return cls(None, X)
-        encoder = TableEncoder(
-            text="auto", calendar=True, mark_missing=True, max_categories=_CATEGORIES
-        )
+        most = int(np.clip(_VALUES // len(weights), *_CATEGORIES))
+        encoder = TableEncoder(text="auto", calendar=True, mark_missing=True, max_categories=most)
+        encoder.set_output(transform="default")
         try:
             view = cls._encoded(encoder, X, weights)
         except TableError as error:
-            raise TableError(_for_owner(error.message)) from None
-        for notice in encoder._notices():
-            if notice.is_warning:
-                warn(_for_owner(notice))
+            raise TableError(reworded(error.message)) from None
+        for text in warnings_of(encoder, X):
+            warn(text)
         owner.n_features_in_ = encoder.n_features_in_
         vars(owner).pop("feature_names_in_", None)
         if hasattr(encoder, "feature_names_in_"):
@@ -62,7 +62,11 @@ class View:
     def _encoded(cls, encoder: TableEncoder, X: Any, weights: Floats) -> "View":
         used = np.flatnonzero(weights)
         some = X if len(used) == len(weights) else take(X, used)
-        encoder._learn(encoder._table(some), weights[used])
+        try:
+            encoder._learn(encoder._table(some), weights[used])
+        except TableError:
+            encoder._learn(encoder._table(X))  # Its error has the row's number among all.
+            raise
         return cls(encoder, encoder._encode(X).matrix())
 
     @property
@@ -82,10 +86,3 @@ class View:
     def before(self, machine: Any) -> Pipeline:
         steps = [] if self.encoder is None else [("encoder", self.encoder)]
         return Pipeline([*steps, ("model", machine)])
-
-
-def _for_owner(message: Message) -> str:
-    """The remedy is an argument that only an encoder has."""
-    if not message.values:
-        return str(message)
-    return f"{str(message)[:-1]} to a TableEncoder, and put that first in a pipeline."

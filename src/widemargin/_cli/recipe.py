@@ -39,7 +39,8 @@ def open_model(path: Path) -> tuple[Any, Recipe]:
     recipe = Recipe(**{f.name: meta[f.name] for f in fields(Recipe) if f.name in meta})
     if not hasattr(unwrap(model)[0], "predict"):
         raise CommandError(f"{path} holds a {type(model).__name__}, which makes no predictions.")
-    return model, recipe
+    best = getattr(model, "best_estimator_", None)
+    return best if encoder_of(best) else model, recipe
 
 
 def is_libsvm_model(path: Path) -> bool:

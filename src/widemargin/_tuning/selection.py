@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
@@ -131,7 +132,8 @@ class Selection(Estimator):
         """
         best = self._best()
         options = routing.route(self, "score", {"sample_weight": sample_weight, **params}).scorer
-        return float(check_scoring(best, self.scoring)(best, X, y, **options))
+        scoring = self.scoring or ("accuracy" if is_classifier(self) else "r2")
+        return float(check_scoring(best, scoring)(best, X, y, **options))
 
     def get_metadata_routing(self) -> Any:
         """Return where the search passes metadata on to: its splitter, scorer and transformer.

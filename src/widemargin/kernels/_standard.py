@@ -34,7 +34,7 @@ def _is_matrix(value: Any) -> bool:
     return min(value.shape) > 0 and value.dtype.kind in "iuf" and bool(np.isfinite(entries).all())
 
 
-MATRIX = rules.Rule("a matrix of finite numbers", _is_matrix)
+MATRIX = rules.Rule("an array or sparse matrix of finite numbers", _is_matrix)
 
 # A squared distance below this share of the squared norms has lost four digits in their products.
 _CLOSE = 1e-4

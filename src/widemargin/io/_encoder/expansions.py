@@ -48,10 +48,11 @@ class Cycle:
     period: float
     start: float
     points: tuple[str, ...]
+    whole_days: bool = False
 
     def nearness(self, days: Any) -> Any:
         """Return a column for each point: 1 at that point, falling to 0 at its two neighbours."""
-        count = len(self.points)
+        count, days = len(self.points), np.floor(days) if self.whole_days else days
         turns = (days - self.start) / self.period - np.arange(count) / count
         return np.maximum(1.0 - count * np.abs(turns - np.floor(turns + 0.5)), 0.0)
 
@@ -65,7 +66,7 @@ class Cycle:
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 CYCLES = {
     "month": Cycle(365.2425, 15, _MONTHS),
-    "weekday": Cycle(7, 4, ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")),
+    "weekday": Cycle(7, 4, ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), whole_days=True),
     "hour": Cycle(1, 0, tuple(map(str, range(0, 24, 2)))),
 }
 

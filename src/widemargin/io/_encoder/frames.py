@@ -129,7 +129,7 @@ class Columns:
             self.n_rows = len(frame)
         else:
             array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
-            if texts and array.ndim == 1 and any(isinstance(cell, str) for cell in array):
+            if texts and array.ndim == 1 and all(map(_is_text_or_gap, array)):
                 array = np.array([[cell if isinstance(cell, str) else None] for cell in array], "O")
             if array.ndim != 2:
                 raise ValueError(
@@ -150,6 +150,10 @@ class Columns:
         column = self._columns[index]
         convert = _from_array if isinstance(column, np.ndarray) else _from_series
         return Column(name, *convert(column, name))
+
+
+def _is_text_or_gap(cell: Any) -> bool:
+    return isinstance(cell, str) or str(cell) in ("None", "nan", "<NA>")
 
 
 def _from_array(values: Array, name: str) -> tuple[str, Array]:

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 # Pairs of words carry the phrases, and runs of characters survive inflection and typing errors.
+# A word keeps its accents and its Indic vowel signs, which \w leaves out.
 ANALYSERS: dict[str, dict[str, Any]] = {
-    "word": {"ngram_range": (1, 2), "token_pattern": r"\w+|^\W+$"},
+    "word": {"ngram_range": (1, 2), "token_pattern": r"[\w\u0300-\u036f\u0900-\u0dff]+|^\W+$"},
     "char_wb": {"ngram_range": (2, 5)},
 }
 _MOST_NGRAMS = 50_000
 
-# A column's different values may hold this many words in all, and still be names of categories.
-_WORDS_OF_CATEGORIES = 200
+# Fewer different values than these are categories. Phrases of fewer words than these are too, if
+# they repeat.
+_FEWEST_TEXTS, _FEWEST_REPEATED, _WORDS_OF_A_SENTENCE = 8, 40, 4
 
 # Scripts from Thai on, such as Chinese and Japanese, put no spaces between words.
 _UNSPACED, _LETTERS_OF_A_WORD = "\u0e00", 3
@@ -21,8 +23,9 @@ _UNSPACED, _LETTERS_OF_A_WORD = "\u0e00", 3
 
 def is_free_text(distinct: list[str], present: int) -> bool:
     """Tell whether values have several words, and are too many to be categories."""
-    words = median(map(_word_count, distinct)) if len(distinct) > 2 else 0
-    return words >= 2 and len(distinct) > min(present / 4, _WORDS_OF_CATEGORIES / words)
+    words = median(map(_word_count, distinct)) if len(distinct) >= _FEWEST_TEXTS else 0
+    are_sentences = words >= _WORDS_OF_A_SENTENCE and len(distinct) >= _FEWEST_REPEATED
+    return are_sentences or (words >= 2 and 2 * len(distinct) > present)
 
 
 def _word_count(text: str) -> int:
