@@ -16,8 +16,9 @@ from widemargin._estimators.svc import SVC
 from widemargin._estimators.svr import SVR
 from widemargin.kernels import Kernel, Linear
 
-# The most rows for a factorisation, and for any exact fit under a kernel.
-FACTORISED, _EXACT = 15_000, 100_000
+# The most rows for a factorisation, for conjugate gradients, and for any exact fit under a kernel.
+# At the last, one takes about as long as a fit on the landmarks.
+FACTORISED, _ITERATED, _EXACT = 15_000, 100_000, 300_000
 
 # Targets are noisy if, on a sample, a row's own target has less than this share in its fit.
 _NOISY = 0.12
@@ -59,7 +60,7 @@ class Machines:
         shared["kernel"], tol = kernel, _TOL * max(1.0, self.spread)
         # With many classes, their pairs are far smaller problems than each against the rest.
         is_noisy = self.leverage < _NOISY and self.n_classes <= 2
-        if n_rows <= (_EXACT if is_noisy else FACTORISED):
+        if n_rows <= (_ITERATED if is_noisy else FACTORISED):
             shared["cache_size"] = _PRECONDITIONER if n_rows > FACTORISED else None
             return LSSVC(**shared, probability=False) if has_classes else LSSVR(**shared, tol=tol)
         if not has_classes:  # A usual residual then pulls about as hard as under squared loss.
