@@ -50,6 +50,8 @@ def fit_and_judge(problem):
     except NotSeparableError as error:
         return _judge_inseparable(problem, error)
     except Exception as error:
+        if "has no minimum" in str(error) and _dual_is_not_concave(problem):
+            return Verdict(Outcome.REFUSED, str(error))
         if "nu is infeasible" in str(error) and _nu_is_infeasible(problem):
             return Verdict(Outcome.REFUSED, str(error))
         return Verdict(Outcome.FAULT, traceback.format_exc())
@@ -131,6 +133,17 @@ def _judge_inseparable(problem, error):
         if margin > (float(bound[1]) if bound else 0):
             return Verdict(Outcome.FAULT, f"Clarabel separates the classes, but: {error}")
     return Verdict(Outcome.REFUSED, str(error))
+
+
+def _dual_is_not_concave(problem):
+    """Tell whether a sigmoid kernel's negative curvature outweighs a squared hinge's ridge."""
+    model, used = problem.model, problem.weights > 0
+    if model.kernel != "sigmoid":
+        return False
+    factors = np.array([(model.class_weight or {}).get(label, 1.0) for label in problem.y[used]])
+    rows, roots = problem.rows[used], np.sqrt(2 * model.C * problem.weights[used] * factors)
+    values = np.tanh(model.gamma * rows @ rows.T + model.coef0)
+    return np.linalg.eigvalsh(roots[:, None] * values * roots)[0] < -1
 
 
 def _nu_is_infeasible(problem):

@@ -14,7 +14,7 @@ from widemargin.kernels import Laplacian, Matern, Tanimoto
 MODELS = (
     *("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "HardMarginSVC"),
     *("SVC", "SVR", "LinearSVC", "LinearSVR", "NystromSVC", "NystromSVR"),
-    *("QuantileSVR", "SVDD", "LSSVR", "LSSVC"),
+    *("QuantileSVR", "SVDD", "LSSVR", "LSSVC", "L2SVC"),
 )
 
 # Above 256 rows the kernel solver searches in float32, and the linear kernel has its own route.

@@ -7,6 +7,7 @@ from widemargin._lazy import lazy_names
 if TYPE_CHECKING:
     from widemargin._auto.public import AutoSVC, AutoSVR
     from widemargin._estimators.basis import BasisRegressor
+    from widemargin._estimators.l2_svc import L2SVC
     from widemargin._estimators.least_squares import LSSVC, LSSVR
     from widemargin._estimators.linear_costs import c_from_lambda, l1_min_c
     from widemargin._estimators.linear_svc import LinearSVC
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "L2SVC",
     "LSSVC",
     "LSSVR",
     "SVC",
@@ -81,6 +83,7 @@ _HOMES = {
     "l1_min_c": "_estimators.linear_costs",
     "LinearSVC": "_estimators.linear_svc",
     "LinearSVR": "_estimators.linear_svr",
+    "L2SVC": "_estimators.l2_svc",
     "LSSVC": "_estimators.least_squares",
     "LSSVR": "_estimators.least_squares",
     "MercerFeatures": "_estimators.mercer",

@@ -37,6 +37,7 @@ FORMS = [
     wm.LSSVC(gamma=0.5, class_weight={0: 3.0}),
     *(wm.SVR(kernel=Matern(0.5, nu)) for nu in (0.5, 1.5, 2.5)),
     wm.SVC(kernel=Tanimoto()),
+    wm.L2SVC(gamma=0.5, class_weight={0: 3.0}),
 ]
 
 
@@ -117,7 +118,7 @@ def test_the_judges_objective_is_that_of_the_oracles(model):
 
 def test_the_table_adds_up():
     totals = dict.fromkeys(((name, outcome) for name in MODELS for outcome in Outcome), 100)
-    assert table(totals).splitlines()[-1] == "| All | 9,800 |" + " 1,400 |" * len(Outcome)
+    assert table(totals).splitlines()[-1] == "| All | 10,500 |" + " 1,500 |" * len(Outcome)
 
 
 def test_a_search_whose_violation_creeps_at_the_level_of_rounding_ends():

@@ -1,4 +1,4 @@
-"""QuantileSVR, SVDD, LSSVR and LSSVC: their primals by Clarabel, and all that any model can do."""
+"""The machines beyond scikit-learn's: their primals by Clarabel, and all that any model can do."""
 
 import clarabel
 import numpy as np
@@ -13,7 +13,7 @@ from tests.kernel_oracle import data_for, features, gram, minimise, overlapping,
 from widemargin import kernels as k
 from widemargin._inspection.settings import settings_of
 
-NAMES = ["QuantileSVR", "SVDD", "LSSVR", "LSSVC"]
+NAMES = ["QuantileSVR", "SVDD", "LSSVR", "LSSVC", "L2SVC"]
 STANDARD = {"gamma": 0.3, "coef0": 1.0}
 
 
@@ -127,6 +127,32 @@ def test_least_squares_agree_with_clarabel(kernel, cache_size, classes):
     assert_allclose(scores_of(model, X), expected.T.squeeze(), atol=1e-7)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
+@pytest.mark.parametrize(("n", "C"), [(50, 1e-6), (50, 1e3), (280, 3)])
+def test_a_squared_hinge_agrees_with_clarabel(kernel, n, C):
+    (X, labels, _), s = overlapping(n), weights_for(n)
+    r = (H := features(gram(X, X, kernel, **STANDARD))).shape[1]
+    f, costs = np.hstack([H, np.ones((n, 1))]), C * s * (1 + (labels == 0))
+    curvatures = np.r_[np.ones(r), 0, 2 * costs] / min(C, 1)
+    A = np.hstack([(2 * labels[:, None] - 1) * f, np.eye(n)])
+    best = minimise(curvatures, 0 * curvatures, A, np.ones(n))
+    model = wm.L2SVC(C=C, kernel=kernel, class_weight={0: 2}, tol=1e-8, **STANDARD)
+    assert model.fit(X, labels, s).certificate_.primal == pytest.approx(best.obj_val * min(C, 1))
+    assert_allclose(model.decision_function(X), f @ best.x[: r + 1], atol=1e-4)
+
+
+def test_a_squared_hinge_estimates_probabilities_by_its_score_and_by_folds():
+    rng = np.random.default_rng(0)
+    chance = np.linspace(0.05, 0.6, 4).repeat(200)
+    X, y = chance[:, None], rng.random(800) < chance
+    model = wm.L2SVC(C=100, probability=True, random_state=0).fit(X, y)
+    shares = y.reshape(4, -1).mean(axis=1)
+    assert_allclose(model.decision_function(X[::200]), 2 * shares - 1, atol=1e-3)
+    assert_allclose(model.predict_proba(X[::200])[:, 1], shares, atol=0.06)
+    before = model.n_iter_[0]
+    assert model.set_params(warm_start=True).fit(X, y).n_iter_[0] < before
+
+
 KERNELS = {
     "linear": "linear",
     "poly": "poly",
@@ -192,7 +218,12 @@ def test_rows_may_be_strings_beside_numbers(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_an_indefinite_kernel_claims_only_stationarity(name):
     X, y = data_for(name, 500)
-    model = getattr(wm, name)(kernel="sigmoid").fit(X, y)
+    model = getattr(wm, name)(kernel="sigmoid")
+    if name == "L2SVC":
+        with pytest.raises(ValueError, match="At C=1 the squared hinge has no minimum"):
+            model.fit(X, y)
+        model.C = 0.01
+    model.fit(X, y)
     assert model.certificate_.status == wm.verify(model, X, y).status == "indefinite"
 
 
@@ -220,7 +251,7 @@ def test_pictures_are_drawn(name):
     ("model", "message"),
     [
         *((wm.QuantileSVR(quantile=q), "'quantile' parameter") for q in (0, 1, 90, "median")),
-        *((kind(C=np.inf), "'C' parameter") for kind in (wm.QuantileSVR, wm.LSSVR, wm.LSSVC)),
+        *((getattr(wm, name)(C=np.inf), "'C' parameter") for name in NAMES if name != "SVDD"),
         (wm.SVDD(nu=0), "'nu' parameter"),
         (wm.SVDD(kernel="precomputed"), "precomputed kernel lacks k"),
     ],
@@ -235,7 +266,7 @@ def test_libsvm_files_hold_only_what_libsvm_would_predict_alike(tmp_path):
     for model in wm.SVDD().fit(X), wm.LSSVC().fit(X, labels):
         with pytest.raises(TypeError, match=f"no form for the scores of {type(model).__name__}"):
             wm.io.write_libsvm_model(model, tmp_path / "model")
-    for model in wm.QuantileSVR().fit(X, y), wm.LSSVR().fit(X, y):
+    for model in wm.QuantileSVR().fit(X, y), wm.LSSVR().fit(X, y), wm.L2SVC().fit(X, labels):
         wm.io.write_libsvm_model(model, tmp_path / "model")
         assert_allclose(wm.io.read_libsvm_model(tmp_path / "model").predict(X), model.predict(X))
 

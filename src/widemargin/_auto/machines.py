@@ -2,12 +2,14 @@
 
 Squared loss estimates means and probabilities, which the hinge and the tube do not. That matters
 most where the targets are noisy, and there conjugate gradients solve a large system quickly. Where
-they are not, the hinge is as accurate and up to a hundred times faster.
+they are not, the hinge is as accurate and up to a hundred times faster. Between two classes
+the squared hinge estimates probabilities too, and it ranks better: sure rows may pass the margin.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
+from widemargin._estimators.l2_svc import L2SVC
 from widemargin._estimators.least_squares import LSSVC, LSSVR
 from widemargin._estimators.linear_svc import LinearSVC
 from widemargin._estimators.linear_svr import LinearSVR
@@ -35,13 +37,14 @@ _TOL = 1e-3
 class Machines:
     """`n_classes` is 1 for regression, and then `spread` is the targets' standard deviation.
 
-    Beyond a factorisation, the choice needs the mean `leverage` of a least-squares fit to a sample,
-    and the root mean square of its held-out `residual`.
+    If `all_rows` are beyond a factorisation, the choice needs the mean `leverage` of a
+    least-squares fit to a sample, and the root mean square of its held-out `residual`.
     """
 
     n_classes: int
     class_weight: Any
     has_idle_classes: bool
+    all_rows: int
     spread: float
     seed: int
     leverage: float = 1.0
@@ -58,6 +61,8 @@ class Machines:
             loss = "squared_epsilon_insensitive"
             return LinearSVC(**shared) if has_classes else LinearSVR(**shared, loss=loss)
         shared["kernel"], tol = kernel, _TOL * max(1.0, self.spread)
+        if self.n_classes == 2 and self.all_rows <= FACTORISED:
+            return L2SVC(C=C / 2, kernel=kernel, class_weight=self.class_weight)
         # With many classes, their pairs are far smaller problems than each against the rest.
         is_noisy = self.leverage < _NOISY and self.n_classes <= 2
         if n_rows <= (_ITERATED if is_noisy else FACTORISED):

@@ -102,6 +102,7 @@ class Auto(Selection):
             n_classes=data.n_classes,
             class_weight=getattr(self, "class_weight", None),
             has_idle_classes=plan.classes is not None and len(plan.classes) > data.n_classes,
+            all_rows=int(np.count_nonzero(data.weights)),
             spread=float(Tasks.against_the_rest(data).target_spread()[0]),
             seed=int(rng.integers(2**31 - 1)),
         )
