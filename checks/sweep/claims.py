@@ -29,7 +29,7 @@ def posed(problem):
     free = params.get("fit_intercept", problem.name not in ("OneClassSVM", "SVDD"))
     if free and params.get("penalize_intercept"):
         rows, free = np.column_stack([rows, np.full(len(rows), model.intercept_scaling)]), False
-    for targets, weights in _targets_and_weights(problem):
+    for targets, weights in targets_and_weights(problem):
         used = np.flatnonzero(weights)
         space = _space(problem, rows, used)
         objective = _objective(problem, targets[used], weights[used], space)
@@ -95,7 +95,7 @@ def _coefficients(problem, number):
     return np.where(problem.y == i, layout[j - 1], layout[i])
 
 
-def _targets_and_weights(problem):
+def targets_and_weights(problem):
     model, y, weights = problem.model, problem.y, problem.weights
     if not problem.name.endswith("SVC"):
         return [(y if problem.name.endswith("SVR") else np.ones(len(y)), weights)]

@@ -9,7 +9,7 @@ from enum import Enum
 
 import numpy as np
 
-from checks.sweep.claims import answer, posed
+from checks.sweep.claims import answer, posed, targets_and_weights
 from checks.sweep.kernels import LONG
 from checks.sweep.rival import rival
 from checks.sweep.shortcuts import at_any_size
@@ -137,15 +137,14 @@ def _judge_inseparable(problem, error):
 
 def _dual_is_not_concave(problem):
     """Tell whether a sigmoid kernel's negative curvature outweighs a squared hinge's ridge."""
-    model, used = problem.model, problem.weights > 0
+    model, rows = problem.model, problem.rows
     if model.kernel != "sigmoid":
         return False
-    factors = np.array([(model.class_weight or {}).get(label, 1.0) for label in problem.y[used]])
-    rows, roots = problem.rows[used], np.sqrt(2 * model.C * problem.weights[used] * factors)
     values = np.tanh(model.gamma * rows @ rows.T + model.coef0)
-    return np.linalg.eigvalsh(roots[:, None] * values * roots)[0] < -1
+    roots = (np.sqrt(2 * model.C * weights) for _, weights in targets_and_weights(problem))
+    return any(np.linalg.eigvalsh(np.outer(each, each) * values)[0] < -1 for each in roots)
 
 
 def _nu_is_infeasible(problem):
-    sides = [(part.objective.mixes.ravel(), part.objective.costs) for part in posed(problem)]
+    sides = targets_and_weights(problem)
     return any(problem.model.nu > 1 - abs(signs @ costs) / costs.sum() for signs, costs in sides)

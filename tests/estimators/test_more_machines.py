@@ -276,3 +276,9 @@ def test_the_settings_tell_the_kernels_nu_from_the_machines():
     found = settings_of(wm.NuSVR(nu=0.3, kernel=k.Matern(1.0, 2.5)).fit(X, y))
     assert (found["nu"], found["smoothness"]) == (0.3, 2.5)
     assert settings_of(wm.QuantileSVR(quantile=0.9).fit(X, y))["quantile"] == 0.9
+
+
+def test_a_vanishing_weight_is_as_none_under_the_squared_hinge():
+    X, y = data_for("L2SVC", 300)
+    tiny, none = (wm.L2SVC(tol=1e-7).fit(X, y, np.r_[w, np.ones(299)]) for w in (1e-320, 0))
+    assert_allclose(scores_of(tiny, X), scores_of(none, X), atol=1e-5)

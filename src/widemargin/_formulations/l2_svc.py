@@ -18,6 +18,9 @@ from widemargin._solvers.solve import solve
 from widemargin._solvers.tolerance import INDEFINITE, PRECISION, STOPPED, Measures, Tolerance
 from widemargin._types import Floats
 
+# The inverse of a smaller one could overflow.
+_LEAST_COST = 1e-300
+
 
 @dataclass(frozen=True)
 class L2Svc(Formulation):
@@ -89,4 +92,4 @@ class L2Svc(Formulation):
 
 
 def _ridge(costs: Floats) -> Floats:
-    return np.asarray((costs > 0) / (2 * np.where(costs > 0, costs, 1)))
+    return np.asarray((costs > 0) / (2 * np.maximum(costs, _LEAST_COST)))
