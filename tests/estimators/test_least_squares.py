@@ -74,6 +74,14 @@ def test_the_preconditioner_saves_most_steps_and_a_warm_start_the_rest():
         _ = model.loo_residuals_
 
 
+def test_weights_of_every_size_take_few_conjugate_steps():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.random((600, 1)), rng.normal(size=600), 10 ** rng.uniform(-6, 6, 600)
+    model = wm.LSSVR(C=1e6, kernel=wm.kernels.Matern(30, nu=0.5), cache_size=1.4, max_iter=1000)
+    model.fit(X, y, weights)
+    assert model.n_iter_ > 1 and wm.verify(model, X, y, weights).status == "optimal"
+
+
 @pytest.mark.parametrize("cache_size", [None, 2])
 def test_threads_change_no_bit(cache_size):
     X, y, _ = overlapping(1500, classes=4)

@@ -24,6 +24,10 @@ _STEPS = 10
 # A preconditioner grows until its multiply-adds take this share of the time of those steps.
 _SETUP_SHARE = 0.6
 
+# What a preconditioner leaves of k(x, x) is added to its diagonal: these shares of a row's own and
+# of the mean. Without them, costs of very different sizes take tens of thousands of steps.
+_OWN_SHARE, _MEAN_SHARE = 0.1, 0.5
+
 # Rows of F F' to a thread at a time.
 _STRIP = 256
 
@@ -96,7 +100,10 @@ class LowRank(Inverse):
 
         most = min(len(rows), room)
         factor = pivoted_cholesky(gram, importance, most, rng, control.ended, enough)[1]
-        return cls(costs, factor if everyone else factor.take(rows, axis=1), exact=False)
+        factor = factor if everyone else factor.take(rows, axis=1)
+        left = np.maximum(gram.diagonal()[rows] - np.einsum("ij,ij->j", factor, factor), 0)
+        added = _OWN_SHARE * left + _MEAN_SHARE * np.average(left, weights=costs)
+        return cls(costs / (1 + costs * added), factor, exact=False)
 
     def _solve(self, sides: Floats) -> Floats:
         from scipy.linalg import cho_solve
