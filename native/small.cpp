@@ -185,7 +185,9 @@ class SmallSolver {
       slow = slow || round.slow;
       const bool searched = single_ && Index(chosen_.size()) == v.size;
       const double gain = update_gradient(anchor, afresh, slow ? 0 : resolved, searched);
-      const bool progress = violation < 0.9 * lowest || gain > objective_noise();
+      // A gain found afresh is the difference of two long sums, whose rounding may lean one way.
+      const double noise = (afresh ? v.size : 1) * objective_noise();
+      const bool progress = violation < 0.9 * lowest || gain > noise;
       single_ = single_ && gain > 0 && progress;
       idle = progress ? 0 : idle + 1;
       slow = slow || idle > 2;

@@ -121,9 +121,13 @@ def test_the_table_adds_up():
     assert table(totals).splitlines()[-1] == "| All | 10,500 |" + " 1,500 |" * len(Outcome)
 
 
-def test_a_search_whose_violation_creeps_at_the_level_of_rounding_ends():
-    problem = draw(1040, "SVC")
-    assert (problem.model.kernel, problem.X.shape) == ("poly", (32, 3))
+@pytest.mark.parametrize(
+    ("seed", "name", "kernel", "shape"),
+    [(1040, "SVC", "poly", (32, 3)), (8258, "SVDD", "linear", (42, 5))],
+)
+def test_a_search_that_creeps_at_the_level_of_rounding_ends(seed, name, kernel, shape):
+    problem = draw(seed, name)
+    assert (problem.model.kernel, problem.X.shape) == (kernel, shape)
     assert fit_and_judge(problem).outcome is not Outcome.FAULT
 
 
