@@ -55,7 +55,7 @@ def choose_landmarks(
     gram = kernel._gram(pool)
     with blas.single_threaded():
         require_definite(kernel, gram)
-        pivots, factor = pivoted_cholesky(gram, importance, min(count, len(pool)), rng, ended)
+        pivots, factor, _ = pivoted_cholesky(gram, importance, min(count, len(pool)), rng, ended)
         if len(pivots) == 0:  # The kernel is zero, and so is the one feature.
             pivots, whitener = np.zeros(1, np.intp), np.zeros((1, 1))
         else:

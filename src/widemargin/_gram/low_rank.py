@@ -28,11 +28,12 @@ def pivoted_cholesky(
     rng: np.random.Generator,
     ended: Callable[[], object],
     enough: Callable[[int, float], bool] = lambda rank, left: False,
-) -> tuple[Indices, Floats]:
-    """Return the pivots, and F of shape (pivots, rows) such that F' F approximates the matrix.
+) -> tuple[Indices, Floats, Floats]:
+    """Return the pivots, F of shape (pivots, rows), and the k(x, x) that F' F leaves unexplained.
 
-    Each is drawn in proportion to its importance and its unexplained k(x, x), until their number
-    and the sum of those products are `enough`. Hold BLAS to one thread around this.
+    F' F approximates the matrix. Each pivot is drawn in proportion to its importance and its
+    unexplained k(x, x), until their number and the sum of those products are `enough`. Hold BLAS to
+    one thread around this.
     """
     from scipy.linalg import solve_triangular
 
@@ -63,7 +64,7 @@ def pivoted_cholesky(
         left[new], rank = 0, rank + len(new)
         if ended():
             break
-    return pivots[:rank], factor[:rank]
+    return pivots[:rank], factor[:rank], left
 
 
 def _take_off(values: Floats, left: Floats, right: Floats, part: slice) -> None:

@@ -99,9 +99,8 @@ class LowRank(Inverse):
             return rank**2 >= _SETUP_SHARE * steps * len(rows) * gram.cost
 
         most = min(len(rows), room)
-        factor = pivoted_cholesky(gram, importance, most, rng, control.ended, enough)[1]
-        factor = factor if everyone else factor.take(rows, axis=1)
-        left = np.maximum(gram.diagonal()[rows] - np.einsum("ij,ij->j", factor, factor), 0)
+        _, factor, left = pivoted_cholesky(gram, importance, most, rng, control.ended, enough)
+        factor, left = factor if everyone else factor.take(rows, axis=1), np.maximum(left[rows], 0)
         added = _OWN_SHARE * left + _MEAN_SHARE * np.average(left, weights=costs)
         return cls(costs / (1 + costs * added), factor, exact=False)
 
