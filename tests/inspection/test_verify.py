@@ -61,3 +61,14 @@ def test_a_search_over_a_pipeline_is_verified_on_raw_rows():
     X, y = data_for("SVC", 90)
     search = GridSearchCV(make_pipeline(StandardScaler(), wm.SVC()), {"svc__C": [1, 3]})
     assert wm.verify(search.fit(100 * X, y), 100 * X, y).status == "optimal"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "model",
+    [wm.L2SVC(), wm.LinearSVC(), wm.LinearSVR(loss="squared_epsilon_insensitive")],
+    ids=repr,
+)
+def test_a_squared_loss_is_verified_with_a_vanishing_weight(model):
+    (X, y), weights = data_for("SVC", 300), np.r_[1e-320, np.ones(299)]
+    assert wm.verify(model.fit(X, y, weights), X, y, weights).status == "optimal"

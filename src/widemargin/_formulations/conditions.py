@@ -18,6 +18,9 @@ _FEASIBLE, _FEASIBLE_SINGLE = 1e-9, 1e-4
 # A multiplier within this share of its bound is at it, in float64 or float32.
 _AT_BOUND, _AT_BOUND_SINGLE = 1e-9, 1e-6
 
+# The inverse of a smaller cost could overflow.
+_LEAST_COST = 1e-300
+
 
 @dataclass(frozen=True)
 class Conditions:
@@ -123,3 +126,8 @@ class Conditions:
 def hinge(tasks: Tasks, costs: Floats) -> tuple[Floats, Floats]:
     """Return the prices of the hinge loss: +1 pays for a score below it, -1 for one above."""
     return np.where(tasks.targets > 0, costs, 0), np.where(tasks.targets > 0, 0, costs)
+
+
+def ridge_of(costs: Floats) -> Floats:
+    """Return what a squared loss adds to the kernel's diagonal, in place of bounds on its dual."""
+    return np.asarray((costs > 0) / (2 * np.maximum(costs, _LEAST_COST)))

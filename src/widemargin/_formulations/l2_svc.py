@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from widemargin._formulations.conditions import Conditions, hinge
+from widemargin._formulations.conditions import Conditions, hinge, ridge_of
 from widemargin._formulations.formulation import Formulation, costs_of, one_by_one
 from widemargin._formulations.roles import Roles
 from widemargin._formulations.tasks import Answers, Tasks
@@ -16,10 +16,6 @@ from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Problems, Solutions
 from widemargin._solvers.solve import solve
 from widemargin._solvers.tolerance import INDEFINITE, PRECISION, STOPPED, Measures, Tolerance
-from widemargin._types import Floats
-
-# The inverse of a smaller one could overflow.
-_LEAST_COST = 1e-300
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,7 @@ class L2Svc(Formulation):
 
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         each, roles = tasks.subsets, self.roles(tasks, answers)
-        ridged = replace(answers, sums=answers.sums + _ridge(roles.costs) * answers.coefficients)
+        ridged = replace(answers, sums=answers.sums + ridge_of(roles.costs) * answers.coefficients)
         found = Conditions(tasks, ridged, *hinge(tasks, np.where(roles.costs > 0, np.inf, 0)))
         primal = answers.squared_norms(tasks) / 2 + each.sum(roles.costs * roles.slacks**2)
         # An error in a score moves the two objectives alike, but for this difference.
@@ -59,7 +55,7 @@ class L2Svc(Formulation):
             totals=np.zeros((1, 1)),
             tolerance=Tolerance(kkt=settings.tol / 2),
         )
-        ridged, steps = Ridged(gram, task.rows, _ridge(costs)), 0
+        ridged, steps = Ridged(gram, task.rows, ridge_of(costs)), 0
         inner = start and Solutions.guess(task.subsets, start.coefficients)
         while True:
             stage = replace(settings, control=settings.control.after(steps))
@@ -89,7 +85,3 @@ class L2Svc(Formulation):
         known = {"sums": sums, "intercepts": inner.intercepts, "steps": inner.steps}
         known |= vars(measures) | {"squared_norms": answers.squared_norms(task)}
         return Solutions.guess(task.subsets, x, **known)
-
-
-def _ridge(costs: Floats) -> Floats:
-    return np.asarray((costs > 0) / (2 * np.maximum(costs, _LEAST_COST)))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widemargin._data.ragged import Ragged
-from widemargin._formulations.conditions import SCORE_ROUNDING, Conditions, hinge
+from widemargin._formulations.conditions import SCORE_ROUNDING, Conditions, hinge, ridge_of
 from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.roles import Roles
 from widemargin._formulations.tasks import Answers, Tasks
@@ -61,8 +61,7 @@ class LinearLoss(Formulation):
         bounds = np.where(costs > 0, np.inf, 0.0) if self.squared else costs
         below, above = hinge(tasks, bounds) if self.epsilon is None else (bounds, bounds)
         stored = np.clip(answers.coefficients, -above, below)
-        # The dual of a squared loss has no bounds, and a ridge on the kernel's diagonal instead.
-        ridge = self.squared / (2 * np.where(costs > 0, costs, 1))
+        ridge = self.squared * ridge_of(costs)
         ridged = replace(answers, coefficients=stored, sums=answers.sums + ridge * stored)
         found = Conditions(tasks, ridged, below, above, tube)
         slacks, noise = self.roles(tasks, answers).slacks, found.noise()
