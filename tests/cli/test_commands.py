@@ -12,7 +12,6 @@ from sklearn.preprocessing import StandardScaler
 
 import widemargin
 from widemargin import io
-from widemargin._cli import fitting
 from widemargin._cli.answers import as_text
 
 FIXED = "-C 1 --gamma 0.5"

@@ -1,4 +1,4 @@
-"""What to tell of a table's columns, to a user who has no encoder to give arguments to."""
+"""What to tell of a table's columns, to a user who did not make the encoder."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _MOSTLY = 0.9
 _REMEDIES = {
     "categorical": "give the column a categorical type",
     "ignore": "drop the column",
-    "keep": "put TableEncoder(keep={!r}, text='auto') first in a pipeline",
+    "keep": "pass encoder=TableEncoder(keep={!r})",
 }
 
 

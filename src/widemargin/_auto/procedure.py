@@ -20,6 +20,7 @@ from widemargin._auto.views import View
 from widemargin._data import as_rows
 from widemargin._data.dataset import Dataset
 from widemargin._runtime import blas, threads
+from widemargin._runtime.properties import cached_property
 from widemargin._tuning.explore import LEAST_TIME
 from widemargin._tuning.plan import Plan
 from widemargin._types import Indices
@@ -58,10 +59,13 @@ class Procedure:
     show: Callable[[float, str], None]
 
     def __post_init__(self) -> None:
-        self.everyone = folds.shuffled(self.data, np.flatnonzero(self.data.weights), self.rng)
-        self.n_rows = len(self.everyone)
+        self.n_rows = int(np.count_nonzero(self.data.weights))
         self.stages: list[Validation] = []
         self.learned: Family | None = None
+
+    @cached_property
+    def everyone(self) -> Indices:
+        return folds.shuffled(self.data, np.flatnonzero(self.data.weights), self.rng)
 
     def choose(self) -> Trial:
         """Return the best trial of the last stage that has any."""
@@ -123,6 +127,27 @@ class Procedure:
         if best.verdict.sigmoids is not None:
             machine._calibrate(best.verdict.sigmoids)
         return view.before(machine)
+
+    def repeat(self, earlier: "Procedure", best: Trial) -> Pipeline:
+        """Fit the choice of an earlier procedure, which had most of these rows and no other class.
+
+        As between folds, the encoder and the metric are learned anew and the steps are kept. Under
+        a time limit that could give a worse metric, so then all is kept.
+        """
+        known, family = best.candidate.family, None
+        if self.max_time == math.inf:
+            plain = Family.linear if known.name == "linear" else Family.rbf
+            family = self._learn() if known.name == "learned" else plain(self.plain, self.data)
+        family = family or replace(known, view=known.view.of(self.plan.X))
+        arguments = replace(best.candidate, family=family).arguments()
+        # The sigmoids are those of the kind of machine that the earlier rows got.
+        machine = earlier.machines.make(*arguments, earlier.n_rows)
+        self.show(0.5, f"fitting the {family.name} kernel to {self.n_rows:,} rows")
+        left = self.began + self.max_time - time.monotonic()
+        fitted(machine, self.plan, family.view.matrix, slice(None), left)
+        if best.verdict.sigmoids is not None:
+            machine._calibrate(best.verdict.sigmoids)
+        return family.view.before(machine)
 
     def linear_map(self, best: Trial) -> tuple[Any, Indices, Any]:
         """Return some encoded rows, their columns' sources, and the map that was learned on them.

@@ -23,6 +23,19 @@ _VALUES, _CATEGORIES = 1 << 24, (256, 1000)
 _FEWEST_PIECES, _MOST_PIECES, _COLUMNS = 4, 12, 1024
 
 
+def _plain_encoder(stated: TableEncoder | None, n_rows: int) -> TableEncoder:
+    """Return the encoder for so many rows, with whatever another states about the columns."""
+    most = int(np.clip(_VALUES // n_rows, *_CATEGORIES))
+    encoder = TableEncoder(
+        text="auto", calendar=True, mark_missing=True, max_categories=most, clip="dates"
+    )
+    for name in ("categorical", "ignore", "keep", "text", "clip"):
+        if (value := getattr(stated, name, None)) is not None:
+            setattr(encoder, name, value)
+    encoder.set_output(transform="default")
+    return encoder
+
+
 @dataclass(frozen=True)
 class View:
     """All the rows as a `matrix`, after an `encoder` unless they came as a sparse one."""
@@ -35,9 +48,7 @@ class View:
         """Record the columns of X on the `owner`, and warn of those that are set aside."""
         if is_sparse(X):
             return cls(None, X)
-        most = int(np.clip(_VALUES // len(weights), *_CATEGORIES))
-        encoder = TableEncoder(text="auto", calendar=True, mark_missing=True, max_categories=most)
-        encoder.set_output(transform="default")
+        encoder = _plain_encoder(owner.encoder, len(weights))
         try:
             view = cls._encoded(encoder, X, weights)
         except TableError as error:
@@ -49,6 +60,10 @@ class View:
         if hasattr(encoder, "feature_names_in_"):
             owner.feature_names_in_ = encoder.feature_names_in_
         return view
+
+    def of(self, X: Any) -> "View":
+        """Return other rows in the same encoding."""
+        return View(self.encoder, X if self.encoder is None else self.encoder._encode(X).matrix())
 
     def in_pieces(self, X: Any, weights: Floats) -> "View":
         if self.encoder is None:

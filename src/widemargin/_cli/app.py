@@ -6,7 +6,19 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from widemargin import __version__
-from widemargin._cli.flags import POSITIVE, ColumnFlags, FileFlags, ModelFlags, Switch, Texts
+from widemargin._cli.flags import (
+    POSITIVE,
+    AnswerFlags,
+    ColumnFlags,
+    DecisionFlags,
+    FileFlags,
+    ModelFlags,
+    Switch,
+    Texts,
+    Threshold,
+    TrainFlags,
+    ValidationFlags,
+)
 
 app = App(
     name="widemargin",
@@ -25,8 +37,12 @@ Report = Annotated[Path | None, Parameter(help="Also write a report, as one HTML
 Target = Annotated[
     str | None, Parameter(alias="-t", help="The column of answers, if not the one of training.")
 ]
+OtherThreshold = Annotated[
+    Threshold, Parameter(help="LABEL=P, or P: a threshold in place of the model's own.")
+]
 _OUTPUT = Parameter(alias="-o", allow_leading_hyphen=True)
 _FILE, _COLUMNS, _MODEL = FileFlags(), ColumnFlags(), ModelFlags()
+_VALIDATION, _DECISIONS, _ANSWERS = ValidationFlags(), DecisionFlags(), AnswerFlags()
 
 
 @app.command(sort_key=1)
@@ -38,6 +54,8 @@ def train(
     report: Report = None,
     json: Json = False,
     columns: ColumnFlags = _COLUMNS,
+    validation: ValidationFlags = _VALIDATION,
+    decisions: DecisionFlags = _DECISIONS,
     model: ModelFlags = _MODEL,
     file: FileFlags = _FILE,
 ) -> int:
@@ -52,7 +70,8 @@ def train(
     """
     from widemargin._cli.train import run
 
-    return run(data, output, report, columns, model, file, as_json=json)
+    flags = TrainFlags(columns, validation, decisions, model, file)
+    return run(data, output, report, flags, as_json=json)
 
 
 @app.command(sort_key=2)
@@ -62,9 +81,9 @@ def predict(
     /,
     *,
     output: Annotated[Path | None, _OUTPUT] = None,
-    probability: Switch = False,
-    copy: Texts = (),
+    threshold: OtherThreshold = None,
     json: Json = False,
+    answers: AnswerFlags = _ANSWERS,
     file: FileFlags = _FILE,
 ) -> None:
     """Write a prediction for each row, as CSV.
@@ -77,14 +96,10 @@ def predict(
         Rows with the columns used in training, in any order; - for standard input.
     output
         A file to write in place of standard output: .csv, .tsv, .xlsx or .json.
-    probability
-        Add the probability of each class.
-    copy
-        A column to copy to the output, such as an identifier. Repeatable.
     """
     from widemargin._cli.predict import run
 
-    run(model, data, output, file, probability=probability, copy=copy, as_json=json)
+    run(model, data, output, threshold, answers, file, as_json=json)
 
 
 @app.command(sort_key=3)
@@ -94,6 +109,8 @@ def evaluate(
     /,
     *,
     target: Target = None,
+    threshold: OtherThreshold = None,
+    normal: Texts = (),
     report: Report = None,
     json: Json = False,
     file: FileFlags = _FILE,
@@ -106,10 +123,12 @@ def evaluate(
         A saved model.
     data
         Rows with their answers; - for standard input.
+    normal
+        For a model of anomalies, a label of the rows that are none. Repeatable.
     """
-    from widemargin._cli.check import evaluate
+    from widemargin._cli.evaluate import run
 
-    evaluate(model, data, target, report, file, as_json=json)
+    run(model, data, report, file, target=target, threshold=threshold, normal=normal, as_json=json)
 
 
 @app.command(sort_key=4)

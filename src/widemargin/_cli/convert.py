@@ -8,8 +8,11 @@ from sklearn.pipeline import Pipeline
 import widemargin
 from widemargin import io
 from widemargin._cli.console import CommandError, Exit, check_destination, note
-from widemargin._cli.recipe import Recipe, encoder_of, is_libsvm_model, open_model
+from widemargin._cli.recipe import Recipe, is_libsvm_model, open_model
 from widemargin._formats.libsvm_model import read_model
+from widemargin._inspection.unwrap import threshold_of, unwrap
+from widemargin._workflow.prepared import encoder_of
+from widemargin.io._tables.messages import Message, listed
 
 _FORMATS = {".wm": "widemargin", ".model": "libsvm", ".libsvm": "libsvm", ".onnx": "onnx"}
 
@@ -44,12 +47,34 @@ def _write(model: Any, recipe: Recipe, output: Path, to: str) -> None:
     if to == "widemargin":
         widemargin.save(model, output)
     elif to == "onnx":
-        io.to_onnx(model, output)
-    elif encoder_of(model):
-        raise CommandError(
-            "A LIBSVM file cannot hold this model's preparation of the columns, and would predict "
-            "wrongly without it. Train on an svmlight file that is already scaled, or with "
-            "--no-scale."
-        )
+        _write_onnx(model, output)
     else:
-        io.write_libsvm_model(model, output, zero_based=recipe.first_index == 0)
+        _write_libsvm(model, recipe, output)
+
+
+def _write_onnx(model: Any, output: Path) -> None:
+    kinds = encoder.kinds_ if (encoder := encoder_of(model)) else {}
+    if texts := [name for name, kind in kinds.items() if kind == "text"]:
+        text = f"An ONNX file cannot hold the n-grams of the free text in {listed(texts)}."
+        remedy = Message("Train again with", "ignore", (texts,)).with_flags()
+        raise CommandError(f"{text} {remedy if len(texts) < len(kinds) else 'Keep the .wm file.'}")
+    io.to_onnx(model, output)
+
+
+def _write_libsvm(model: Any, recipe: Recipe, output: Path) -> None:
+    encoder, final = encoder_of(model), unwrap(model)[0]
+    start, other = "A LIBSVM file cannot hold", "Convert it to .onnx instead"
+    if threshold_of(model):
+        raise CommandError(f"{start} a threshold. {other}.")
+    if any(isinstance(label, str) for label in recipe.labels.values()):
+        raise CommandError(f"{start} classes other than whole numbers. {other}.")
+    if encoder:
+        if set(encoder.kinds_.values()) - {"number"} or any(encoder.n_missing_.values()):
+            raise CommandError(f"{start} the encoding of categories, dates or gaps. {other}.")
+        if any(coding.get("clipped") for coding in encoder._codings_):
+            raise CommandError(f"{start} the last value of --time, where later ones stop. {other}.")
+        if encoder.scale or encoder.pieces:
+            raise CommandError(f"{start} the scaling of the columns. Train with --no-scale.")
+    io.write_libsvm_model(final if encoder else model, output, zero_based=recipe.first_index == 0)
+    if encoder and recipe.schema is not None:
+        note(f"Its indices, from 1, stand for {listed(list(encoder.kinds_), 100)}.")

@@ -119,3 +119,9 @@ def read_sparse(file: DataFile, first_index: int | None = None, width: int | Non
             note(f"Left out {counted(extra, 'value')} beyond the model's {width:,} columns.")
         X.resize(X.shape[0], width)
     return Sparse(X, records.labels, records.lines, base)
+
+
+def shown_cells(cells: Any) -> list[str | None]:
+    """Return a column as written. A worksheet's dates arrive with a time that it does not show."""
+    are_days = cells.str.contains(r"^\d{4}-\d\d-\d\d 00:00:00$").all()
+    return list(cells.str.strip_suffix(" 00:00:00") if are_days else cells)

@@ -9,7 +9,9 @@ from cyclopts import Parameter
 from widemargin._cli.console import CommandError, Exit
 
 Score = Literal["accuracy", "balanced_accuracy", "f1_macro", "roc_auc", "r2", "rmse", "mae"]
-KernelName = Literal["rbf", "linear", "poly", "laplacian", "sigmoid", "spectrum"]
+KernelName = Literal[
+    "rbf", "linear", "poly", "laplacian", "matern", "sigmoid", "tanimoto", "spectrum"
+]
 
 
 def _positive(_: Any, value: float | None) -> None:
@@ -22,12 +24,19 @@ def _not_negative(_: Any, value: float | None) -> None:
         raise ValueError("It must be a number, at least 0.")
 
 
+def _share(_: Any, value: float | None) -> None:
+    if value is not None and not 0 < value < 1:
+        raise ValueError("It must be a number between 0 and 1, such as 0.9.")
+
+
+SHARE = Parameter(validator=_share)
 POSITIVE = Parameter(validator=_positive)
 NOT_NEGATIVE = Parameter(validator=_not_negative)
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 Texts = Annotated[
     tuple[str, ...], Parameter(negative=(), show_default=False, allow_leading_hyphen=True)
 ]
+Threshold = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 
 @Parameter(name="*", group="Reading a table")
@@ -73,7 +82,8 @@ class ColumnFlags:
     target
         The column to predict: its name, or its position from 1. Not for svmlight files.
     task
-        By default, classification for text or up to 20 different whole numbers.
+        By default, classification for text or up to 20 different whole numbers. Anomaly needs no
+        target, and uses one only for the score.
     sample_weight
         A column of row weights.
     ignore
@@ -87,12 +97,83 @@ class ColumnFlags:
     """
 
     target: Annotated[str | None, Parameter(alias="-t")] = None
-    task: Literal["classification", "regression"] | None = None
+    task: Literal["classification", "regression", "anomaly"] | None = None
     sample_weight: str | None = None
     ignore: Texts = ()
     keep: Texts = ()
     categorical: Texts = ()
     scale: bool = True
+
+
+@Parameter(name="*", group="Validation")
+@dataclass(frozen=True, kw_only=True)
+class ValidationFlags:
+    """
+    Parameters
+    ----------
+    group
+        A column such as the customer, whose rows are never both trained on and scored.
+    time
+        A column of dates or numbers. Later rows are scored, after training on earlier ones.
+    test
+        A file of rows to score on, in place of a held-out fifth.
+    """
+
+    group: str | None = None
+    time: str | None = None
+    test: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+
+
+@Parameter(name="*", group="Decisions")
+@dataclass(frozen=True, kw_only=True)
+class DecisionFlags:
+    """
+    Parameters
+    ----------
+    threshold
+        LABEL=P: of two classes, predict that one from this probability on. P alone is for the
+        rarer class.
+    cost
+        LABEL=COST: of two classes, the cost of missing a row of that one; the other's is 1. It sets
+        the threshold that costs least. Repeatable.
+    contamination
+        The share of the training rows to flag as anomalies; 0.05 unless given.
+    normal
+        A label of rows that are no anomalies. By default the commonest. Repeatable.
+    """
+
+    threshold: Threshold = None
+    cost: Texts = ()
+    contamination: Annotated[float | None, SHARE] = None
+    normal: Texts = ()
+
+
+@Parameter(name="*", group="More for each row")
+@dataclass(frozen=True, kw_only=True)
+class AnswerFlags:
+    """
+    Parameters
+    ----------
+    probability
+        Add the probability of each class.
+    top
+        Add so many of the likeliest classes.
+    scores
+        Add the decision function's scores.
+    interval
+        Add bounds that hold this share of the true amounts, such as 0.9.
+    explain
+        Add the three main reasons.
+    copy
+        A column to copy to the output, such as an identifier. Repeatable.
+    """
+
+    probability: Switch = False
+    top: Annotated[int | None, POSITIVE] = None
+    scores: Switch = False
+    interval: Annotated[float | None, SHARE] = None
+    explain: Switch = False
+    copy: Texts = ()
 
 
 @Parameter(name="*", group="Model")
@@ -102,7 +183,8 @@ class ModelFlags:
     Parameters
     ----------
     kernel
-        By default rbf; spectrum for sequences, or text alone; linear for a hard margin.
+        On a table it is chosen automatically, unless a setting below is given. Otherwise it is rbf,
+        or spectrum for sequences, or linear for a hard margin.
     C
         The cost of errors. Tuned unless given.
     gamma
@@ -111,14 +193,16 @@ class ModelFlags:
         Of the poly kernel; 3 unless given.
     epsilon
         The regression error that costs nothing, in the target's units. Tuned unless given.
+    nu
+        For anomalies, the least share of the rows that are support vectors; 0.5 unless given.
     hard_margin
         Allow no training error, or show that the classes cannot be separated.
     class_weight
         "balanced", or LABEL=WEIGHT. Repeatable.
     probability
-        Fit class probabilities too, which takes five more fits.
+        Fit class probabilities too, which can take five more fits.
     scoring
-        What to tune for. By default accuracy or r2; balanced_accuracy with balanced weights.
+        What to tune for. The default suits the target and its weights, and is printed.
     max_time
         Seconds for tuning and fitting together. The best model so far is saved.
     random_state
@@ -130,12 +214,22 @@ class ModelFlags:
     gamma: Annotated[float | None, POSITIVE] = None
     degree: Annotated[int | None, POSITIVE] = None
     epsilon: Annotated[float | None, NOT_NEGATIVE] = None
+    nu: Annotated[float | None, SHARE] = None
     hard_margin: Switch = False
     class_weight: Texts = ()
     probability: bool = True
     scoring: Score | None = None
     max_time: Annotated[float | None, POSITIVE] = None
     random_state: Annotated[int, NOT_NEGATIVE] = 0
+
+
+@dataclass(frozen=True)
+class TrainFlags:
+    columns: ColumnFlags
+    validation: ValidationFlags
+    decisions: DecisionFlags
+    model: ModelFlags
+    file: FileFlags
 
 
 def refuse(flags: object, names: tuple[str, ...], reason: str) -> None:

@@ -1,150 +1,144 @@
-"""Read a file for a model that is already trained."""
+"""Read a further file as the training file was read."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import is_classifier
 
-from widemargin._cli import files, sequences, string_lists, targets
-from widemargin._cli.console import CommandError, Exit, note, relay
-from widemargin._cli.dataset import Dataset, amounts, answered_rows
+from widemargin._cli import files, rows, string_lists, targets
+from widemargin._cli.console import CommandError, Exit
+from widemargin._cli.files import DataFile
 from widemargin._cli.flags import FileFlags
-from widemargin._cli.recipe import Recipe, encoder_of
-from widemargin._estimators.kernel_model import KernelModel
-from widemargin._inspection.batched import Batched
-from widemargin._inspection.unwrap import unwrap
-from widemargin.io._encoder.encoded import Encoded
-from widemargin.io._encoder.public import TableEncoder
+from widemargin._cli.recipe import Recipe
+from widemargin._types import Array
+from widemargin._workflow import sequences
+from widemargin._workflow.examples import Examples
+from widemargin._workflow.prepared import classes_of, encoder_of, support_vectors_of
 from widemargin.io._tables.messages import TableError, listed, quoted
 from widemargin.io._tables.records import Schema, Table
 from widemargin.io._tables.text import find_columns, match_names
 
-# Standard deviations from the mean. Typical rows come this far only through a change of units.
-_FAR = 10
 
+@dataclass(frozen=True)
+class Reader:
+    """`kinds` are those of the columns that an encoder uses, and `width` is an svmlight file's.
 
-def questions(
-    model: Any, recipe: Recipe, file: files.DataFile, flags: FileFlags
-) -> tuple[Any, pl.DataFrame | None]:
-    """Return the rows to predict, prepared for the last steps, and any cells as written."""
-    if _is_sparse(recipe, file):
-        return _sparse(model, recipe, file).X, None
-    listing = None if recipe.sequence is None else string_lists.read_fasta(file, recipe.sequence)
-    if listing is None:
-        try:
-            table = _table(model, recipe, file, flags, typed=[])
-            return _features(model, recipe, table.frame), table.written
-        except TableError:
-            if recipe.sequence is not None and flags == FileFlags():
-                listing = string_lists.read_one_to_a_line(file, recipe.sequence)
-            if listing is None:
-                raise
-    return _features(model, recipe, listing), listing
+    A `bare` model has no encoder, and so needs just its own columns.
+    """
 
+    recipe: Recipe
+    flags: FileFlags
+    kinds: dict[str, str]
+    width: int | None
+    is_one_class: bool
+    bare: Any = None
 
-def examples(
-    model: Any, recipe: Recipe, file: files.DataFile, flags: FileFlags, target: str | None
-) -> Dataset:
-    """Return rows, prepared for the last steps, with their answers."""
-    weights = None
-    if _is_sparse(recipe, file):
-        sparse = _sparse(model, recipe, file)
-        X, values, lines = sparse.X, pl.Series("label", sparse.labels), sparse.lines
-    else:
-        table = _table(model, recipe, file, flags, [recipe.target, recipe.weight], alias=target)
-        names = table.frame.columns
+    @classmethod
+    def of(cls, model: Any, recipe: Recipe, flags: FileFlags) -> Self:
+        encoder, classes = encoder_of(model), classes_of(model)
+        is_one_class = classes is not None and not hasattr(model, "classes_")
+        if classes is not None and not is_one_class and not recipe.labels:
+            keys = targets.keys(pl.Series(classes.tolist()))
+            recipe = replace(recipe, labels=dict(zip(keys, classes.tolist(), strict=True)))
+        kinds, width = encoder.kinds_ if encoder else {}, getattr(model, "n_features_in_", None)
+        return cls(recipe, flags, kinds, width, is_one_class, None if encoder else model)
+
+    def questions(self, file: DataFile) -> tuple[Any, pl.DataFrame | None]:
+        """Return the rows to predict, and any cells as written."""
+        if self._is_sparse(file):
+            return self._sparse(file).X, None
+        is_text_alone = list(self.kinds.values()) == ["text"] and self.recipe.schema is not None
+        column = next(iter(self.kinds)) if is_text_alone else self.recipe.sequence
+        listing = None if column is None else string_lists.read_fasta(file, column)
+        if listing is None:
+            try:
+                table = self._table(file, typed=[])
+                if column is not None:
+                    find_columns([column], table.frame.columns)
+                return self._features(table.frame), table.written
+            except TableError:
+                if column is not None and self.flags == FileFlags():
+                    listing = string_lists.read_one_to_a_line(file, column)
+                if listing is None:
+                    raise
+        return self._features(listing), listing
+
+    def examples(
+        self, file: DataFile, target: str | None = None, normal: tuple[str, ...] = ()
+    ) -> Examples:
+        """Return rows with their answers."""
+        recipe = self.recipe
+        if self._is_sparse(file):
+            sparse = self._sparse(file)
+            y = self._answers(pl.Series("label", sparse.labels), normal)
+            return Examples(sparse.X, y, lines=sparse.lines)
+        table = self._table(file, [recipe.target, recipe.weight], alias=target)
         if (wanted := target or recipe.target) is None:
             raise CommandError("Name the column of answers with --target.", Exit.USAGE)
-        target = files.find_column(wanted, names)
+        target = files.find_column(wanted, table.frame.columns)
+        found, table = self._rows(table, target, file)
+        is_own = recipe.target is not None and bool(match_names([recipe.target], [target]))
+        return replace(found, y=self._answers(table.frame[target], normal, is_own=is_own))
+
+    def unlabelled(self, file: DataFile) -> Examples:
+        """Return the rows that a one-class model would be trained on."""
+        if self.recipe.schema is None or self._is_sparse(file):
+            return Examples.unlabelled(self.questions(file)[0])
+        table = self._table(file, [self.recipe.target, self.recipe.weight])
+        target = self.recipe.target if self.recipe.target in table.frame.columns else None
+        return self._rows(table, target, file)[0]
+
+    def _rows(self, table: Table, target: str | None, file: DataFile) -> tuple[Examples, Table]:
+        recipe, names = self.recipe, table.frame.columns
         weight = recipe.weight if recipe.weight in names else None
-        table, weights = answered_rows(table, target, weight, file.name)
+        table, weights = rows.usable_rows(table, target, weight, file.name)
         frame = pl.DataFrame([column for column in table.frame if column.name != target])
-        X, values, lines = _features(model, recipe, frame), table.frame[target], table.lines
-    if not is_classifier(model):
-        return Dataset(X, amounts(values), weights, lines)
-    classes = model.classes_.tolist()
-    labels = recipe.labels or dict(zip(targets.keys(pl.Series(classes)), classes, strict=True))
-    return Dataset(X, targets.as_labels(values, labels), weights, lines)
+        groups = rows.groups(table, str(recipe.group)) if recipe.group in names else None
+        found = Examples.unlabelled(self._features(frame))
+        return replace(found, weights=weights, lines=table.lines, table=frame, groups=groups), table
 
+    def _answers(self, values: pl.Series, normal: tuple[str, ...], *, is_own: bool = True) -> Array:
+        if self.is_one_class:
+            known = self.recipe.normal if is_own and not normal else None
+            return targets.as_anomalies(values, known or targets.normal_labels(values, normal))
+        labels = self.recipe.labels
+        return targets.as_labels(values, labels) if labels else targets.amounts(values)
 
-def after_preparation(model: Any) -> Any:
-    """Return the part of a model that takes the rows which this module returns."""
-    return model[1:] if encoder_of(model) else model
+    def _is_sparse(self, file: DataFile) -> bool:
+        if self.recipe.schema is not None and file.is_svmlight():
+            text = f"{file.name} is an svmlight file, but the model learnt from a table."
+            raise CommandError(text)
+        return self.recipe.first_index is not None or file.is_svmlight()
 
+    def _sparse(self, file: DataFile) -> files.Sparse:
+        first_index = self.recipe.first_index
+        return files.read_sparse(file, 1 if first_index is None else first_index, self.width)
 
-def _is_sparse(recipe: Recipe, file: files.DataFile) -> bool:
-    if recipe.schema is not None and file.is_svmlight():
-        raise CommandError(f"{file.name} is an svmlight file, but the model learnt from a table.")
-    return recipe.first_index is not None or file.is_svmlight()
+    def _table(self, file: DataFile, typed: list[str | None], alias: str | None = None) -> Table:
+        """Read with the types of training. Columns that play no part may hold anything."""
+        recipe = self.recipe
+        if recipe.schema is None:
+            return files.read_table(file, self.flags)
+        schema, used = Schema(**recipe.schema), {*typed, *self.kinds}
+        kinds = {name: kind if name in used else "text" for name, kind in schema.kinds.items()}
+        if alias and schema.has_header and not match_names([alias], list(kinds)):
+            kinds[alias] = schema.kinds.get(str(recipe.target), "text")
+        optional = [name for name in (recipe.target, recipe.weight) if name is not None]
+        known = replace(schema, kinds=kinds)
+        return files.read_table(file, self.flags, known=known, optional=optional)
 
-
-def _sparse(model: Any, recipe: Recipe, file: files.DataFile) -> files.Sparse:
-    first_index = 1 if recipe.first_index is None else recipe.first_index
-    sparse = files.read_sparse(file, first_index, model.n_features_in_)
-    X = sparse.X
-    if encoder := encoder_of(model):
-        shape = (X.shape[0], max(X.shape[1], len(encoder.source_columns_)))
-        return replace(sparse, X=Batched(shape, lambda r: encoder._encode(X[r].toarray()).matrix()))
-    if isinstance(_support_vectors(model), np.ndarray):
-        return replace(sparse, X=Batched(X.shape, lambda rows: X[rows].toarray()))
-    return sparse
-
-
-def _support_vectors(model: Any) -> Any:
-    """Return those of a kernel model, which takes only rows of their kind."""
-    final = unwrap(model)[0]
-    return final.support_vectors_ if isinstance(final, KernelModel) else None
-
-
-def _table(
-    model: Any,
-    recipe: Recipe,
-    file: files.DataFile,
-    flags: FileFlags,
-    typed: list[str | None],
-    alias: str | None = None,
-) -> Table:
-    """Read with the types of training. Columns that play no part may hold anything."""
-    if recipe.schema is None:
-        return files.read_table(file, flags)
-    schema, encoder = Schema(**recipe.schema), encoder_of(model)
-    used = {*typed, *(encoder.kinds_ if encoder else ())}
-    kinds = {name: kind if name in used else "text" for name, kind in schema.kinds.items()}
-    if alias and schema.has_header and not match_names([alias], list(kinds)):
-        kinds[alias] = schema.kinds[str(recipe.target)]
-    optional = [name for name in (recipe.target, recipe.weight) if name is not None]
-    return files.read_table(file, flags, known=replace(schema, kinds=kinds), optional=optional)
-
-
-def _features(model: Any, recipe: Recipe, frame: pl.DataFrame) -> Any:
-    if recipe.sequence is not None:
-        column = frame[find_columns([recipe.sequence], frame.columns)[0]]
-        return sequences.as_sequences(column, recipe.case)
-    if encoder := encoder_of(model):
-        encoded = encoder._encode(frame)
-        relay(encoded.notices)
-        _note_other_units(encoder, encoded)
-        return Batched((frame.height, encoded.width), encoded.matrix)
-    return _unprepared(model, frame)
-
-
-def _note_other_units(encoder: TableEncoder, encoded: Encoded) -> None:
-    if not encoder.scale:
-        return
-    is_far = (np.abs(encoded.numbers) > _FAR).mean(axis=0) > 0.5
-    if names := encoder.get_feature_names_out()[encoded.places[is_far]].tolist():
-        note(
-            f"Most values of {listed(names)} lie over {_FAR} standard deviations from the mean in "
-            "training, so these predictions are guesses. Are the units the same?"
-        )
+    def _features(self, frame: pl.DataFrame) -> Any:
+        if self.recipe.sequence is not None:
+            column = frame[find_columns([self.recipe.sequence], frame.columns)[0]]
+            return sequences.as_sequences(column, self.recipe.case)
+        return frame if self.bare is None else _unprepared(self.bare, frame)
 
 
 def _unprepared(model: Any, frame: pl.DataFrame) -> Any:
     """Return the rows for a model that was saved from Python without a TableEncoder."""
     names = getattr(model, "feature_names_in_", None)
-    vectors = _support_vectors(model)
+    vectors = support_vectors_of(model)
     takes_text = isinstance(vectors, np.ndarray | list) and np.asarray(vectors).dtype.kind in "OU"
     if takes_text and names is None and np.ndim(vectors) == 1:
         texts = sequences.likeliest(frame, sequences.text_columns(frame))

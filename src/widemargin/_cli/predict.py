@@ -1,19 +1,27 @@
 """`widemargin predict`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from widemargin._cli import console, files, later_files
+from widemargin._auto import conformal
+from widemargin._cli import console, decisions, files
 from widemargin._cli.answers import Answers, format_for
 from widemargin._cli.console import CommandError, Exit
-from widemargin._cli.flags import FileFlags
-from widemargin._cli.recipe import open_model
+from widemargin._cli.explanations import explanations
+from widemargin._cli.flags import AnswerFlags, FileFlags, refuse
+from widemargin._cli.later_files import Reader
+from widemargin._cli.recipe import Recipe, open_model
+from widemargin._cli.steps import watching
 from widemargin._formats.atomic import atomic_write
-from widemargin._inspection.batched import apply
+from widemargin._inspection.unwrap import threshold_of
+from widemargin._types import Array
+from widemargin._workflow.examples import ANOMALY, NORMAL
+from widemargin._workflow.prepared import Prepared
 from widemargin.io._tables.messages import counted, quoted
 
 
@@ -21,10 +29,10 @@ def run(
     path: Path,
     data: str,
     output: Path | None,
+    threshold: str | None,
+    wanted: AnswerFlags,
     flags: FileFlags,
     *,
-    probability: bool,
-    copy: tuple[str, ...],
     as_json: bool,
 ) -> None:
     output = None if str(output) == "-" else output
@@ -32,50 +40,90 @@ def run(
     if output:
         console.check_destination(output, path, data)
     model, recipe = open_model(path)
-    if probability and not hasattr(model, "predict_proba"):
-        raise CommandError(
-            f"{path} gives no probabilities. They need a classifier trained without "
-            "--no-probability."
-        )
-    X, cells = later_files.questions(model, recipe, files.DataFile(data), flags)
-    answers = _answers(later_files.after_preparation(model), X, probability)
-    content = as_bytes(_copied(cells, copy, answers) | answers)
+    reader = Reader.of(model, recipe, flags)
+    _check(wanted, model, reader, path)
+    model = decisions.with_threshold(model, reader.recipe, threshold)
+    X, cells = reader.questions(files.DataFile(data))
+    copied, prepared = _copied(cells, wanted.copy), Prepared(model, X)
+    console.relay(prepared.notices)
+    with watching("Predicting"):
+        predicted = prepared.predictions()
+        columns = _columns(prepared, predicted, recipe, wanted, is_one_class=reader.is_one_class)
+        answers = {name: values.tolist() for name, values in columns}
+        if wanted.explain:
+            answers |= explanations(model, X, predicted, recipe, cells)
+    for name in copied.keys() & answers.keys():
+        raise CommandError(f"The output has its own column {quoted(name)}. Rename the input's.")
+    content = as_bytes(copied | answers)
     if output is None:
         sys.stdout.buffer.write(content)
         return
     with atomic_write(output) as stream:
         stream.write(content)
-    console.note(f"Wrote {counted(len(answers['prediction']), 'prediction')} to {output}.")
+    console.note(f"Wrote {counted(len(predicted), 'prediction')} to {output}.")
 
 
-def _answers(predictor: Any, X: Any, probability: bool) -> Answers:
-    predicted = apply(predictor.predict, X)
-    answers = {"prediction": predicted.tolist()}
-    if probability:
-        shares = apply(predictor.predict_proba, X)
-        for label, column in zip(predictor.classes_, shares.T, strict=True):
-            answers[f"probability_{label}"] = column.tolist()
-        if differing := np.count_nonzero(predictor.classes_[shares.argmax(axis=1)] != predicted):
-            console.note(
-                f"In {counted(int(differing), 'row')} the prediction is not the most probable "
-                "class: it follows the boundary, and the probabilities are fitted afterwards."
-            )
-    return answers
+def _check(wanted: AnswerFlags, model: Any, reader: Reader, path: Path) -> None:
+    if wanted.probability and not hasattr(model, "predict_proba"):
+        raise CommandError(
+            f"{path} gives no probabilities. They need a classifier trained without "
+            "--no-probability."
+        )
+    if reader.is_one_class:
+        refuse(wanted, ("top", "interval"), "on anomalies; see --scores")
+    elif reader.recipe.labels:
+        refuse(wanted, ("interval",), "on classes; see --top and --probability")
+    else:
+        refuse(wanted, ("top", "scores"), "on amounts; see --interval")
+    if wanted.interval and reader.recipe.errors is None:
+        raise CommandError(
+            f"{path} holds no errors on held-out rows, which --interval needs. Train it again "
+            "with widemargin train, on at least 10 rows."
+        )
 
 
-def _copied(cells: pl.DataFrame | None, names: tuple[str, ...], taken: Answers) -> Answers:
+def _columns(
+    prepared: Prepared, predicted: Array, recipe: Recipe, wanted: AnswerFlags, *, is_one_class: bool
+) -> Iterator[tuple[str, Array]]:
+    keeps_signs = is_one_class and recipe.normal is None  # As the model predicts in Python.
+    yield "prediction", np.where(predicted == NORMAL, 1, -1) if keeps_signs else predicted
+    if is_one_class and (wanted.scores or not keeps_signs):
+        yield "anomaly_score", prepared.scores_of(ANOMALY)
+    if wanted.interval and recipe.errors is not None:
+        bounds = conformal.intervals(predicted, recipe.errors, wanted.interval)
+        yield from zip(("lower", "upper"), bounds.T, strict=True)
+    if not is_one_class and prepared.classes is not None:
+        yield from _of_classes(prepared, prepared.classes, predicted, wanted)
+
+
+def _of_classes(
+    prepared: Prepared, classes: Array, predicted: Array, wanted: AnswerFlags
+) -> Iterator[tuple[str, Array]]:
+    likeliest = predicted
+    if wanted.probability:
+        shares = prepared.probabilities()
+        likeliest = classes[shares.argmax(axis=1)]
+        yield from zip((f"probability_{label}" for label in classes), shares.T, strict=True)
+    if wanted.scores:
+        yield from zip((f"score_{label}" for label in classes), prepared.scores().T, strict=True)
+    if wanted.top:
+        labels, values = prepared.top(wanted.top)
+        likeliest, what = labels[:, 0], "probability" if prepared.has_probabilities else "score"
+        for place in range(labels.shape[1]):
+            yield f"top_{place + 1}", labels[:, place]
+            yield f"top_{place + 1}_{what}", values[:, place]
+    if differing := int(np.count_nonzero(likeliest != predicted)):
+        rule = "the boundary, and the probabilities are fitted afterwards"
+        console.note(
+            f"In {counted(differing, 'row')} the prediction is not the most probable class: it "
+            f"follows {'the threshold' if threshold_of(prepared.predictor) else rule}."
+        )
+
+
+def _copied(cells: pl.DataFrame | None, names: tuple[str, ...]) -> Answers:
     if cells is None:
         if names:
             raise CommandError("--copy needs a table, not an svmlight file.", Exit.USAGE)
         return {}
     found = [files.find_column(name, cells.columns) for name in names]
-    for name in found:
-        if name in taken:
-            raise CommandError(f"The output has its own column {quoted(name)}. Rename the input's.")
-    return {name: _without_midnights(cells[name]).to_list() for name in found}
-
-
-def _without_midnights(cells: pl.Series) -> pl.Series:
-    """A worksheet's dates arrive with a time of day that it does not show."""
-    are_days = cells.str.contains(r"^\d{4}-\d\d-\d\d 00:00:00$").all()
-    return cells.str.strip_suffix(" 00:00:00") if are_days else cells
+    return {name: files.shown_cells(cells[name]) for name in found}

@@ -3,14 +3,17 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from widemargin._cli import summary
 from widemargin._cli.console import check_destination, note
-from widemargin._cli.dataset import Dataset
+from widemargin._cli.recipe import Recipe
+from widemargin._cli.steps import watching
 from widemargin._extras import require
-from widemargin._inspection.scores import Outcome
+from widemargin._workflow.assessment import Assessment, assess
+from widemargin._workflow.cautions import Caution
+from widemargin._workflow.examples import Examples
 
 if TYPE_CHECKING:
-    from widemargin._cli.fitting import Fitted
-    from widemargin._cli.understand import Understood
+    from widemargin._workflow.training import Trained
 
 
 def check(path: Path, *others: str | Path) -> None:
@@ -19,28 +22,39 @@ def check(path: Path, *others: str | Path) -> None:
         require(module, extra="plot", purpose="--report")
 
 
-def of_training(path: Path, file: str, found: "Understood", fitted: "Fitted") -> None:
-    data, model = found.data, fitted.model
+def of_training(path: Path, file: str, recipe: Recipe, rows: Examples, trained: "Trained") -> None:
+    subject = f"Predicting {recipe.target or 'the labels'} from"
+    assessment, cautions = trained.assessment, trained.cautions
+    if assessment is None and recipe.normal is None:
+        assessment = assess(trained.model, rows, trained.terms, "training")
+        cautions = [*cautions, *assessment.cautions]
     _write(
         path,
-        data,
-        title=f"Predicting {found.recipe.target or 'the labels'} from {Path(file).name}",
-        model=model,
-        outcome=fitted.held_out
-        or Outcome.of(model, data.X, data.y, data.weights, found.recipe.guess),
-        scope="held out" if fitted.held_out else "training",
-        search=fitted.search,
+        cautions,
+        title=f"{subject if recipe.normal is None else 'Anomalies in'} {Path(file).name}",
+        model=trained.model,
+        assessment=assessment,
+        rows=rows,
+        search=trained.tuning and trained.tuning.search,
+        errors=trained.errors,
     )
 
 
-def of_evaluation(path: Path, file: str, model: Any, data: Dataset, outcome: Outcome) -> None:
-    title = f"Evaluation on {Path(file).name}"
-    _write(path, data, title=title, model=model, outcome=outcome, scope="given")
+def of_evaluation(path: Path, file: str, assessment: Assessment) -> None:
+    _write(
+        path,
+        assessment.cautions,
+        title=f"Evaluation on {Path(file).name}",
+        model=assessment.model,
+        assessment=assessment,
+        rows=assessment.outcome.rows,
+    )
 
 
-def _write(path: Path, data: Dataset, **more: Any) -> None:
-    from widemargin.plot._report import write
-    from widemargin.plot._report_parts import Contents
+def _write(path: Path, cautions: list[Caution], **contents: Any) -> None:
+    from widemargin.plot._report.page import Contents, write
 
-    write(Contents(X=data.X, y=data.y, weights=data.weights, lines=data.lines, **more), path)
+    texts = [each["text"] for each in summary.of_cautions(cautions)]
+    with watching("Writing the report"):
+        write(Contents(cautions=texts, **contents), path)
     note(f"Wrote the report to {path}.")

@@ -1,22 +1,53 @@
 """What the commands say about a model: as plain values for JSON, and as lines of text."""
 
+import shlex
 from dataclasses import asdict
 from typing import Any
 
 from sklearn.base import is_classifier, is_outlier_detector
 
 from widemargin._cli.console import aligned
-from widemargin._cli.recipe import Recipe, encoder_of
+from widemargin._cli.recipe import Recipe
 from widemargin._inspection.model_of import support_count
-from widemargin._inspection.scores import TITLES, Outcome, shown_number, shown_score
 from widemargin._inspection.settings import settings_of
-from widemargin._inspection.unwrap import unwrap
+from widemargin._inspection.unwrap import threshold_of, unwrap
 from widemargin._solvers.certificate import Certificate
+from widemargin._workflow.assessment import Assessment
+from widemargin._workflow.cautions import Caution
+from widemargin._workflow.learners import Tuning
+from widemargin._workflow.prepared import encoder_of
+from widemargin._workflow.scores import TITLES, shown_number, shown_score
 from widemargin.io._tables.messages import counted, listed, quoted
 
+# By the kind of a caution. {} is its subject.
+_REMEDIES = {
+    "useless": "Check the columns, or add rows.",
+    "linear": "Try --kernel linear.",
+    "missed": "To find more, at the price of false alarms, train with --class-weight balanced, or "
+    "state the cost of a miss with --cost {}=5.",
+    "missed_of_many": "To find more, train with --class-weight balanced.",
+    "leak": "To leave it out, pass --ignore {}.",
+    "shared": "To score on new ones, pass --group {}.",
+    "dated": "To score on the latest rows, pass --time {}.",
+    "hurried": "Raise --max-time to try all.",
+}
 
-def of_outcome(outcome: Outcome) -> dict[str, Any]:
-    return {"rows": len(outcome.truth), "baseline": outcome.guess, "scores": outcome.scores()}
+
+def of_assessment(assessment: Assessment) -> dict[str, Any]:
+    rows, terms = assessment.outcome.rows, assessment.outcome.terms
+    found = {"rows": len(rows), "baseline": terms.guess, "scores": assessment.table()}
+    return found | {"positive": terms.positive}
+
+
+def of_cautions(cautions: list[Caution]) -> list[dict[str, str]]:
+    remedies = (_REMEDIES.get(x.kind, "").format(shlex.quote(str(x.subject))) for x in cautions)
+    pairs = zip(cautions, remedies, strict=True)
+    return [{"kind": x.kind, "text": f"{x.text} {remedy}".strip()} for x, remedy in pairs]
+
+
+def of_tuning(tuning: Tuning) -> dict[str, Any]:
+    best = float(-tuning.best if tuning.score in ("rmse", "mae") else tuning.best)
+    return {"rows": tuning.rows, "settings": tuning.settings, "score": tuning.score, "best": best}
 
 
 def of_certificate(certificate: Certificate | None) -> dict[str, Any] | None:
@@ -30,6 +61,8 @@ def of_model(model: Any, recipe: Recipe) -> dict[str, Any]:
     final, encoder = unwrap(model)[0], encoder_of(model)
     classes = final.classes_.tolist() if is_classifier(final) else None
     other = "one-class" if is_outlier_detector(final) else "regression"
+    other = other if recipe.normal is None else "anomaly"
+    threshold = threshold_of(model)
     columns = dict.fromkeys(map(str, getattr(model, "feature_names_in_", ())), "number")
     if recipe.sequence is not None:
         columns = {recipe.sequence: "sequence"}
@@ -44,8 +77,11 @@ def of_model(model: Any, recipe: Recipe) -> dict[str, Any]:
         "columns": encoder.kinds_ if encoder else columns,
         "set_aside": encoder.set_aside_ if encoder else {},
         "probabilities": hasattr(final, "predict_proba"),
+        "threshold": threshold and asdict(threshold),
+        "costs": [{"label": label, "cost": cost} for label, cost in recipe.costs or ()],
         "certificate": of_certificate(getattr(final, "certificate_", None)),
         **{name: recipe.training.get(name) for name in ("rows", "search", "held_out")},
+        "cautions": recipe.training.get("cautions", []),
     }
 
 
@@ -80,16 +116,33 @@ def model_lines(facts: dict[str, Any]) -> list[str]:
         )
     if facts["certificate"]:
         lines.append(f"Certificate: {facts['certificate']['text']}")
+    if rule := facts["threshold"]:
+        what = "probability" if rule["method"] == "predict_proba" else "score"
+        lines.append(f"Decision: {quoted(rule['label'])} from a {what} of {rule['level']:.3g} on")
     if held_out := facts["held_out"]:
-        lines += ["", *score_lines(held_out, "held-out row")]
+        noun = "test row" if held_out.get("scope") == "test" else "held-out row"
+        lines += [*_split_lines(held_out), "", *score_lines(held_out, noun)]
     return lines
+
+
+def _split_lines(held_out: dict[str, Any]) -> list[str]:
+    ways = {"time": "the latest by", "group": "whole groups of"}
+    found = [f"{way} {quoted(held_out[key])}" for key, way in ways.items() if held_out.get(key)]
+    start = "Held out for tuning" if held_out.get("scope") == "test" else "Held out"
+    return [f"{start}: {', and '.join(found)}"] if found else []
 
 
 def score_lines(result: dict[str, Any], noun: str) -> list[str]:
     guess = shown_number(result["baseline"]) if "mae" in result["scores"] else None
+    heads = {"model": "Model", "interval": "95% interval", "linear": "Linear"}
+    heads["baseline"] = f"Always {guess or quoted(result['baseline'])}"
+    shown = [key for key in heads if all(key in each for each in result["scores"].values())]
     rows = [
-        [TITLES[name], *(shown_score(name, pair[side]) for side in ("model", "baseline"))]
-        for name, pair in result["scores"].items()
+        [TITLES[name], *(shown_score(name, found[key]) for key in shown)]
+        for name, found in result["scores"].items()
     ]
-    head = [f"On {counted(result['rows'], noun)}", "Model"]
-    return aligned([[*head, f"Always {guess or quoted(result['baseline'])}"], *rows])
+    return aligned([[f"On {counted(result['rows'], noun)}", *map(heads.__getitem__, shown)], *rows])
+
+
+def caution_lines(cautions: list[dict[str, str]]) -> list[str]:
+    return [""] * bool(cautions) + [f"Beware: {each['text']}" for each in cautions]

@@ -1,4 +1,4 @@
-"""Point out what a training table probably does not mean: leaks, sentinels and codes."""
+"""Point out what a training table probably does not mean: sentinels and codes."""
 
 import re
 
@@ -6,16 +6,10 @@ import numpy as np
 import polars as pl
 
 from widemargin._cli.console import note, relay
-from widemargin._types import Array, Floats
+from widemargin._types import Floats
 from widemargin.io._tables.messages import Message, counted, listed, quoted
 from widemargin.io._tables.records import Table
 
-# Enough rows to show a leak, and few enough to sort once for each column.
-_LEAK_ROWS = 5000
-# A leak leaves this share of the differences between neighbours that chance would.
-_LEAK_SHARE = 0.05
-# With fewer differences by chance, a clean split among many columns can be luck.
-_FEWEST_DIFFERENCES = 12
 # Nines, the limits of short integers, and the fill values of scientific formats.
 _SENTINEL = re.compile(r"-?9{2,}(\.9+)?|-999\.25|-?3276[78]|65535|-?[\d.]+e\+[2-9]\d+")
 # A value that recurs this many ranges away from the others is no measurement, whatever it is.
@@ -24,53 +18,6 @@ _FAR = 5
 _FEWEST_VALUES = 10
 # More notices than this are not read.
 _MOST_NOTICES = 5
-
-
-def note_leaks(frame: pl.DataFrame, y: Array, *, is_classification: bool) -> None:
-    """Name columns that, once the rows are sorted by them, leave the target sorted too."""
-    rows = np.random.default_rng(0).permutation(len(y))[:_LEAK_ROWS]  # Ties must fall at random.
-    ranks = np.unique(y[rows], return_inverse=True)[1]
-    chance = _steps(ranks, is_classification).sum()
-    if np.count_nonzero(np.diff(ranks)) < _FEWEST_DIFFERENCES:
-        return
-    leaks = [
-        column.name
-        for column in frame[rows]
-        if not column.dtype.is_nested()
-        and _unexplained(_order_keys(column), ranks, is_classification) <= _LEAK_SHARE * chance
-    ]
-    if leaks:
-        text = (
-            f"{listed(leaks)} {'gives' if len(leaks) == 1 else 'each give'} the target away. If "
-            "that is not known when a prediction is needed, the score means nothing: pass"
-        )
-        relay([Message(text, "ignore", (leaks,))])
-
-
-def _order_keys(column: pl.Series) -> Floats:
-    """Return numbers that keep a column's order, or its categories together, with gaps last."""
-    if column.dtype == pl.Binary:
-        column = column.rank("dense")
-    elif column.dtype == pl.String:
-        column = column.cast(pl.Categorical)
-    keys = column.to_physical().cast(pl.Float64).to_numpy()
-    return np.where(np.isnan(keys), np.inf, keys)
-
-
-def _steps(ranks: Array, is_classification: bool) -> Array:
-    steps = np.abs(np.diff(ranks))
-    return np.asarray(steps > 0 if is_classification else steps)
-
-
-def _unexplained(keys: Floats, ranks: Array, is_classification: bool) -> float:
-    """Add up the target's steps between neighbours, less those that any perfect column needs."""
-    order = np.argsort(keys, kind="stable")
-    steps, is_tie = _steps(ranks[order], is_classification), keys[order][1:] == keys[order][:-1]
-    # The target may well jump from one common value to the next: codes have no order.
-    run = np.cumsum(np.append(0, ~is_tie))
-    is_common = np.bincount(run)[run] > 3
-    is_border = ~is_tie & is_common[1:] & is_common[:-1]
-    return float(steps[~is_border].sum() - (ranks.max() if not is_tie.mean() > 0.5 else 0))
 
 
 def note_sentinels(table: Table, names: list[str]) -> None:

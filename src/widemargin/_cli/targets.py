@@ -1,6 +1,7 @@
-"""The column to predict: its task, its labels and the weights of its rows."""
+"""The column to predict: its task and its labels."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 
 from widemargin._cli.console import CommandError, Exit, note
 from widemargin._types import Array, Floats
+from widemargin._workflow.examples import ANOMALY, NORMAL
 from widemargin.io._tables.messages import listed, quoted
 from widemargin.io._tables.text import (
     MOST_CODES,
@@ -16,8 +18,11 @@ from widemargin.io._tables.text import (
     group_spellings,
 )
 
-# Some twenty thousand pairs of classes, each a problem of its own.
-MAX_CLASSES = 200
+# Two million pairs of classes, each a problem of its own.
+MAX_CLASSES = 2000
+
+# A label is normal if it has this share of the rows, unless it is one of these words.
+_MOST, _ANOMALIES = 0.7, (ANOMALY, "anomalous", "abnormal", "outlier")
 
 
 def is_classification(values: pl.Series, task: str | None) -> bool:
@@ -84,7 +89,7 @@ def _check_count(values: pl.Series, classes: int) -> None:
         remedy = "Pass --task regression" if values.dtype.is_numeric() else "Check --target"
         raise CommandError(
             f"{name} has {classes:,} different values in {len(values):,} rows: too many for "
-            f"classes, which need several rows each and are limited to {MAX_CLASSES}. {remedy}."
+            f"classes, which need several rows each and are limited to {MAX_CLASSES:,}. {remedy}."
         )
 
 
@@ -107,39 +112,49 @@ def as_labels(values: pl.Series, labels: dict[str, Any]) -> Array:
     return np.array(found, dtype=np.int64)
 
 
-def row_weights(values: pl.Series, lines: Array, file: str) -> Floats:
+def amounts(values: pl.Series) -> Floats:
     if not values.dtype.is_numeric():
-        raise CommandError(f"{file}: the weights in {quoted(values.name)} must be numbers.")
-    weights = values.cast(pl.Float64).to_numpy()
-    if (bad := ~((weights >= 0) & np.isfinite(weights))).any():
-        raise CommandError(
-            f"{file}, line {lines[bad.argmax()]}, column {quoted(values.name)}: a weight must be "
-            "a number, at least 0. Correct it."
-        )
-    return weights
+        raise CommandError(f"The target {quoted(values.name)} must hold numbers.")
+    return np.asarray(values.cast(pl.Float64).to_numpy())
 
 
-def class_weights(flags: tuple[str, ...], labels: dict[str, Any]) -> dict[Any, float] | str | None:
-    """Read the --class-weight flags."""
-    if flags in ((), ("balanced",)):
-        return flags[0] if flags else None
-    known = {str(label): label for label in labels.values()}
-    weights = {}
-    for flag in flags:
-        name, _, number = flag.rpartition("=")
-        choices = [
-            among[spelled]
-            for among in (known, labels)
-            for text in (name, name.removeprefix("+"))
-            for spelled in find_spellings([text], list(among)).values()
-        ]
-        label = choices[0] if choices else None
-        weight = pl.Series([number]).cast(pl.Float64, strict=False)[0]
-        if label is None or weight is None or not 0 < weight < np.inf:
-            raise CommandError(
-                f'--class-weight takes "balanced" alone, or LABEL=WEIGHT (above 0), not '
-                f"{quoted(flag)}. The labels are {listed(sorted(map(str, labels.values())), 30)}.",
-                Exit.USAGE,
+def normal_labels(values: pl.Series, stated: Sequence[str]) -> list[str]:
+    """Return the labels, by `keys`, of the rows that are no anomalies."""
+    sizes, name = Counter(keys(values)), quoted(values.name)
+    if len(sizes) > max(MOST_CODES, len(values) / 2):
+        raise CommandError(f"{name} has {len(sizes):,} different values, so they are no labels.")
+    if stated:
+        labels = {key: key for key in sizes}
+        if unknown := [text for text in stated if find_label(text, labels) is None]:
+            text = (
+                f"--normal names {listed(unknown)}, but {name} holds {listed(sorted(sizes), 30)}."
             )
-        weights[label] = weight
-    return weights
+            raise CommandError(text, Exit.USAGE)
+        return [find_label(text, labels) for text in stated]
+
+    def likelihood(key: str) -> tuple[object, ...]:
+        word, is_most = key.lower(), sizes[key] > _MOST * len(values)
+        is_usual_code = word in ("0", "false", "no") or (word == "1" and "-1" in sizes)
+        return word == NORMAL, word not in _ANOMALIES, is_most, is_usual_code, sizes[key]
+
+    if (found := max(sizes, key=likelihood)).lower() in _ANOMALIES:
+        return [NORMAL]
+    note(f"In {name}, took {quoted(found)} for normal and all else for anomalies. See --normal.")
+    return [found]
+
+
+def as_anomalies(values: pl.Series, normal: list[str]) -> Array:
+    spelled = find_spellings(cells := keys(values), normal)
+    return np.where([cell in spelled for cell in cells], NORMAL, ANOMALY)
+
+
+def find_label(text: str, labels: dict[str, Any]) -> Any:
+    """Return the label that a flag names, or None."""
+    known = {str(label): label for label in labels.values()}
+    found = (
+        among[spelled]
+        for among in (known, labels)
+        for each in (text, text.removeprefix("+"))
+        for spelled in find_spellings([each], list(among)).values()
+    )
+    return next(found, None)

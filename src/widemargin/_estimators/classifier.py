@@ -159,9 +159,9 @@ class Classifier(ClassifierMixin, ClassScores, Certified):
         slopes, offsets = np.empty((2, 0)) if model.sigmoids is None else model.sigmoids.T
         self.probA_, self.probB_ = -slopes, -offsets if model.rule == "ovr" else offsets
 
-    def _calibrate(self, sigmoids: Floats) -> None:
-        """Give a fitted model the probabilities that were found on held-out rows elsewhere."""
-        self.probability = True
+    def _calibrate(self, sigmoids: Floats | None) -> None:
+        """Give a fitted model the probabilities that were found on held-out rows, or none."""
+        self.probability = sigmoids is not None
         self._show_sigmoids(replace(self._functions(), sigmoids=sigmoids))
 
     def _sigmoids(self) -> Floats | None:

@@ -158,7 +158,9 @@ random_state : int or RandomState, optional
 n_threads : int, optional
     By default all that are allowed.
 verbose : bool, default=False
-    Show progress on stderr.""",
+    Show progress on stderr.
+encoder : TableEncoder, optional
+    Its `categorical`, `ignore`, `keep`, `text` and `clip` overrule the guesses about columns.""",
     "auto_attributes": """\
 best_estimator_ : Pipeline
     A `TableEncoder` named "encoder", unless X was sparse, and a machine named "model".

@@ -222,6 +222,6 @@ class KernelClassifier(Classifier, KernelModel):
         super()._adopt(model)
         self.n_iter_ = np.minimum(model.iterations, np.iinfo(np.int32).max).astype(np.int32)
 
-    def _calibrate(self, sigmoids: Floats) -> None:
+    def _calibrate(self, sigmoids: Floats | None) -> None:
         super()._calibrate(sigmoids)
         self._model = replace(self._model, sigmoids=sigmoids)

@@ -1,8 +1,7 @@
-"""Watching a fit: the progress bar, scikit-learn's callbacks, and the warning at the end."""
+"""Watching a fit: its progress, scikit-learn's callbacks, and the warning at the end."""
 
 import math
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -11,11 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from widemargin._estimators.base import warn
 from widemargin._estimators.callbacks import fit_task
+from widemargin._estimators.progress import Show, progress_of
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.control import Control, Observer, Progress
-
-# Seconds between lines when stderr is not a terminal.
-_LINE_INTERVAL = 2.0
 
 _SCALE_ADVICE = "Consider pre-processing your data with StandardScaler or MinMaxScaler."
 
@@ -28,8 +25,8 @@ def monitored(estimator: Any, X: Any, y: Any) -> Iterator[Control]:
     """
     with ExitStack() as stack:
         observers: list[Observer] = []
-        if estimator.verbose:
-            observers.append(stack.enter_context(_display(estimator)))
+        if show := stack.enter_context(progress_of(estimator)):
+            observers.append(_observer(show))
         if tell := stack.enter_context(fit_task(estimator, X, y)):
             observers.append(lambda progress: tell())
 
@@ -38,62 +35,28 @@ def monitored(estimator: Any, X: Any, y: Any) -> Iterator[Control]:
             return any(answers)
 
         yield Control(estimator.max_iter, estimator.max_time, observe if observers else None)
+    if estimator.verbose:
+        verdict = getattr(estimator, "certificate_", "Waiting for another class.")
+        print(f"{type(estimator).__name__}: {verdict}", file=sys.stderr)
 
 
-@contextmanager
-def _display(estimator: Any) -> Iterator[Observer]:
-    name, worst = type(estimator).__name__, 0.0
-    with progress_bar(name) as show:
+def _observer(show: Show) -> Observer:
+    worst = 0.0
 
-        def observe(progress: Progress) -> bool:
-            nonlocal worst
-            error, goal = max(progress.error, progress.goal), progress.goal
-            worst = max(worst, error) if math.isfinite(error) else worst
-            # The error falls roughly geometrically, so its logarithm makes an even bar.
-            share = (
-                math.log(worst / min(error, worst)) / math.log(worst / goal) if worst > goal else 0
-            )
-            text = f"{progress.iterations:,} steps, error {progress.error:.2g} (goal {goal:.2g})"
-            if progress.problems > 1:
-                share = progress.solved / progress.problems
-                text = f"{progress.solved} of {progress.problems} problems; {text}"
-            show(share, text)
-            return False
+    def observe(progress: Progress) -> bool:
+        nonlocal worst
+        error, goal = max(progress.error, progress.goal), progress.goal
+        worst = max(worst, error) if math.isfinite(error) else worst
+        # The error falls roughly geometrically, so its logarithm makes an even bar.
+        share = math.log(worst / min(error, worst)) / math.log(worst / goal) if worst > goal else 0
+        text = f"{progress.iterations:,} steps, error {progress.error:.2g} (goal {goal:.2g})"
+        if progress.problems > 1:
+            share = progress.solved / progress.problems
+            text = f"{progress.solved} of {progress.problems} problems; {text}"
+        show(share, text)
+        return False
 
-        yield observe
-    print(
-        f"{name}: {getattr(estimator, 'certificate_', 'Waiting for another class.')}",
-        file=sys.stderr,
-    )
-
-
-@contextmanager
-def progress_bar(title: str) -> Iterator[Any]:
-    """Yield show(share, text): a bar on stderr if that is a terminal, else occasional lines."""
-    if not sys.stderr.isatty():
-        last = -math.inf
-
-        def print_line(share: float, text: str) -> None:
-            nonlocal last
-            if time.monotonic() - last >= _LINE_INTERVAL:
-                last = time.monotonic()
-                print(f"{title}: {text}", file=sys.stderr, flush=True)
-
-        yield print_line
-        return
-    from rich import console, progress
-
-    columns = (
-        progress.TextColumn(title, markup=False),
-        progress.BarColumn(bar_width=20),
-        progress.TimeElapsedColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-    )
-    with progress.Progress(
-        *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda share, text: bar.update(task, completed=share, description=text)
+    return observe
 
 
 def warn_unless_converged(estimator: Any, certificate: Certificate, **own: str) -> None:

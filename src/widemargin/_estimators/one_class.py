@@ -1,10 +1,13 @@
 """The one-class estimator."""
 
-from typing import Any, Self
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
 
+from widemargin import _arguments as rules
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
 from widemargin._estimators.docs import documented
@@ -17,6 +20,8 @@ from widemargin._lazy import public
 from widemargin._model.model import Model
 from widemargin._types import Array, Floats
 from widemargin.kernels import RBF
+
+_ROUNDING = 1e-12
 
 
 class OneClassModel(OutlierMixin, KernelModel):
@@ -90,6 +95,10 @@ class OneClassSVM(OneClassModel, Incremental):
     {kernel}
     {solver}
     {window}
+    contamination : float, optional
+        After the fit, move the boundary so that this share of the training weight is rejected.
+        Where the training rows include outliers, a large `nu` ranks them best, and this says how
+        many to reject.
 
     Attributes
     ----------
@@ -97,6 +106,11 @@ class OneClassSVM(OneClassModel, Incremental):
         ``score_samples - decision_function``.
     {attributes}
     """
+
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {
+        **Incremental._rules,
+        "contamination": rules.NONE | rules.SHARE,
+    }
 
     def __init__(
         self,
@@ -115,6 +129,7 @@ class OneClassSVM(OneClassModel, Incremental):
         max_time: float | None = None,
         n_threads: int | None = None,
         window: int | None = None,
+        contamination: float | None = None,
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -130,6 +145,27 @@ class OneClassSVM(OneClassModel, Incremental):
         self.max_time = max_time
         self.n_threads = n_threads
         self.window = window
+        self.contamination = contamination
 
     def _formulation(self) -> Formulation:
         return OneClass(float(self.nu))
+
+    def _remember(self, model: Model, data: Dataset) -> None:
+        """`_cut_` lies a rounding error below a row's score, so that this row is an inlier."""
+        super()._remember(model, data)
+        self.__dict__.pop("_cut_", None)
+        if self.contamination is not None:
+            scores = model.scores(data.rows)[0]
+            order = np.argsort(scores)
+            shares = np.cumsum(data.weights[order]) / data.weights.sum()
+            cut = scores[order[min(np.sum(shares <= self.contamination), len(order) - 1)]]
+            self._cut_ = float(cut - _ROUNDING * (abs(cut) + abs(model.intercepts[0])))
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self.offset_ += getattr(self, "_cut_", 0.0)
+
+    def _functions(self) -> Model:
+        if not hasattr(self, "_cut_"):
+            return self._model
+        return replace(self._model, intercepts=self._model.intercepts - self._cut_)

@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.feature_selection import RFE
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
+
+from widemargin._estimators.threshold import Threshold
 
 
 def unwrap(model: Any, X: Any = None) -> tuple[Any, Any]:
@@ -24,6 +27,8 @@ def transformed(transformers: list[Any], X: Any) -> Any:
 
 def steps(model: Any) -> tuple[list[Any], Any]:
     """Return the transformers that rows pass through, and the estimator that they reach."""
+    if isinstance(model, FixedThresholdClassifier):
+        return steps(Threshold.inner(model))
     check_is_fitted(model)
     before: list[Any]
     if hasattr(model, "best_params_"):
@@ -39,6 +44,13 @@ def steps(model: Any) -> tuple[list[Any], Any]:
         return [], model
     transformers, final = steps(inner)
     return before + transformers, final
+
+
+def threshold_of(model: Any) -> Threshold | None:
+    """Return the threshold by which a fitted model names a class, if it was given one."""
+    if isinstance(model, Pipeline):
+        return threshold_of(model[-1])
+    return Threshold.of(model) if isinstance(model, FixedThresholdClassifier) else None
 
 
 def column_names(model: Any) -> list[str] | None:

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -19,7 +18,7 @@ from widemargin._data import Rows
 from widemargin._estimators import inputs, kernel_choice
 from widemargin._estimators.base import warn
 from widemargin._estimators.kernel_model import KernelModel
-from widemargin._estimators.monitor import progress_bar
+from widemargin._estimators.progress import progress_of
 from widemargin._tuning.explore import LEAST_TIME, Exploration, Mapper
 from widemargin._tuning.grid import Axis, Family, describe, values_rule
 from widemargin._tuning.plan import LeftOut, Plan, Split
@@ -100,7 +99,7 @@ class Search(Selection):
                 transformer, X = plan.fit_transformer(np.arange(len(plan.targets)))
             families = self._families(plan, X)
             plan.prepare()
-            with progress_bar(type(self).__name__) if self.verbose else nullcontext() as show:
+            with progress_of(self) as show:
                 search = Exploration(plan, families, deadline=deadline, mapper=mapper, show=show)
                 search.run()
             self._adopt(plan, results_table(families, len(plan.splits)))

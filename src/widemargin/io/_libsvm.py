@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -91,7 +92,7 @@ def write_libsvm_model(
         (name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind)),
         "c_svc" if is_classifier(estimator) else "epsilon_svr",
     )
-    fitted, labels = estimator._model, None
+    fitted, labels = estimator._functions(), None
     layout.kernel_fields(fitted.kernel)
     if is_classifier(estimator):
         labels = _whole_labels(estimator.classes_)
@@ -136,6 +137,11 @@ def _sole_estimator(model: Any) -> KernelModel:
                 "and give LIBSVM data that has been through model[:-1].transform."
             )
         return _sole_estimator(model[0])
+    if isinstance(model, FixedThresholdClassifier):
+        raise TypeError(
+            "A LIBSVM model file cannot hold a threshold. Use widemargin.save or "
+            "widemargin.io.to_onnx."
+        )
     if hasattr(model, "best_estimator_"):
         return _sole_estimator(model.best_estimator_)
     if not isinstance(model, KernelModel):

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from widemargin.plot._boundary import boundary
     from widemargin.plot._margins import margins
     from widemargin.plot._path import path
-    from widemargin.plot._report import report
+    from widemargin.plot._report.public import report
     from widemargin.plot._search import search
 
 __all__ = ["boundary", "margins", "path", "report", "search"]
@@ -17,7 +17,7 @@ _HOMES = {
     "boundary": "plot._boundary",
     "margins": "plot._margins",
     "path": "plot._path",
-    "report": "plot._report",
+    "report": "plot._report.public",
     "search": "plot._search",
 }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -17,14 +18,14 @@ from widemargin._gram.layout import sample_of
 from widemargin._inspection.model_of import is_svm, model_of
 from widemargin._inspection.shapley.exact import exact_values
 from widemargin._inspection.shapley.explanation import Explanation
-from widemargin._inspection.shapley.sampled import sampled_values
+from widemargin._inspection.shapley.sampled import Players, sampled_values
 from widemargin._inspection.shapley.sources import source_columns
 from widemargin._inspection.shapley.terms import NotAProduct
 from widemargin._inspection.unwrap import steps, transformed
 from widemargin._model.model import Model
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime import threads
-from widemargin._types import Array, Floats, Indices
+from widemargin._types import Array, Floats
 from widemargin.kernels._custom import Precomputed
 
 # The rows of a default background.
@@ -70,13 +71,8 @@ def explain(model: Any, X: Any, *, background: Any = None) -> Explanation:
         X, background = (transformed([first], rows) for rows in (X, background))
         names = first.get_feature_names_out()
     X, background, names = _aligned(X, background, [*transformers, final][0], names)
-    with threads.limit(getattr(final, "n_threads", None)):
-        sources = source_columns(transformers, len(names)) if is_svm(final) else None
-        if sources is None:
-            values, errors, base = _through_steps(transformers, final, X, background)
-        else:
-            encoded = [transformed(transformers, rows) for rows in (X, background)]
-            values, errors, base = _of_machine(final, *encoded, sources=sources, width=len(names))
+    players = Players(np.arange(len(names)), len(names))
+    values, errors, base = shapley_values(transformers, final, X, background, players)
     pick = 0 if len(base) == 1 else slice(None)
     return Explanation(
         values=values[..., pick],
@@ -88,11 +84,28 @@ def explain(model: Any, X: Any, *, background: Any = None) -> Explanation:
     )
 
 
+def shapley_values(
+    transformers: list[Any],
+    final: Any,
+    X: Any,
+    background: Any,
+    players: Players,
+) -> tuple[Floats, Floats, Floats]:
+    """Return the values (rows, players, scores), their errors, and the base values."""
+    with threads.limit(getattr(final, "n_threads", None)):
+        sources = source_columns(transformers, len(players.sources)) if is_svm(final) else None
+        if sources is None:
+            return _through_steps(transformers, final, X, background, players)
+        X, background = (transformed(transformers, rows) for rows in (X, background))
+        return _of_machine(final, X, background, replace(players, sources=players.sources[sources]))
+
+
 def _of_machine(
-    final: Any, X: Any, background: Any = None, *, sources: Indices, width: int
+    final: Any, X: Any, background: Any, players: Players
 ) -> tuple[Floats, Floats, Floats]:
     """Work on the columns that the machine sees, each of which belongs to one source."""
     model = model_of(final)
+    model = replace(model, intercepts=model.intercepts - getattr(final, "_cut_", 0.0))
     rows = rows_for(final, X, model.kernel, reset=False)
     if background is not None:
         others = rows_for(final, background, model.kernel, reset=False)
@@ -108,18 +121,20 @@ def _of_machine(
         return -scores if in_pairs else scores
 
     base, votes = score(others).mean(axis=0), model.rule == "ovo" and model.n_classes > 2
-    if width == 1:
+    if players.count == 1:
         values = (score(rows) - base)[:, None]
         return values, np.zeros(values.shape), base
     if in_pairs or not votes:
         with suppress(NotAProduct):
-            values = model.sign * exact_values(model, rows, others, sources, width) + 0.0
+            values = (
+                model.sign * exact_values(model, rows, others, players.sources, players.count) + 0.0
+            )
             return values, np.zeros(values.shape), base
-    return *_sampled(score, rows, others, sources, (width, len(base))), base
+    return *_sampled(score, rows, others, players, len(base)), base
 
 
 def _through_steps(
-    transformers: list[Any], final: Any, X: Any, background: Any
+    transformers: list[Any], final: Any, X: Any, background: Any, players: Players
 ) -> tuple[Floats, Floats, Floats]:
     """Mix the rows before any step sees them."""
     method = final.predict if is_regressor(final) else final.decision_function
@@ -134,18 +149,18 @@ def _through_steps(
     if len(X.shape) == 1:
         return (own - base)[:, None], np.zeros((len(own), 1, len(base))), base
     with quiet():  # The rows have had their warnings.
-        return *_sampled(score, rows, others, np.arange(X.shape[1]), (X.shape[1], len(base))), base
+        return *_sampled(score, rows, others, players, len(base)), base
 
 
 def _sampled(
     score: Callable[[Any], Floats],
     rows: Rows,
     others: Rows,
-    sources: Indices,
-    shape: tuple[int, int],
+    players: Players,
+    outputs: int,
 ) -> tuple[Floats, Floats]:
     tables = (_table(stacked(rows.take(np.array([i])), others).given) for i in range(len(rows)))
-    values, errors = np.stack([sampled_values(score, t, sources, shape) for t in tables], axis=1)
+    values, errors = np.stack([sampled_values(score, t, players, outputs) for t in tables], axis=1)
     return values, errors
 
 

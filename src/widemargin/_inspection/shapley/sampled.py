@@ -26,6 +26,15 @@ _CELLS = 1 << 22
 
 
 @dataclass(frozen=True)
+class Players:
+    """The player of each column, among `count`. `is_rough` draws one pair of orders for a game."""
+
+    sources: Indices
+    count: int
+    is_rough: bool = False
+
+
+@dataclass(frozen=True)
 class _Game:
     """`ranks` has each player's place in some orders, or is None for all subsets."""
 
@@ -54,19 +63,19 @@ class _Game:
             return (np.where(inside, 1, -1) * shares[others]).T @ (scores - scores[0]), 0.0
         gains = np.diff(scores.reshape(len(self.ranks), count + 1, -1), axis=1)
         pairs = np.mean(np.split(np.take_along_axis(gains, self.ranks[..., None], 1), 2), axis=0)
-        return pairs.mean(axis=0), pairs.var(axis=0, ddof=1) / len(pairs)
+        return pairs.mean(axis=0), pairs.var(axis=0) / max(1, len(pairs) - 1)
 
 
 def sampled_values(
-    score: Callable[[Any], Floats], table: Any, sources: Indices, shape: tuple[int, int]
+    score: Callable[[Any], Floats], table: Any, players: Players, outputs: int
 ) -> Floats:
     """Return the values of a table's first row against the others, and their standard errors.
 
-    `score` gives (rows, outputs), and each result has the `shape` (sources, outputs).
+    `score` gives (rows, outputs), and each result has the shape (players, outputs).
     """
-    mixer, found = Mixer(table), np.zeros((2, *shape))
-    owners = sources[mixer.columns]
-    games = list(_games(mixer.differs, owners))
+    mixer, found = Mixer(table), np.zeros((2, players.count, outputs))
+    owners = players.sources[mixer.columns]
+    games = list(_games(mixer.differs, owners, is_rough=players.is_rough))
     if not games:
         return found
     scores = np.concatenate([score(mixer.mixed(*batch)) for batch in _batches(games, owners)])
@@ -78,13 +87,13 @@ def sampled_values(
     return found / len(mixer.differs)
 
 
-def _games(differs: Mask, owners: Indices) -> Iterator[_Game]:
+def _games(differs: Mask, owners: Indices, *, is_rough: bool) -> Iterator[_Game]:
     """The orders are seeded, so a row's values do not depend on which others are explained."""
-    rng, pairs = np.random.default_rng(0), max(2, -(-_PAIRS // len(differs)))
+    rng, pairs = np.random.default_rng(0), 1 if is_rough else max(2, -(-_PAIRS // len(differs)))
     for other, own in enumerate(differs):
         if not (count := len(players := np.unique(owners[own]))):
             continue
-        if count <= _FEW_PLAYERS or 2**count <= 4 * pairs * count:
+        if (count <= _FEW_PLAYERS and not is_rough) or 2**count <= 4 * pairs * count:
             yield _Game(other, players, None)
         else:
             ranks = rng.permuted(np.tile(np.arange(count), (pairs, 1)), axis=1)

@@ -33,6 +33,8 @@ class Coder:
     calendar: bool
     mark_missing: bool
     max_categories: int | None
+    clip: set[str]
+    clips_dates: bool
 
     def code(self, column: Column) -> Coding | str:
         keep, kind = column.name in self.keep, self.stated.get(column.name)
@@ -112,4 +114,8 @@ class Coder:
         if self.calendar and varies and kind == "date":
             days = np.unique(present)[:, None]
             coding["cycles"] = [name for name, cycle in CYCLES.items() if cycle.shows_in(days)]
+        if len(present) and kind in ("number", "date"):
+            coding["range"] = [float(present.min()), float(present.max())]
+            if column.name in self.clip or (self.clips_dates and kind == "date"):
+                coding["clipped"] = True
         return coding | ({"marked": True} if marked else {})

@@ -18,6 +18,23 @@ from widemargin.io._tables.messages import Message, TableError, counted, listed,
 # 16 GiB of float64: beyond it, a column of free text has been taken for categories.
 MAX_OUTPUT_VALUES = 1 << 31
 
+# Standard deviations from the mean. Typical rows come this far only through a change of units.
+# Dates spread evenly, and so end within two.
+_FAR, _FAR_DATE = 10, 3
+
+# Fewer rows may all be extreme by chance.
+_FEWEST_ROWS = 5
+
+_HELD = (
+    "Values of {} lie beyond those of training, and count as the nearest of those. So the model "
+    "carries on no trend."
+)
+_BEYOND = "Most values of {} lie beyond those of training, so these predictions are guesses."
+_OTHER_UNITS = (
+    f"Most values of {{}} lie over {_FAR} standard deviations from the mean in training, so these "
+    "predictions are guesses. Are the units the same?"
+)
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -39,6 +56,7 @@ class Encoded:
     def of(cls, used: list[Coding], columns: Iterable[Column]) -> "Encoded":
         numbers, places, ones, notices = [], list[int](), [], []
         texts, n_missing, widths, at = {}, {}, {}, 0
+        strays: dict[str, list[str]] = {}
         for coding, column in zip(used, columns, strict=True):
             name, width = column.name, len(codings.output_names(coding))
             if coding["kind"] == "category":
@@ -56,7 +74,13 @@ class Encoded:
                 numbers += expanded(coding, np.where(gaps, coding["fill"], values), gaps)
                 places += range(at, at + width)
                 n_missing[name] = int(gaps.sum())
+                if how := _how_far(coding, values):
+                    strays.setdefault(how, []).append(name)
             widths[name], at = width, at + width
+        notices += [
+            Message(text.format(listed(names)), is_warning=text == _HELD)
+            for text, names in strays.items()
+        ]
         empty = np.empty((len(column.values), 0), np.int32)
         return cls(
             width=at,
@@ -108,6 +132,23 @@ def _positions(column: Column, kind: str, width: int) -> Floats:
             f"but in training they had {width:,}."
         )
     return values if values.shape[1] == width else np.full((len(values), width), np.nan)
+
+
+def _how_far(coding: Coding, values: Floats) -> str | None:
+    """Return the notice for a column whose values are unlike those of training."""
+    low, high = coding.get("range", (-np.inf, np.inf))
+    is_outside, is_date = (values < low) | (values > high), coding["kind"] == "date"
+    if coding.get("clipped"):
+        return _HELD if is_outside.any() else None
+    is_scaled = (coding["center"], coding["spread"]) != (0, 1) and coding["kind"] != "vector"
+    distances = np.abs(values - coding["center"]) / coding["spread"] * is_scaled
+    if _most(distances > (_FAR_DATE if is_date else _FAR)):
+        return _BEYOND if is_date else _OTHER_UNITS
+    return _BEYOND if len(values) >= _FEWEST_ROWS and _most(is_outside) else None
+
+
+def _most(holds: Array) -> bool:
+    return bool(2 * holds.sum() > holds.size)
 
 
 def _unseen_notice(name: str, unseen: list[str]) -> list[Message]:

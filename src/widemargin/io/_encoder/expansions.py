@@ -73,7 +73,10 @@ CYCLES = {
 
 def expanded(coding: dict[str, Any], filled: Any, gaps: Any) -> list[Any]:
     """Return the blocks of columns of a numeric coding. `gaps` is 1 where a value was filled in."""
-    scaled = (filled - np.array(coding["center"])) / np.array(coding["spread"])
+    held = filled
+    if coding.get("clipped"):
+        held = np.minimum(np.maximum(filled, coding["range"][0]), coding["range"][1])
+    scaled = (held - np.array(coding["center"])) / np.array(coding["spread"])
     blocks = [ramps(scaled, coding["knots"]) if "knots" in coding else scaled]
     blocks += [CYCLES[name].nearness(filled) for name in coding.get("cycles", ())]
     return blocks + [gaps] * coding.get("marked", False)

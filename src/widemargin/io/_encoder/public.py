@@ -64,6 +64,9 @@ class TableEncoder(TransformerMixin, Estimator):
     max_categories : int, optional
         Keep only so many of a column's commonest categories. The others are zero in all of its
         columns, without a warning.
+    clip : list of str or "dates", optional
+        Numbers or dates whose later values are held within the range of training, with a warning.
+        Under a kernel, a date far past the last would make its row unlike all that the model knows.
 
     Attributes
     ----------
@@ -90,6 +93,7 @@ class TableEncoder(TransformerMixin, Estimator):
         "calendar": rules.BOOLEAN,
         "mark_missing": rules.BOOLEAN,
         "max_categories": rules.NONE | rules.integer(1),
+        "clip": TEXTS | rules.one_of("dates"),
     }
 
     def __init__(
@@ -104,6 +108,7 @@ class TableEncoder(TransformerMixin, Estimator):
         calendar: bool = False,
         mark_missing: bool = False,
         max_categories: int | None = None,
+        clip: Sequence[str] | str | None = None,
     ) -> None:
         self.categorical = categorical
         self.ignore = ignore
@@ -114,6 +119,7 @@ class TableEncoder(TransformerMixin, Estimator):
         self.calendar = calendar
         self.mark_missing = mark_missing
         self.max_categories = max_categories
+        self.clip = clip
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the type, the categories and the scale of each column of `X`.
@@ -193,9 +199,11 @@ class TableEncoder(TransformerMixin, Estimator):
         """The `weights` count in the mean and the variance of numbers."""
         table.require_cells()
         finds_text = isinstance(self.text, str) and self.text == "auto"
-        categorical, ignore, keep, text = (
+        clips_dates = isinstance(self.clip, str) and self.clip == "dates"
+        stated = () if finds_text else self.text, () if clips_dates else self.clip
+        categorical, ignore, keep, text, clip = (
             set(find_columns(names, table.names))
-            for names in (self.categorical, self.ignore, self.keep, () if finds_text else self.text)
+            for names in (self.categorical, self.ignore, self.keep, *stated)
         )
         self.n_features_in_ = len(table.names)
         self.__dict__.pop("feature_names_in_", None)
@@ -216,6 +224,8 @@ class TableEncoder(TransformerMixin, Estimator):
             calendar=self.calendar,
             mark_missing=self.mark_missing,
             max_categories=self.max_categories,
+            clip=clip,
+            clips_dates=clips_dates,
         )
         for index, name in enumerate(table.names):
             if name not in ignore:

@@ -10,6 +10,7 @@ from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.linear_base import LinearEstimator
 from widemargin._estimators.nystrom import NystromModel
 from widemargin._estimators.polynomial import PolynomialRegressor
+from widemargin._estimators.threshold import Threshold
 from widemargin._types import Array, Floats
 from widemargin.io._onnx import sums
 from widemargin.io._onnx.graph import ROWS, Graph, refuse
@@ -23,7 +24,7 @@ def add_outputs(model: Any, graph: Graph, X: str) -> None:
 
 @add_outputs.register(KernelModel)
 def _kernel_model(model: Any, graph: Graph, X: str) -> None:
-    scores, k = sums.scores(graph, model._model, X), model._model.n_classes
+    scores, k = sums.scores(graph, model._functions(), X), model._model.n_classes
     if is_outlier_detector(model):
         _sign_outputs(graph, scores, np.array([-1, 1]), "GreaterOrEqual")
     elif k == 1:
@@ -100,6 +101,17 @@ def _factor_places(powers: Array) -> Array:
     variables = np.argsort(powers == 0, axis=1, kind="stable")[:, :most]
     places: Array = np.take_along_axis(powers, variables, axis=1) * powers.shape[1] + variables
     return places.T
+
+
+def relabel(graph: Graph, threshold: Threshold, classes: Array) -> None:
+    """Have the label follow a threshold on one of the other outputs."""
+    place = classes.tolist().index(threshold.label)
+    if threshold.method == "predict_proba":
+        values = graph.columns(graph.value_of("probabilities"), place)
+    else:
+        values = graph("Mul", graph.value_of("scores"), 2.0 * place - 1)
+    reached = graph("GreaterOrEqual", values, threshold.level)
+    _label(graph, graph("Where", reached, place, 1 - place), classes)
 
 
 def _best_outputs(graph: Graph, scores: str, classes: Array) -> None:

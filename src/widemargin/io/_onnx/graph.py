@@ -27,7 +27,7 @@ class Graph:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self._inputs: list[Any] = []
-        self._outputs: list[Any] = []
+        self._outputs: dict[str, tuple[Any, str]] = {}
         self._numbers = numbers or itertools.count()
         self._bytes = 0
 
@@ -39,10 +39,12 @@ class Graph:
         return name
 
     def output(self, name: str, value: str, dtype: Any, shape: Sequence[int | str] | None) -> None:
-        if any(name == known.name for known in self._inputs):
-            name = f"widemargin/{name}"
-        self.nodes.append(onnx.helper.make_node("Identity", [value], [name]))
-        self._outputs.append(_described(name, dtype, shape))
+        """Name an output, in place of any earlier one of that name."""
+        is_taken = any(name == known.name for known in self._inputs)
+        self._outputs[name] = _described("widemargin/" * is_taken + name, dtype, shape), value
+
+    def value_of(self, output: str) -> str:
+        return self._outputs[output][1]
 
     def reserve(self, size: int) -> None:
         """Refuse a constant of `size` bytes that would not fit, before it is made."""
@@ -108,7 +110,14 @@ class Graph:
         )
 
     def _graph(self, name: str) -> Any:
-        return onnx.helper.make_graph(self.nodes, name, self._inputs, self._outputs, self.constants)
+        outputs, values = zip(*self._outputs.values(), strict=True)
+        ends = [
+            onnx.helper.make_node("Identity", [value], [output.name])
+            for output, value in zip(outputs, values, strict=True)
+        ]
+        return onnx.helper.make_graph(
+            self.nodes + ends, name, self._inputs, outputs, self.constants
+        )
 
 
 def _described(name: str, dtype: Any, shape: Sequence[int | str] | None) -> Any:

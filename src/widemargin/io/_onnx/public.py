@@ -1,14 +1,19 @@
 """`to_onnx`."""
 
+import json
 import os
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin._estimators.threshold import Threshold
 from widemargin._formats.atomic import atomic_write
+from widemargin._inspection.unwrap import threshold_of
 from widemargin.io._encoder.public import TableEncoder
 
 
@@ -19,12 +24,12 @@ def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
     `TableEncoder` has one input of shape (n_samples,) for each column that it uses.
 
     A classifier or one-class model gives ``label``, ``scores`` (its `decision_function`) and, if
-    it was fitted with them, ``probabilities``. A regressor gives ``prediction``, and a transformer
-    ``features``.
+    it was fitted with them, ``probabilities``. The metadata ``classes`` names their columns, as a
+    JSON list. A regressor gives ``prediction``, and a transformer ``features``.
 
     Parameters
     ----------
-    model : estimator, search or Pipeline
+    model : estimator, search, Pipeline or FixedThresholdClassifier
         Steps from scikit-learn are converted by skl2onnx.
     path : str or path, optional
         Where to write the graph.
@@ -45,7 +50,7 @@ def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
     """
     # These need the onnx extra, which merely importing this function should not.
     from widemargin.io._onnx import steps
-    from widemargin.io._onnx.estimators import add_outputs
+    from widemargin.io._onnx.estimators import add_outputs, relabel
     from widemargin.io._onnx.graph import ROWS, Graph, refuse
 
     graph, chain = Graph(), _flattened(model)
@@ -63,7 +68,12 @@ def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
         graph.output("features", X, np.float64, [ROWS, len(last.get_feature_names_out())])
     else:
         add_outputs(last, graph, X)
+    if threshold := threshold_of(model):
+        relabel(graph, threshold, last.classes_)
     exported = graph.model(type(last).__name__)
+    if is_classifier(last):
+        classes = json.dumps(last.classes_.tolist(), default=str)
+        exported.metadata_props.add(key="classes", value=classes)
     if path is not None:
         with atomic_write(path) as stream:
             stream.write(exported.SerializeToString())
@@ -75,6 +85,8 @@ def _flattened(model: Any) -> list[Any]:
     if isinstance(model, Pipeline):
         steps = [step for _, step in model.steps if step not in (None, "passthrough")]
         return [inner for step in steps for inner in _flattened(step)]
+    if isinstance(model, FixedThresholdClassifier):
+        return _flattened(Threshold.inner(model))
     check_is_fitted(model)
     if not hasattr(model, "best_params_"):
         return [model]

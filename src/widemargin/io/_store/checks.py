@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
 from widemargin._arguments import ArgumentError, check_arguments
@@ -17,8 +18,10 @@ from widemargin._estimators.least_squares import LeastSquaresModel
 from widemargin._estimators.linear_base import LinearEstimator
 from widemargin._estimators.mercer import MercerFeatures
 from widemargin._estimators.nystrom import NystromModel
+from widemargin._estimators.one_class import OneClassSVM
 from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._estimators.svdd import SVDD
+from widemargin._estimators.threshold import Threshold
 from widemargin._formats.svmlight import MAX_INDEX
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.tolerance import Status
@@ -48,6 +51,8 @@ def check(value: Any) -> None:
         _certificate(value)
     elif isinstance(value, Pipeline):
         _pipeline(value)
+    elif isinstance(value, FixedThresholdClassifier):
+        _threshold(value)
     else:
         _arguments(value)
         if is_fitted(value):
@@ -58,6 +63,8 @@ def check(value: Any) -> None:
 def is_fitted(model: Any) -> bool:
     if isinstance(model, Pipeline):
         return all(map(is_fitted, _working_steps(model)))
+    if isinstance(model, FixedThresholdClassifier):
+        return is_fitted(Threshold.inner(model))
     return isinstance(model, Estimator) and any(map(model._is_fitted_name, vars(model)))
 
 
@@ -89,13 +96,24 @@ def _pipeline(pipeline: Pipeline) -> None:
     steps = _working_steps(pipeline)
     need(all(isinstance(name, str) for name, _ in pipeline.steps), "a step has no name")
     need(steps, "a pipeline has no steps")
-    need(all(isinstance(step, Estimator | Pipeline) for step in steps), "a step is not a model")
+    kinds = Estimator | Pipeline | FixedThresholdClassifier
+    need(all(isinstance(step, kinds) for step in steps), "a step is not a model")
     need(isinstance(getattr(pipeline, "widemargin_meta_", {}), dict), "its metadata is not a dict")
     for step, following in itertools.pairwise(steps):
         need(hasattr(step, "transform"), f"{type(step).__name__} cannot feed another step")
         if is_fitted(step) and hasattr(following, "n_features_in_"):
             fits = _n_outputs(step) == following.n_features_in_
             need(fits, f"{type(step).__name__} gives other columns than the next step takes")
+
+
+def _threshold(model: Any) -> None:
+    if is_fitted(model):
+        rule = Threshold.of(model)
+        expect_number("the threshold", rule.level)
+        applies = rule.method in ("predict_proba", "decision_function") and hasattr(
+            model, rule.method
+        )
+        need(applies and len(Threshold.inner(model).classes_) == 2, "its threshold cannot apply")
 
 
 def _n_outputs(step: Any) -> int:
@@ -188,6 +206,12 @@ def _incremental(model: Any) -> None:
         need(not has_model or count == model.shape_fit_[0], "it keeps other rows than it fitted")
     if stream.labels is not None:
         expect_shape("the labels", stream.labels, _LABEL_KINDS, (None,))
+
+
+@_fitted.register(OneClassSVM)
+def _one_class(model: Any) -> None:
+    _incremental(model)
+    expect_number("the cut", getattr(model, "_cut_", 0.0))
 
 
 @_fitted.register(MercerFeatures)

@@ -1,20 +1,27 @@
 """The only classes that a model file can name, and the state by which each is stored."""
 
 import inspect
+from dataclasses import asdict
 from importlib import import_module
 from numbers import Integral
 from typing import Any
 
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
 from widemargin._estimators import versions
 from widemargin._estimators.base import Estimator
+from widemargin._estimators.threshold import Threshold
 from widemargin._solvers.certificate import Certificate
 from widemargin.io._store.faults import Unreadable, need
 from widemargin.kernels import Kernel
 
 _PACKAGES = ("widemargin", "widemargin.io", "widemargin.kernels")
-_PIPELINE = "sklearn.pipeline.Pipeline"
+_THEIRS: dict[str, type] = {
+    "sklearn.pipeline.Pipeline": Pipeline,
+    "sklearn.model_selection.FixedThresholdClassifier": FixedThresholdClassifier,
+}
 _META = "widemargin_meta_"
 
 # What scikit-learn attaches to steer a fit: callbacks and metadata requests.
@@ -23,8 +30,8 @@ _LEFT_OUT = ("_skl_callbacks", "_parent_callback_ctx", "_metadata_request")
 
 def class_at(path: str) -> type | None:
     """Return the storable class with this public path. Nothing else is ever imported."""
-    if path == _PIPELINE:
-        return Pipeline  # type: ignore[no-any-return]
+    if path in _THEIRS:
+        return _THEIRS[path]
     package, _, name = path.rpartition(".")
     if package not in _PACKAGES or name not in import_module(package).__all__:
         return None
@@ -34,7 +41,8 @@ def class_at(path: str) -> type | None:
 
 
 def path_of(value: Any) -> str:
-    return f"{type(value).__module__}.{type(value).__qualname__}"
+    own = f"{type(value).__module__}.{type(value).__qualname__}"
+    return next((path for path, kind in _THEIRS.items() if type(value) is kind), own)
 
 
 def state_of(value: Any) -> dict[str, Any]:
@@ -45,6 +53,10 @@ def state_of(value: Any) -> dict[str, Any]:
     if isinstance(value, Pipeline):
         meta = {_META: vars(value)[_META]} if _META in vars(value) else {}
         return {"steps": list(map(tuple, value.steps)), "verbose": value.verbose, **meta}
+    if isinstance(value, FixedThresholdClassifier):
+        if not hasattr(inner := Threshold.inner(value), "classes_"):
+            raise NotFittedError("This threshold's classifier is not fitted. Call fit before save.")
+        return {"estimator": inner, **asdict(Threshold.of(value))}
     state: dict[str, Any] = value.__getstate__()
     for part in ("fitted", "other"):
         state[part] = {name: item for name, item in state[part].items() if name not in _LEFT_OUT}
@@ -64,6 +76,8 @@ def build(path: str, state: dict[str, Any]) -> Any:
         pipeline = Pipeline(state["steps"], verbose=bool(state["verbose"]))
         vars(pipeline).update({_META: state[_META]} if _META in state else {})
         return pipeline
+    if kind is FixedThresholdClassifier:
+        return Threshold(state["label"], state["level"], state["method"]).around(state["estimator"])
     if issubclass(kind, Estimator):
         return _estimator(kind, state)
     _check_known(kind, state)

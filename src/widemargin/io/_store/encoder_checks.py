@@ -3,6 +3,8 @@
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from widemargin.io._encoder import codings
 from widemargin.io._encoder.expansions import CYCLES
 from widemargin.io._encoder.ngrams import ANALYSERS
@@ -64,11 +66,13 @@ def _ngrams(name: str, coding: codings.Coding) -> None:
 
 
 def _expansions(name: str, coding: codings.Coding) -> None:
-    stated = coding.keys() & {"knots", "cycles", "marked"}
+    stated = coding.keys() & {"knots", "cycles", "marked", "range", "clipped"}
     need(not (stated and coding["kind"] == "vector"), f"{name} is of two kinds")
     for knot in (knots := coding.get("knots", [0.0, 1.0])):
         expect_number(f"a knot of {name}", knot)
     rise = isinstance(knots, list) and len(knots) > 1 and all(a < b for a, b in pairwise(knots))
     need(rise, f"the knots of {name} do not rise")
     need(all(cycle in CYCLES for cycle in coding.get("cycles", ())), f"{name} has an unknown cycle")
+    if "range" in coding or "clipped" in coding:
+        expect_floats(f"the range of {name}", np.array(coding["range"], np.float64), (2,))
     need(coding.get("marked", True) is True, f"the mark of {name} is malformed")

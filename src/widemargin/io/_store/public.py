@@ -44,8 +44,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : estimator or Pipeline
-        One of widemargin's estimators, or a pipeline made only of them. A search is saved without
-        its splitter and scorer, and any model without its callbacks.
+        One of widemargin's estimators, or a pipeline or `FixedThresholdClassifier` made only of
+        them. A search is saved without its splitter and scorer, and any model without its
+        callbacks.
     path : str or path
         By custom, it ends in ``.wm``.
 

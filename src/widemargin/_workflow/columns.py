@@ -1,0 +1,96 @@
+"""Which columns of a table to learn from, and how to encode them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from widemargin._estimators.least_squares import LSSVC, LSSVR
+from widemargin._workflow.examples import Examples
+from widemargin._workflow.job import Job
+from widemargin.io._encoder.frames import Columns
+from widemargin.io._encoder.public import TableEncoder
+from widemargin.kernels import Linear
+
+# Dense rows are cheap up to these sizes (1 GiB of values).
+_MOST_DENSE_COLUMNS, _MOST_DENSE_VALUES = 2000, 2**27
+
+# Free text is tried on so many rows, at these values of C, and must gain so many standard errors.
+_TEXT_ROWS, _TEXT_CS, _TEXT_GAIN = 3000, (0.05, 1.0), 2
+
+
+def needs_scaling(X: Any, job: Job) -> bool:
+    """Tell whether sparse rows are in raw units. Values within [-1, 1] were scaled by someone."""
+    return job.is_scaled and bool(np.abs(X.data).max(initial=0) > 1)
+
+
+def scaler_of(X: Any) -> TableEncoder | None:
+    """Return an encoder that standardises sparse rows, if they fit in memory as dense ones."""
+    rows, width = X.shape
+    if width > _MOST_DENSE_COLUMNS or rows * width > _MOST_DENSE_VALUES:
+        return None
+    return TableEncoder(keep=[f"x{i}" for i in range(width)])
+
+
+def surveyed(table: Any, keep: Sequence[str], categorical: Sequence[str]) -> TableEncoder:
+    """Return an encoder that has seen all the rows, and so has found what each column is."""
+    encoder = TableEncoder(keep=keep, categorical=categorical, text="auto", mark_missing=True)
+    encoder._learn(Columns(table))
+    return encoder
+
+
+def settled(survey: TableEncoder, job: Job, time: str | None) -> TableEncoder:
+    """Return an unfitted encoder that makes the survey's choices on any subset of the rows.
+
+    A linear kernel may carry a trend on. Under any other, later times count as the last one.
+    """
+
+    def of(kind: str) -> list[str]:
+        return [name for name, found in survey.kinds_.items() if found == kind]
+
+    timed = of("date") + [name for name in of("number") if name == time]
+    encoder: TableEncoder = clone(survey)
+    encoder.set_params(
+        categorical=of("category"),
+        ignore=list(survey.set_aside_),
+        keep=list(survey.kinds_),
+        scale=job.is_scaled,
+        text=of("text") or None,
+        clip=timed if job.kernel_name != "linear" else None,
+    )
+    return encoder
+
+
+def without_idle_text(job: Job, rows: Examples) -> tuple[TableEncoder | None, list[str]]:
+    """Set aside free text that says nothing about the target, such as people's names.
+
+    It would only blur a kernel and bar an export. Text that is all there is stays.
+    """
+    encoder: Any = job.encoder
+    if encoder is None or not encoder.text or len(encoder.text) == len(encoder.keep):
+        return encoder, []
+    doubted = [name for name in encoder.text if name not in job.kept]
+    idle = [name for name in doubted if job.task == "anomaly" or not _tells(name, rows, job)]
+    return clone(encoder).set_params(
+        ignore=[*encoder.ignore, *idle],
+        keep=[name for name in encoder.keep if name not in idle],
+        text=[name for name in encoder.text if name not in idle] or None,
+    ), idle
+
+
+def _tells(name: str, rows: Examples, job: Job) -> bool:
+    """Tell whether a ridge fit to the text alone predicts left-out rows better than the mean."""
+    rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:_TEXT_ROWS])
+    X = TableEncoder(text=[name]).fit_transform(rows.X[[name]])
+    has_classes, count = job.task == "classification", len(rows)
+    targets = np.where(rows.y[:, None] == np.unique(rows.y), 1, -1) if has_classes else rows.y
+    targets = targets.reshape(count, -1)[:, int(has_classes and targets.shape[1] == 2) :]
+    trivial = np.square((targets - targets.mean(axis=0)) * count / (count - 1)).sum(axis=1)
+    for C in _TEXT_CS:
+        machine = LSSVC(probability=False) if has_classes else LSSVR()
+        residuals = machine.set_params(kernel=Linear(), C=C).fit(X, rows.y).loo_residuals_
+        gains = trivial - np.square(residuals.reshape(count, -1)).sum(axis=1)
+        if gains.mean() > _TEXT_GAIN * gains.std() / np.sqrt(count):
+            return True
+    return False

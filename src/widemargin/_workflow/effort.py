@@ -1,0 +1,25 @@
+"""How many rows a model can score in a few seconds, so that a look at it stays quick."""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin._data import is_sparse
+from widemargin._inspection.model_of import is_svm, model_of
+from widemargin._inspection.unwrap import unwrap
+
+# Multiply-adds.
+_WORK = 6e10
+
+# A kernel value costs as much as so many columns on top, and so does the score of a pair.
+_OVERHEAD = 30
+
+
+def affordable_rows(model: Any) -> int:
+    if not is_svm(final := unwrap(model)[0]):
+        return int(_WORK / _OVERHEAD**2)
+    functions = model_of(final)
+    vectors, count = functions.basis.data, len(functions.basis)
+    values = vectors.nnz if is_sparse(vectors) else np.size(vectors)
+    outputs = len(functions.intercepts) * (_OVERHEAD + count * (not functions.by_pairs))
+    return max(1, int(_WORK / (values + _OVERHEAD * (count + _OVERHEAD) + outputs)))

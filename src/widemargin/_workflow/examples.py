@@ -1,0 +1,52 @@
+"""Rows with their answers."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from widemargin._tuning.plan import take
+from widemargin._types import Array, Floats, Indices
+
+# A one-class model's scores are positive for the later of these, as a classifier's are.
+ANOMALY, NORMAL = "anomaly", "normal"
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`X` is as a model takes it, and `lines` are places in a file.
+
+    `table` has the columns that came with the rows, used or not, apart from the answers. Rows of
+    one of the `groups` belong together, and `times` put the rows in order.
+    """
+
+    X: Any
+    y: Array
+    weights: Floats | None = None
+    lines: Array | None = None
+    table: Any = None
+    groups: Array | None = None
+    times: Floats | None = None
+
+    @classmethod
+    def unlabelled(cls, X: Any) -> "Examples":
+        """A one-class model takes all of its rows for normal."""
+        return cls(X, np.full(X.shape[0] if hasattr(X, "shape") else len(X), NORMAL))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Indices) -> "Examples":
+        parts = (getattr(self, field.name) for field in fields(self))
+        found: list[Any] = [None if part is None else take(part, rows) for part in parts]
+        return Examples(*found)
+
+    def units(self) -> Indices:
+        """Number the sets of rows that vary together: groups, stretches of time, or single rows."""
+        if self.groups is not None:
+            return np.unique(self.groups, return_inverse=True)[1]
+        if self.times is None:
+            return np.arange(len(self))
+        # A block of about the cube root of the rows suits a bootstrap of a series.
+        ranks: Indices = np.argsort(np.argsort(self.times, kind="stable"))
+        return ranks // int(np.cbrt(len(self)).round())

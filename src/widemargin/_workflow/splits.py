@@ -1,0 +1,111 @@
+"""Which rows are held out: at random with each class in proportion, by group, or the latest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from widemargin._tuning.plan import Split
+from widemargin._types import Array, Indices, Mask
+from widemargin._workflow.examples import Examples
+
+_TRAINING_SHARE = 0.8
+_FOLDS = 5
+
+# In time, a fold scores this share of the rows. There are so many folds, or one from so many rows.
+_WINDOW, _WINDOWS, _MANY_ROWS = 0.15, 3, 7000
+
+
+class CannotSplit(ValueError):
+    """The groups or the times leave no rows to score, or too few to train on."""
+
+
+@dataclass(frozen=True)
+class Splitter:
+    stratify: bool
+    random: np.random.Generator
+
+    def hold_out(self, rows: Examples) -> Split:
+        """Return about four fifths of the rows, and the others."""
+        if rows.times is not None:
+            return self._usable(rows, [self._forward(rows, _TRAINING_SHARE, 1)])[0]
+        units, strata = self._units(rows)
+        inside = self._some(strata, _TRAINING_SHARE, 1)[units]
+        if rows.groups is not None and inside.all():
+            count = len(strata)
+            raise CannotSplit(f"With {count:,} different groups, none can be held out.")
+        return np.flatnonzero(inside), np.flatnonzero(~inside)
+
+    def sample(self, rows: Examples, most: int) -> Examples:
+        """Return about so many rows, with enough of each class for the folds."""
+        return rows.take(np.flatnonzero(self._some(rows.y, most / len(rows), _FOLDS)))
+
+    def folds(self, rows: Examples) -> list[Split]:
+        """A class that has only one row, or one group, is never held out."""
+        if rows.times is not None:
+            ends = 1 - _WINDOW * np.arange(_WINDOWS if len(rows) < _MANY_ROWS else 1)
+            return self._usable(rows, [self._forward(rows, end - _WINDOW, end) for end in ends])
+        units, strata = self._units(rows)
+        kinds, count = [each for each in self._by_class(strata) if len(each) > 1], _FOLDS
+        if not kinds:
+            raise CannotSplit("No class has two groups, so none can be held out for tuning.")
+        if len(kinds) == 2:  # Scores such as ROC AUC need both classes in every fold.
+            count = min(count, *map(len, kinds))
+        dealt, fold = np.concatenate(kinds), np.full(len(strata), -1)
+        count = min(count, max(2, len(dealt) // 2))  # R squared needs two rows.
+        fold[dealt] = np.arange(len(dealt)) % count
+        held = (fold[units] == number for number in range(count))
+        return [(np.flatnonzero(~each), np.flatnonzero(each)) for each in held]
+
+    def _units(self, rows: Examples) -> tuple[Indices, Array]:
+        """Return each row's unit, and each unit's class: the rarest that it has."""
+        if rows.groups is None:
+            return np.arange(len(rows)), rows.y
+        units = rows.units()
+        _, codes, sizes = np.unique(rows.y, return_inverse=True, return_counts=True)
+        strata = np.full(units.max() + 1, len(sizes))
+        np.minimum.at(strata, units, np.argsort(np.argsort(sizes))[codes])
+        return units, strata
+
+    def _by_class(self, strata: Array) -> list[Indices]:
+        order = self.random.permutation(len(strata))
+        if not self.stratify:
+            return [order]
+        sizes = np.unique(strata, return_counts=True)[1]
+        return np.split(order[np.argsort(strata[order], kind="stable")], np.cumsum(sizes)[:-1])
+
+    def _some(self, strata: Array, share: float, fewest: int) -> Mask:
+        chosen = np.zeros(len(strata), dtype=bool)
+        for members in self._by_class(strata):
+            chosen[members[: max(fewest, round(share * len(members)))]] = True
+        return chosen
+
+    def _forward(self, rows: Examples, start: float, end: float) -> Split:
+        """Score the rows between two quantiles of time, and train on the earlier ones.
+
+        Rows of one moment stay together. With groups, those that are scored are not trained on:
+        all that are new, and as many others as bring that to half of the window.
+        """
+        assert rows.times is not None
+        moments, counts = np.unique(rows.times, return_counts=True)
+        edges = np.r_[0, np.cumsum(counts)] / len(rows)
+        last = max(1, int(np.abs(edges - end).argmin()))
+        first = min(last - 1, max(1, int(np.abs(edges - start).argmin())))
+        train = rows.times < moments[first]
+        test = ~train & (rows.times <= moments[last - 1])
+        if rows.groups is not None:
+            units = rows.units()
+            order = self.random.permutation(np.unique(units[test]))
+            is_old = np.isin(order, units[train])
+            order = order[np.argsort(is_old, kind="stable")]
+            half = np.cumsum(np.bincount(units[test])[order]).searchsorted(test.sum() / 2) + 1
+            is_scored = np.isin(units, order[: max(half, np.sum(~is_old))])
+            train, test = train & ~is_scored, test & is_scored
+        return np.flatnonzero(train), np.flatnonzero(test)
+
+    def _usable(self, rows: Examples, splits: list[Split]) -> list[Split]:
+        if found := [(a, b) for a, b in splits if len(np.unique(rows.y[a])) > 1]:
+            return found
+        raise CannotSplit(
+            "The earlier rows have too little to learn from: there must be several different "
+            "times, and at least two different answers before the last of them."
+        )
