@@ -23,6 +23,8 @@ _NO_ERROR = 1e-8
 # The precision of a prior on the softmax's slope, which keeps it finite without any errors.
 _SLOPE_PRIOR = 0.02
 
+_SIDES = np.array([-0.5, 0.5])
+
 
 def matrix_gradient(matrix: Floats, targets: Floats, groups: Indices | None, loss: Loss) -> Floats:
     """Return the derivative of the loss by each entry of the symmetric M, in float32."""
@@ -67,8 +69,9 @@ class SoftmaxLoss:
         self._slope = 3.0
 
     def __call__(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
-        sides = np.array([[-0.5, 0.5]]) if scores.shape[1] == 1 else np.eye(scores.shape[1])
-        scores, truth = scores @ sides, targets @ sides > 0
+        if scores.shape[1] == 1:  # It stands for two classes.
+            return self(scores * _SIDES, targets * _SIDES, weights) @ _SIDES[:, None]
+        truth = targets > 0
         for _ in range(3):  # Newton's method, from the last batch's slope.
             shares = softmax(self._slope * scores, axis=1)
             means = np.vecdot(shares, scores)
@@ -76,4 +79,4 @@ class SoftmaxLoss:
             bend = weights @ (np.vecdot(shares, scores**2) - means**2) + _SLOPE_PRIOR
             self._slope = np.clip(self._slope - slope / bend, self._slope / 2, self._slope * 2)
         errors = weights[:, None] * (softmax(self._slope * scores, axis=1) - truth)
-        return np.asarray(self._slope * errors @ sides.T)
+        return np.asarray(self._slope * errors)

@@ -94,7 +94,8 @@ class Reader:
         weight = recipe.weight if recipe.weight in names else None
         table, weights = rows.usable_rows(table, target, weight, file.name)
         frame = pl.DataFrame([column for column in table.frame if column.name != target])
-        groups = rows.groups(table, str(recipe.group)) if recipe.group in names else None
+        group = recipe.group if recipe.group in names else None
+        groups = None if group is None else rows.groups(table, group, file.name)
         found = Examples.unlabelled(self._features(frame))
         return replace(found, weights=weights, lines=table.lines, table=frame, groups=groups), table
 

@@ -52,13 +52,13 @@ def _only(table: Table, keep: Array, reason: str) -> Table:
     return replace(table, frame=frame, written=written, lines=table.lines[keep])
 
 
-def groups(table: Table, name: str) -> Array:
+def groups(table: Table, name: str, file: str) -> Array:
     """Return each row's group as it is written. A row without one is a group of its own."""
     if name not in table.written.columns:
         raise CommandError(f"--group needs a column of names or numbers, unlike {quoted(name)}.")
     found = table.written[name].str.strip_chars().to_numpy().astype(object)
     gaps = _gaps(table.frame[name])
-    found[gaps] = [f"\n{id(table)} {line}" for line in table.lines[gaps]]
+    found[gaps] = [f"\n{file} {line}" for line in table.lines[gaps]]
     return found.astype(str)
 
 

@@ -26,6 +26,7 @@ _REMEDIES = {
     "missed": "To find more, at the price of false alarms, train with --class-weight balanced, or "
     "state the cost of a miss with --cost {}=5.",
     "missed_of_many": "To find more, train with --class-weight balanced.",
+    "unflagged": "To flag more, train with --contamination {}.",
     "leak": "To leave it out, pass --ignore {}.",
     "shared": "To score on new ones, pass --group {}.",
     "dated": "To score on the latest rows, pass --time {}.",

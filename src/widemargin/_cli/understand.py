@@ -74,7 +74,7 @@ def _from_table(file: files.DataFile, flags: TrainFlags) -> Understood:
         weights=weights,
         lines=table.lines,
         table=pl.DataFrame([column for column in table.frame if column.name != target]),
-        groups=None if group is None else rows.groups(table, group),
+        groups=None if group is None else rows.groups(table, group, file.name),
         times=None if time is None else rows.times(table, time, file.name),
     )
     recipe.sequence = features.sequence_column(X, {*keep, *categorical}, flags.model.kernel)

@@ -66,4 +66,5 @@ def assess(
     else:
         is_steered = is_one_class or threshold_of(model) or getattr(final, "class_weight", None)
         found += cautions.of_scores(outcome, linear, is_steered=bool(is_steered))
+        found += cautions.of_anomalies(outcome) if is_one_class else ()
     return Assessment(model, prepared, scope, outcome, linear, found)

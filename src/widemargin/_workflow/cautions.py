@@ -13,7 +13,7 @@ import numpy as np
 from widemargin._data import is_sparse
 from widemargin._types import Array
 from widemargin._workflow import suspects
-from widemargin._workflow.examples import Examples
+from widemargin._workflow.examples import ANOMALY, Examples
 from widemargin._workflow.prepared import Prepared, encoder_of, pipeline_of
 from widemargin._workflow.scores import TITLES, Outcome, shown_score
 from widemargin.io._tables.messages import counted, listed, quoted
@@ -52,14 +52,13 @@ def of_scores(outcome: Outcome, linear: Outcome | None, *, is_steered: bool) -> 
         yield Caution("linear", text)
     classes = outcome.by_class() if outcome.is_classification else []
     sought = [each for each in classes if each["label"] == outcome.terms.positive]
+    count = sum(each["rows"] for each in sought)
     if not is_steered:
         yield from _missed(classes, sought)
     if len(outcome.rows) < _FEWEST_ROWS:
         yield Caution("few", f"With only {rows} to score, the scores are rough.")
-    elif outcome.terms.positive is not None and sum(x["rows"] for x in sought) < _FEWEST_SOUGHT:
-        few = (
-            f"{counted(sum(x['rows'] for x in sought), 'row')} of {quoted(outcome.terms.positive)}"
-        )
+    elif outcome.terms.positive is not None and count < _FEWEST_SOUGHT:
+        few = f"{counted(count, 'row')} of {quoted(outcome.terms.positive)}"
         yield Caution("few", f"With only {few} to score, the scores are rough.")
 
 
@@ -74,6 +73,14 @@ def _missed(classes: list[dict[str, Any]], sought: list[dict[str, Any]]) -> Iter
     if missed := [str(each["label"]) for each in rare if each["recall"] < _LEAST_OF_MANY]:
         text = f"The model finds under {_LEAST_OF_MANY:.0%} of the rows of {listed(missed)}."
         yield Caution("missed_of_many", text)
+
+
+def of_anomalies(outcome: Outcome) -> Iterator[Caution]:
+    """However good its ranking is, a model cannot find more anomalies than it flags."""
+    true, flagged = (np.mean(each == ANOMALY) for each in (outcome.rows.y, outcome.predicted))
+    if flagged < _LEAST_RECALL * true and true <= 0.5:
+        text = f"{true:.1%} of the rows are anomalies, but the model flags only {flagged:.1%}."
+        yield Caution("unflagged", text, f"{true:.2g}")
 
 
 def of_rows(

@@ -94,18 +94,17 @@ class Curves:
         pairs = zip(labels, values, strict=True)
         classes = [Evidence(label, x, y == label, outcome.weights) for label, x in pairs]
         answers = Evidence(None, own, y == outcome.predicted, outcome.weights)
-        return cls(
-            assessment, classes, answers if known[2:].size and cls._sure(assessment) else None
-        )
+        has_answers = len(known) > 2 and prepared.has_probabilities
+        return cls(assessment, classes, answers if has_answers else None)
 
-    @staticmethod
-    def _sure(assessment: Assessment) -> bool:
-        return assessment.prepared.has_probabilities
+    @property
+    def _has_probabilities(self) -> bool:
+        return self.assessment.prepared.has_probabilities
 
     @property
     def calibrated(self) -> Evidence | None:
         """That whose values are probabilities to check."""
-        is_of_two = self._sure(self.assessment) and bool(self.classes)
+        is_of_two = self._has_probabilities and bool(self.classes)
         return self.answers or (self.classes[0] if is_of_two else None)
 
     def thresholds(self) -> list[dict[str, Any]]:
@@ -117,7 +116,7 @@ class Curves:
             return []
         else:
             evidence, levels = self.classes[0], list(_PROBABILITIES)
-            if not self._sure(self.assessment):
+            if not self._has_probabilities:
                 levels = np.quantile(evidence.values, 1 - np.array(_FLAGGED)).tolist()
             lines = [evidence.at(level) for level in sorted({*levels, *own})]
         found: list[dict[str, Any]] = []
@@ -129,10 +128,9 @@ class Curves:
 
     def _own_level(self) -> list[float]:
         """Without a threshold the boundary decides, which no probability marks exactly."""
-        threshold, is_sure = threshold_of(self.assessment.model), self._sure(self.assessment)
-        if threshold is None:
-            return [] if is_sure else [0.0]
-        is_alike = is_sure == (threshold.method == "predict_proba")
+        if (threshold := threshold_of(self.assessment.model)) is None:
+            return [] if self._has_probabilities else [0.0]
+        is_alike = self._has_probabilities == (threshold.method == "predict_proba")
         return [threshold.level] if is_alike else []
 
     def _cost(self, line: dict[str, float]) -> float | None:

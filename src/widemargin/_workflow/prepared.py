@@ -12,6 +12,7 @@ from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.progress import progress_of
 from widemargin._gram.gram import slices
 from widemargin._inspection.unwrap import unwrap
+from widemargin._model import pairs
 from widemargin._types import Array, Floats
 from widemargin._workflow.examples import ANOMALY, NORMAL
 from widemargin.io._encoder.public import TableEncoder
@@ -119,7 +120,5 @@ def class_scores(model: Any, X: Any) -> Floats:
     if scores.ndim == 1:
         return np.column_stack([-scores, scores])
     if getattr(unwrap(model)[0], "decision_function_shape", "ovr") == "ovo":
-        first, second = np.triu_indices(len(model.classes_), 1)
-        unit = np.eye(len(model.classes_))
-        scores = scores @ (unit[first] - unit[second])
+        scores = pairs.tally(scores.T, -scores.T, len(model.classes_)).T
     return np.asarray(scores)

@@ -63,10 +63,8 @@ def train(
     scope: Scope = "held out" if test is None else "test"
     training, test = (rows, test) if test is not None else _held_out(job, rows, splitter)
     terms, idle = _terms(job, rows), list[str]()
-    threshold, is_tuned = (
-        job.decision(terms.positive),
-        test is not None and len(rows) >= _FEWEST_ROWS,
-    )
+    threshold = job.decision(terms.positive)
+    is_tuned = test is not None and len(rows) >= _FEWEST_ROWS
     with quiet():  # The cautions and the certificate say it, and with other remedies.
         if is_tuned or job.task == "anomaly":
             encoder, idle = without_idle_text(job, training)
@@ -124,8 +122,8 @@ def _of_training(assessment: Assessment, tuning: Tuning | None) -> Iterator[Caut
     dates = [name for name, kind in getattr(encoder, "kinds_", {}).items() if kind == "date"]
     if dates and assessment.scope == "held out" and assessment.outcome.rows.times is None:
         text = (
-            f"The scored rows lie among the training rows in {listed(dates)}. If the model is meant "
-            "for later ones, it may do worse."
+            f"The scored rows lie among the training rows in {listed(dates)}. If the model is "
+            "meant for later ones, it may do worse."
         )
         yield Caution("dated", text, dates[0])
     if tuning and tuning.ran_out:

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import is_outlier_detector
 
 from widemargin import plot
+from widemargin._estimators.least_squares import LSSVR
 from widemargin._extras import require
 from widemargin._inspection.model_of import has_multipliers
 from widemargin._inspection.unwrap import unwrap
@@ -31,16 +32,17 @@ def search(model: Any) -> str | None:
 
 
 def margins(model: Any, rows: Examples) -> str | None:
-    """A one-class model's are its anomaly scores."""
+    """A one-class model's are its anomaly scores, and without a tube they are mere residuals."""
     final = unwrap(model)[0]
-    if (
-        is_outlier_detector(final)
-        or not has_multipliers(final)
-        or len(rows) > affordable_rows(final)
-    ):
+    has_margin = has_multipliers(final) and not is_outlier_detector(final)
+    if not has_margin or isinstance(final, LSSVR) or len(rows) > affordable_rows(final):
         return None
-    X, y, weights = rows.X, rows.y, rows.weights
-    return _picture(lambda ax: plot.margins(model, X, y, sample_weight=weights, ax=ax))
+
+    def draw(ax: Any) -> None:
+        plot.margins(model, rows.X, rows.y, sample_weight=rows.weights, ax=ax)
+        ax.locator_params(axis="x", nbins=6)  # Prices have long ticks.
+
+    return _picture(draw)
 
 
 def residuals(outcome: Outcome) -> str:
@@ -84,9 +86,15 @@ def _roc(ax: Any, classes: list[Evidence]) -> None:
         rates, recalls, _ = each.curve()
         lines += ax.plot(np.r_[0, rates], np.r_[0, recalls], color=_style.colour(number))
     ax.plot([0, 1], [0, 1], "--", color=_style.GREY, linewidth=1)
-    labels = [_style.literal(str(each.label)[:_LABEL_LENGTH]) for each in classes]
-    ax.legend(lines, labels, loc="lower right", fontsize=8, frameon=False)
+    labels = [_style.literal(_short(str(each.label))) for each in classes]
+    ax.legend(lines, labels, loc="lower right", fontsize=8, edgecolor="none")
     ax.set(xlabel="False positive rate", ylabel="Recall")
+
+
+def _short(label: str) -> str:
+    """Long names often start alike, so their ends are kept too."""
+    half = _LABEL_LENGTH // 2
+    return label if len(label) <= _LABEL_LENGTH else f"{label[:half]}..{label[-half:]}"
 
 
 def _precisions(ax: Any, classes: list[Evidence]) -> None:

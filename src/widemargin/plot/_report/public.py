@@ -20,6 +20,7 @@ _REMEDIES = {
     "linear": "Try LinearSVC or LinearSVR.",
     "missed": 'To find more, at the price of false alarms, fit with class_weight="balanced".',
     "missed_of_many": 'To find more, fit with class_weight="balanced".',
+    "unflagged": "To flag more, raise contamination.",
     "leak": "Then drop the column.",
     "shared": "Then split the rows by that column, as GroupShuffleSplit does.",
     "seen": "Pass X_test and y_test for an honest score.",

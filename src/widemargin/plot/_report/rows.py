@@ -13,9 +13,13 @@ from widemargin._types import Floats
 from widemargin._workflow.effort import affordable_rows
 from widemargin._workflow.examples import Examples
 from widemargin._workflow.prepared import Prepared, encoder_of
+from widemargin.io._encoder.public import TableEncoder
 
 # As many as can be read at a glance.
 _ROWS, _CELLS_OF_A_ROW, _CELL_LENGTH = 10, 4, 160
+
+# Longer cells are sentences, which need a wide column.
+_LONG = 30
 
 # However slow a model is, so many rows are looked at.
 _FEWEST_ROWS = 1000
@@ -42,7 +46,9 @@ class Standouts:
         agreement = _agreement(model, rows.take(seen) if total > most else rows, is_of_anomalies)
         order = np.argsort(agreement, kind="stable")[:_ROWS]
         worst, encoder = rows.take(seen[order]), encoder_of(model)
-        cells = _cells(worst.X, leading or (list(encoder.kinds_) if encoder else []))
+        if encoder and (is_of_anomalies or not leading):
+            leading = _extreme(encoder, worst.X)
+        cells = _cells(worst.X, leading)
         lines = zip(
             seen[order] if worst.lines is None else worst.lines,
             -agreement[order] if is_of_anomalies else worst.y,
@@ -51,6 +57,9 @@ class Standouts:
             strict=True,
         )
         return cls(is_of_anomalies, agreement, total, list(cells), list(lines))
+
+    def is_long(self, column: int) -> bool:
+        return any(len(cells[column]) > _LONG for *_, cells in self.rows)
 
     @property
     def flagged(self) -> float:
@@ -67,6 +76,14 @@ def _agreement(model: Any, rows: Examples, is_of_anomalies: bool) -> Floats:
         return scores[:, 1]
     lead = np.where(own, scores, -np.inf).max(axis=1) - np.where(own, -np.inf, scores).max(axis=1)
     return np.asarray(lead)
+
+
+def _extreme(encoder: TableEncoder, X: Any) -> list[str]:
+    """Name the columns in the order of how far from the usual these rows lie in them."""
+    sizes = np.sqrt(abs(encoder._encode(X).matrix())).sum(axis=0)
+    totals = np.bincount(encoder.source_columns_, np.asarray(sizes).ravel())
+    order = np.argsort(-totals, kind="stable")
+    return [str(name) for name in getattr(encoder, "feature_names_in_", totals)[order]]
 
 
 def _cells(X: Any, leading: list[str]) -> dict[str, list[Any]]:
