@@ -80,11 +80,14 @@ def _softmax(data: Dataset, rows: Indices, scores: Floats) -> tuple[Floats, Floa
     loss is that without them, or a machine that ranks well and never names a rare class could win.
     """
     codes, weights = data.codes[rows], data.weights[rows] / weight_unit(data.weights[rows])
-    plain, shifted = (fit_softmax(scores, codes, weights, with_offsets=x) for x in (False, True))
-    before, after = (_losses(log_shares(scores, found), codes) for found in (plain, shifted))
+    plain = fit_softmax(scores, codes, weights, with_offsets=False)
+    before = _losses(log_shares(scores, plain), codes)
     totals = np.bincount(codes, weights, data.n_classes)
     each = 0.5 if totals.max() > _UNEVEN * totals.min() else max(1, math.log(weights.sum()) / 2)
-    if weights @ (before - after) <= each * (data.n_classes - 1) or not totals.all():
+    if weights @ before <= (price := each * (data.n_classes - 1)) or not totals.all():
+        return plain, before
+    shifted = fit_softmax(scores, codes, weights, with_offsets=True)
+    if weights @ (before - (after := _losses(log_shares(scores, shifted), codes))) <= price:
         return plain, before
     is_moved_on_purpose = np.ptp(np.asarray(data.class_factors)) > 0
     return shifted, after if is_moved_on_purpose else (before + after) / 2

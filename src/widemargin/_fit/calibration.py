@@ -25,6 +25,9 @@ _LEAST_SLOPE = 1e-3
 
 _NEWTON_STEPS = 200
 
+# A loss with a smaller gradient than this has no lower value that rounding would show.
+_LEVEL = 1e-8
+
 # This far below 0, a sigmoid is the exponential to the last digit.
 _TAIL = 40
 
@@ -126,22 +129,31 @@ def fit_softmax(scores: Floats, codes: Indices, weights: Floats, *, with_offsets
     that they are exponentials. The labels are softened as Platt's are.
     """
     from scipy.optimize import minimize
-    from scipy.special import log_softmax
 
     table = np.vstack([0 * scores, scores]) if len(scores) == 1 else scores
     shares, k = weights / weights.sum(), len(table)
     spread = float(np.sqrt(table.var(axis=0) @ shares)) or 1.0
-    z, doubt = table / spread, 2 / (max(weights.sum(), len(weights)) + 4)
-    labels = shares * np.where(np.arange(k)[:, None] == codes, 1 - doubt, doubt / (k - 1))
+    z, doubt = (table - table.max(axis=0)) / spread, 2 / (max(weights.sum(), len(weights)) + 4)
+    own, other = 1 - doubt, doubt / (k - 1)
+    # The labels count only through these sums, by class and of the scores.
+    totals = other + (own - other) * np.bincount(codes, shares, k)
+    total = shares @ (other * z.sum(axis=0) + (own - other) * z[codes, np.arange(len(codes))])
+    # An offset bends the loss in proportion to its class's share, which these units make up for.
+    units = with_offsets / np.sqrt(totals)
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(point[0] * z + point[1:, None], axis=0)
-        errors = shares * np.exp(logs) - labels
-        return -(labels * logs).sum(), np.r_[(errors * z).sum(), with_offsets * errors.sum(axis=1)]
+        offsets = units * point[1:]
+        odds = point[0] * z
+        odds += offsets[:, None]
+        odds -= (highest := odds.max(axis=0))
+        sums = np.exp(np.maximum(odds, -_TAIL, out=odds), out=odds).sum(axis=0)
+        by_slope = np.einsum("kn,kn->n", odds, z) @ (shares / sums) - total
+        value = shares @ (highest + np.log(sums)) - point[0] * total - offsets @ totals
+        return value, np.r_[by_slope, units * (odds @ (shares / sums) - totals)]
 
-    bounds, precise = [(_LEAST_SLOPE, None), *[(None, None)] * k], {"ftol": 0, "gtol": 1e-10}
+    bounds, precise = [(_LEAST_SLOPE, None), *[(None, None)] * k], {"ftol": 0, "gtol": _LEVEL}
     point = minimize(loss, np.r_[1, np.zeros(k)], jac=True, bounds=bounds, options=precise).x
-    slope, offsets = point[0] / spread, point[1:]
+    slope, offsets = point[0] / spread, units * point[1:]
     if len(scores) == 1:
         return np.array([[slope, offsets[1] - offsets[0]]])
     highest = (slope * scores + offsets[:, None]).max()
