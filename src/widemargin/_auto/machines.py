@@ -16,6 +16,7 @@ from widemargin._estimators.linear_svr import LinearSVR
 from widemargin._estimators.nystrom import NystromSVC, NystromSVR
 from widemargin._estimators.svc import SVC
 from widemargin._estimators.svr import SVR
+from widemargin._model.pairs import MANY_CLASSES
 from widemargin.kernels import Kernel, Linear
 
 # The most rows for a factorisation, for conjugate gradients, and for any exact fit under a kernel.
@@ -65,8 +66,9 @@ class Machines:
             return L2SVC(C=C / 2, kernel=kernel, class_weight=self.class_weight)
         # With many classes, their pairs are far smaller problems than each against the rest.
         is_noisy = self.leverage < _NOISY and self.n_classes <= 2
-        if n_rows <= (_ITERATED if is_noisy else FACTORISED):
-            shared["cache_size"] = _PRECONDITIONER if n_rows > FACTORISED else None
+        # Among hundreds, though, pairs have too few rows for their probabilities to mean anything.
+        if n_rows <= (_ITERATED if is_noisy else FACTORISED) or self.n_classes > MANY_CLASSES:
+            shared["cache_size"] = _PRECONDITIONER if is_noisy and n_rows > FACTORISED else None
             return LSSVC(**shared, probability=False) if has_classes else LSSVR(**shared, tol=tol)
         if not has_classes:  # A usual residual then pulls about as hard as under squared loss.
             shared |= {"C": 2 * C * self.residual, "epsilon": self.residual / 2}

@@ -54,7 +54,7 @@ def of_tuning(tuning: Tuning) -> dict[str, Any]:
 def of_certificate(certificate: Certificate | None) -> dict[str, Any] | None:
     if certificate is None:
         return None
-    numbers = {name: value for name, value in asdict(certificate).items() if name != "parts"}
+    numbers = {name: value for name, value in certificate._state().items() if name != "parts"}
     return {"converged": certificate.converged, **numbers, "text": str(certificate)}
 
 

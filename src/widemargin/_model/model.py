@@ -114,12 +114,9 @@ class Model:
         """The coefficients as a sparse matrix of (vectors, scores)."""
         if self.counts is None or not self.by_pairs:
             return SparseRows.from_dense(self.coefficients.T)
-        table = (
-            pairs.pairs_of_classes(self.n_classes) if self.n_classes > 1 else np.zeros((1, 1), int)
-        )
         entries = SparseRows.from_dense(self.coefficients.T)
         owners = np.repeat(np.arange(self.n_classes), self.counts)[entries.entry_rows()]
-        columns = table[owners, entries.columns]
+        columns = self._pairs_of_classes[owners, entries.columns]
         return SparseRows(entries.values, columns, entries.starts, len(self.intercepts))
 
     def table(self, n_rows: int) -> Floats:
@@ -138,16 +135,21 @@ class Model:
 
     def map_scores(self, rows: Rows, function: Callable[[Floats], Array]) -> Array:
         """Reduce the scores batch by batch; `function` keeps the rows on its last axis."""
-        gram = self._gram_for(rows)
-        return _join([function(self._scores(gram, rows, some)) for some in self._batches(rows)])
+        gram, batches = self._gram_for(rows), self._batches(np.arange(len(rows)))
+        return _join([function(self._scores(gram, rows, some)) for some in batches])
 
     def winners(self, rows: Rows) -> Indices:
         """Return the class with the most votes, the earliest on a tie.
 
         A single score is a vote between 0 and 1.
         """
-        gram = self._gram_for(rows)
-        return _join([self._winners(gram, rows, some) for some in self._batches(rows)])
+        gram, everyone, winners = self._gram_for(rows), np.arange(len(rows)), np.full(len(rows), -1)
+        if self.by_pairs and self.n_classes > pairs.MANY_CLASSES and len(self.support):
+            for part in slices(len(rows), _BATCH_SCORES // len(self.support)):
+                winners[part] = self._champions(gram, rows, everyone[part])
+        for some in self._batches(everyone[winners < 0]):
+            winners[some] = self._winners(gram, rows, some)
+        return winners
 
     def decisions(self, rows: Rows) -> Floats:
         """Return a single score, of shape (rows,), or else a figure that ranks each class."""
@@ -167,6 +169,21 @@ class Model:
         found = self.map_scores(rows, lambda s: probabilities(s, sigmoids, self.n_classes))
         with np.errstate(divide="ignore"):
             return np.log(found) if log else found
+
+    def _champions(self, gram: Gram | None, rows: Rows, batch: Indices) -> Indices:
+        """Return the winners that need no full vote, and -1 for the other rows."""
+        counts, weights, vectors = np.asarray(self.counts), self.weights, len(self.support)
+        values = gram.block(np.arange(vectors), batch).T.copy() if gram else rows.take(batch).data
+
+        def scores(code: int, some: Indices) -> Floats:
+            own = self._pairs_of_classes[code]
+            if weights is None:
+                sums = pairs.sums_of_class(values[some], self.coefficients, counts, code)
+            else:
+                sums = dense(values[some] @ weights[own].T)
+            return np.asarray(sums + self.intercepts[own])
+
+        return pairs.champions(scores, len(batch))
 
     def _winners(self, gram: Gram | None, rows: Rows, batch: Indices) -> Indices:
         winners, unsure = np.empty(len(batch), np.intp), np.arange(len(batch))
@@ -215,9 +232,11 @@ class Model:
             return gram.apply_many(batch, self.expansion, dtype)
         return gram.apply(batch, np.arange(len(self.support)), self.coefficients[0], dtype)[None]
 
-    def _batches(self, rows: Rows) -> Iterator[Indices]:
-        for part in slices(len(rows), max(64, _BATCH_SCORES // len(self.intercepts))):
-            yield np.arange(*part.indices(len(rows)))
+    def _batches(self, rows: Indices) -> Iterator[Indices]:
+        """A few rows more share the reading of the coefficients, if their scores are not huge."""
+        size = _BATCH_SCORES // len(self.intercepts)
+        for part in slices(len(rows), max(size, min(64, 8 * (size + 1)))):
+            yield rows[part]
 
     def _gram_for(self, rows: Rows) -> Gram | None:
         """Return None when the scores need no kernel values."""
@@ -232,6 +251,11 @@ class Model:
         if self.context is not None and isinstance(self.kernel, Custom):
             return ColumnGram(self.support, self.kernel._between, self.context)
         return self.kernel._gram(self.basis)
+
+    @cached_property
+    def _pairs_of_classes(self) -> Indices:
+        k = self.n_classes
+        return pairs.pairs_of_classes(k) if k > 1 else np.zeros((1, 1), np.intp)
 
     @cached_property
     def _masses(self) -> Floats:

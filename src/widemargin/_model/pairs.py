@@ -12,6 +12,15 @@ from widemargin._types import Array, Floats, Indices, Mask
 # Kernel values held at a time.
 _BLOCK_VALUES = 1 << 20
 
+# A class that wins all its pairs is nearly always found within so many tries.
+_CHALLENGES = 12
+
+# A smaller lead could be rounding, where the margin is 1.
+_CLEAR = 1e-6
+
+# Beyond so many classes, scoring every pair is the main cost of a prediction.
+MANY_CLASSES = 200
+
 
 @lru_cache(maxsize=8)
 def class_pairs(n_classes: int) -> tuple[Indices, Indices]:
@@ -50,6 +59,35 @@ def own_sums(
             place = np.maximum(code - (code >= rivals), 0), rows
             sums[place] += np.einsum("ts,st->t", against, block) * ~inside
     return sums
+
+
+def sums_of_class(values: Floats, table: Floats, counts: Indices, code: int) -> Floats:
+    """Score rows in the pairs of one class only, in one pass over the vectors: (rows, k - 1).
+
+    `values` are the kernel's, (rows, vectors), and `table` is as in `own_sums`.
+    """
+    owners = np.arange(k := len(counts)).repeat(counts)
+    against = table[np.minimum(code - (code > owners), k - 2), np.arange(len(owners))]
+    sums = np.array([np.bincount(owners, row * against, k) for row in values])
+    own = np.flatnonzero(owners == code)
+    return np.asarray(np.delete(sums, code, axis=1) + values[:, own] @ table[:, own].T)
+
+
+def champions(scores: Callable[[int, Indices], Floats], n_rows: int) -> Indices:
+    """Return the class that wins all its pairs, and so the vote, or -1 where none is found.
+
+    `scores` gives those of some rows in the pairs of a class. One that loses any gives way to its
+    strongest rival.
+    """
+    holders, found = np.zeros(n_rows, np.intp), np.full(n_rows, -1)
+    for _ in range(_CHALLENGES):
+        for code in np.unique(holders[found < 0]).tolist():
+            if len(rows := np.flatnonzero((holders == code) & (found < 0))):
+                leads = scores(code, rows)
+                leads[:, code:] *= -1
+                found[rows[leads.min(axis=1) > _CLEAR]] = code
+                holders[rows] = (rivals := leads.argmin(axis=1)) + (rivals >= code)
+    return found
 
 
 def tally(for_earlier: Array, for_later: Array, n_classes: int) -> Array:

@@ -23,22 +23,30 @@ _VERDICTS: dict[Status, str] = {
 
 
 class _Parts:
-    """Makes `parts` from a table when first read: half a million objects take seconds."""
+    """Parts may be given as a table, and are made when first read: a million objects take seconds.
+
+    A row has the place of the status in `STATUSES`, and then the four figures.
+    """
+
+    def __set__(self, whole: Any, parts: Any) -> None:
+        vars(whole)["parts"] = parts
 
     def __get__(self, whole: Any, owner: type | None = None) -> tuple["Certificate", ...]:
-        if whole is None:
-            return ()
-        parts = vars(whole)["parts"] = tuple(
-            Certificate(
-                status=STATUSES[int(status)],
-                primal=primal,
-                dual=dual,
-                relative_gap=gap,
-                kkt_violation=violation,
+        given = () if whole is None else vars(whole)["parts"]
+        if not isinstance(given, np.ndarray):
+            return given
+        if "_made" not in vars(whole):
+            vars(whole)["_made"] = tuple(
+                Certificate(
+                    status=STATUSES[int(status)],
+                    primal=primal,
+                    dual=dual,
+                    relative_gap=gap,
+                    kkt_violation=violation,
+                )
+                for status, primal, dual, gap, violation in given.tolist()
             )
-            for status, primal, dual, gap, violation in whole._table.tolist()
-        )
-        return parts
+        return vars(whole)["_made"]  # type: ignore[no-any-return]
 
 
 @public("widemargin")
@@ -86,7 +94,7 @@ class Certificate:
                 f"the objective {self.primal:.6g} is within a relative {self.relative_gap:.2g} "
                 f"of the best possible, and {evidence}"
             )
-        count = len(vars(self)["_table" if "_table" in vars(self) else "parts"])
+        count = len(vars(self)["parts"])
         scope = f" ({count} binary problems)" if count > 1 else ""
         caveat = f", {self.caveat}" if self.caveat else ""
         return f"{_VERDICTS[self.status]}{scope}: {evidence}{caveat}."
@@ -101,15 +109,18 @@ class Certificate:
             "dual": self.dual,
             "relative_gap": self.relative_gap,
             "kkt_violation": self.kkt_violation,
-            "parts": self.parts,
+            "parts": vars(self)["parts"],
             "caveat": self.caveat,
         }
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._state() | {"parts": tuple(part.__getstate__() for part in self.parts)}
+        return self._state()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, parts=tuple(map(self._from_state, state["parts"])))
+        vars(self).update(state)
+        if isinstance(parts := state["parts"], tuple):  # Format 1 has the state of each.
+            found = (self._from_state(x) if isinstance(x, dict) else x for x in parts)
+            vars(self)["parts"] = tuple(found)
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
@@ -124,14 +135,12 @@ def certificate_of(found: Measures, status: Array, caveat: str = "") -> Certific
     table = np.column_stack([status, found.primal, found.dual, shares, found.violation])
     with np.errstate(invalid="ignore"):
         primal, dual, gap = (float(np.sum(part)) for part in (found.primal, found.dual, found.gap))
-    whole = Certificate(
+    return Certificate(
         status=STATUSES[int(table[:, 0].max())],
         primal=primal,
         dual=dual,
         relative_gap=math.nan if np.any(found.indefinite) else relative_gap(gap, dual),
         kkt_violation=float(table[:, 4].max()),
+        parts=table,  # type: ignore[arg-type]
         caveat=caveat,
     )
-    del vars(whole)["parts"]
-    vars(whole)["_table"] = table
-    return whole

@@ -1,14 +1,16 @@
 """What other thresholds would do on the scored rows, and whether probabilities come true."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from widemargin._inspection.unwrap import threshold_of
+from widemargin._model.pairs import MANY_CLASSES
 from widemargin._types import Array, Floats, Mask
 from widemargin._workflow.assessment import Assessment
-from widemargin._workflow.prepared import class_scores
+from widemargin._workflow.effort import affordable_rows
+from widemargin._workflow.prepared import Prepared, class_scores
 
 # More curves than this cannot be told apart.
 _MOST_CLASSES = 8
@@ -19,6 +21,9 @@ _FLAGGED = (0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01)
 
 # Calibration is shown in up to so many bins, of at least so many rows.
 _BINS, _BIN_ROWS = 10, 20
+
+# However slow a model is, so many rows are looked at.
+_FEWEST_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,14 @@ class Curves:
     @classmethod
     def of(cls, assessment: Assessment) -> Self:
         prepared, outcome = assessment.prepared, assessment.outcome
-        model, y, known = prepared.predictor, outcome.rows.y, np.asarray(prepared.classes)
+        model, known = prepared.predictor, np.asarray(prepared.classes)
+        most = max(_FEWEST_ROWS, affordable_rows(model, with_probabilities=True))
+        if len(known) > MANY_CLASSES and len(outcome.rows) > most:
+            some = np.random.default_rng(0).permutation(len(outcome.rows))[:most]
+            rows = outcome.rows.take(some)
+            outcome = replace(outcome, rows=rows, predicted=outcome.predicted[some])
+            prepared = Prepared(assessment.model, rows.X)
+        y = outcome.rows.y
         labels = _shown(y, known, outcome.terms.positive)
         columns, done = [known.tolist().index(label) for label in labels], 0
         said = known.searchsorted(outcome.predicted)

@@ -11,15 +11,18 @@ from widemargin._inspection.unwrap import unwrap
 # Multiply-adds.
 _WORK = 6e10
 
-# A kernel value costs as much as so many columns on top, and so does the score of a pair.
-_OVERHEAD = 30
+# A kernel value costs as much as so many columns on top, and so does the vote of a pair.
+_OVERHEAD, _PAIR = 30, 100
 
 
-def affordable_rows(model: Any) -> int:
+def affordable_rows(model: Any, *, with_probabilities: bool = False) -> int:
+    """The probabilities of pairs are coupled by solving a system with a row for each class."""
     if not is_svm(final := unwrap(model)[0]):
         return int(_WORK / _OVERHEAD**2)
     functions = model_of(final)
     vectors, count = functions.basis.data, len(functions.basis)
     values = vectors.nnz if is_sparse(vectors) else np.size(vectors)
-    outputs = len(functions.intercepts) * (_OVERHEAD + count * (not functions.by_pairs))
+    outputs = len(functions.intercepts) * (_PAIR if functions.by_pairs else _OVERHEAD + count)
+    if with_probabilities and functions.rule == "ovo":
+        outputs += functions.n_classes**3 // 3
     return max(1, int(_WORK / (values + _OVERHEAD * (count + _OVERHEAD) + outputs)))

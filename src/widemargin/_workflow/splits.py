@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from widemargin._model.pairs import MANY_CLASSES
 from widemargin._tuning.plan import Split
 from widemargin._types import Array, Indices, Mask
 from widemargin._workflow.examples import Examples
@@ -36,7 +37,13 @@ class Splitter:
         return np.flatnonzero(inside), np.flatnonzero(~inside)
 
     def sample(self, rows: Examples, most: int) -> Examples:
-        """Return about so many rows, with enough of each class for the folds."""
+        """Return about so many rows, with enough of each class for the folds.
+
+        Each pair of classes is a problem of its own, so of very many classes some are enough.
+        """
+        if self.stratify and len(labels := np.unique(rows.y)) > MANY_CLASSES:
+            some = self.random.choice(labels, MANY_CLASSES, replace=False)
+            rows = rows.take(np.flatnonzero(np.isin(rows.y, some)))
         return rows.take(np.flatnonzero(self._some(rows.y, most / len(rows), _FOLDS)))
 
     def folds(self, rows: Examples) -> list[Split]:

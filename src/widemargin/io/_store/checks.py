@@ -82,10 +82,16 @@ def _certificate(certificate: Certificate) -> None:
         certificate.status in get_args(Status)
         and isinstance(certificate.caveat, str)
         and all(isinstance(getattr(certificate, name), float | int) for name in figures)
-        and isinstance(certificate.parts, tuple)
-        and all(isinstance(part, Certificate) for part in certificate.parts),
+        and _are_parts(certificate._state()["parts"]),
         "a certificate is malformed",
     )
+
+
+def _are_parts(parts: Any) -> bool:
+    if not isinstance(parts, np.ndarray):
+        return isinstance(parts, tuple) and all(isinstance(part, Certificate) for part in parts)
+    is_table = parts.dtype == np.float64 and parts.shape[1:] == (5,)
+    return is_table and bool(np.isin(parts[:, 0], range(len(get_args(Status)))).all())
 
 
 def _working_steps(pipeline: Pipeline) -> list[Any]:

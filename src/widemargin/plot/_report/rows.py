@@ -22,7 +22,7 @@ _ROWS, _CELLS_OF_A_ROW, _CELL_LENGTH = 10, 4, 160
 _LONG = 30
 
 # However slow a model is, so many rows are looked at.
-_FEWEST_ROWS = 1000
+_FEWEST_ROWS = 300
 
 
 @dataclass(frozen=True)
