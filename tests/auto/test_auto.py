@@ -282,3 +282,28 @@ def test_quantities_in_text_are_not_misread_in_silence(form):
     X, y = shop(50, 0)
     with pytest.warns(UserWarning, match='"town" seems to hold numbers or dates as text'):
         wm.AutoSVR(cv=2).fit(X.assign(town=[form.format(n % 25) for n in range(50)]), y)
+
+
+def test_intervals_hold_their_share_of_new_targets():
+    X, y = shop(3000, 1)
+    lower, upper = sales().predict_interval(X, coverage=0.8).T
+    assert 0.77 < np.mean((lower <= y) & (y <= upper)) < 0.97
+    assert_allclose((lower + upper) / 2, sales().predict(X))
+    with pytest.raises(ValueError, match="coverage"):
+        sales().predict_interval(X, coverage=90)
+
+
+def test_an_encoder_overrules_the_guesses_about_columns():
+    X, y = shop(60, 0)
+    stated = wm.io.TableEncoder(ignore=["noise"], categorical=["floor"], keep=["id"])
+    model = wm.AutoSVR(cv=2, encoder=stated).fit(X.assign(floor=[1, 2] * 30, id=range(60)), y)
+    kinds = model.best_estimator_[0].kinds_
+    assert (kinds["floor"], kinds["id"]) == ("category", "number") and "noise" not in kinds
+    assert not hasattr(stated, "kinds_")
+
+
+def test_hundreds_of_classes_are_never_fitted_in_pairs():
+    made = machines.Machines(
+        n_classes=500, class_weight=None, has_idle_classes=False, all_rows=50_000, spread=1, seed=0
+    )
+    assert isinstance(made.make(wm.kernels.RBF(), 1, 50_000), wm.LSSVC)

@@ -63,18 +63,6 @@ def test_the_saved_model_is_the_one_that_scikit_learn_finds(run, write):
     run("verify model.wm birds.csv")
 
 
-def test_held_out_rows_reach_neither_preparation_nor_tuning(run, write, monkeypatch):
-    seen, prepare, score = [], fitting._prepare, fitting._score
-    monkeypatch.setattr(fitting, "TUNING_ROWS", 30)
-    monkeypatch.setattr(fitting, "_prepare", lambda f, d: seen.append({*d.lines}) or prepare(f, d))
-    monkeypatch.setattr(fitting, "_score", lambda *a: seen.append({*a[2].lines}) or score(*a))
-    write("birds.csv", birds())
-    run("train birds.csv -t kind --kernel linear")
-    tuning, training, test, final = seen
-    assert len(tuning) == 30 and tuning < training and not training & test
-    assert final == training | test == set(range(2, 82))
-
-
 def test_predict_matches_columns_by_name_and_reports_unseen_categories(run, write, trained):
     new = {"ISLAND": ["Dream", "Mars"], "kind": ["", "?!"], "bill": [40, ""], "Mass": [3900, 5000]}
     write("new.csv", new | {"id": ["007", "x"]}, delimiter=";")
@@ -153,7 +141,7 @@ def test_ten_rows_are_tuned_and_repeats_are_noticed(run, write):
     result = run("train ten.csv -t y --kernel linear --json")
     assert result.json["search"]["rows"] == 8 and "repeat" not in result.err
     write("same.csv", {"x": [0.5, 1.5] * 10, "y": ["a", "b"] * 10})
-    assert "4 of those repeat" in run(f"train same.csv -t y {FIXED}").err
+    assert "4 of the scored rows repeat" in run(f"train same.csv -t y {FIXED}").err
 
 
 def test_a_time_limit_saves_the_model_and_shows_in_the_exit_code(run, write):

@@ -27,13 +27,37 @@ def test_text_is_learnt_from_when_there_is_nothing_else(run, write, texts):
     facts = run("train data.csv -t mood -C 10 --no-probability --json").json
     assert list(facts["columns"]) == ["review"]
     assert facts["held_out"]["scores"]["accuracy"]["model"] == 1
-    assert "--kernel spectrum" in run("train data.csv -t mood --kernel linear", code=1).err
+    assert widemargin.load("model.wm").predict(texts).tolist() == MOODS
 
 
-def test_text_beside_numbers_is_set_aside_with_advice_that_works(run, write):
+@pytest.mark.parametrize("flags", ["", "--kernel linear", "-C 10 --gamma 0.1"])
+def test_text_beside_a_number_is_learnt_from(run, write, flags):
+    write("data.csv", {"review": reviews(), "age": np.arange(30) * 7 % 11, "mood": MOODS})
+    facts = run(f"train data.csv -t mood --json {flags}").json
+    assert facts["columns"] == {"review": "text", "age": "number"}
+    assert facts["held_out"]["scores"]["accuracy"]["model"] == 1
+    assert "--ignore review" in run("convert model.wm model.onnx", code=1).err
+    run(f"train data.csv -t mood --ignore review {flags}")
+    run("convert model.wm model.onnx")
+
+
+def test_text_that_tells_nothing_is_set_aside_so_that_the_model_converts(run, write):
+    write("data.csv", {"note": sorted(reviews()), "size": [0.5, 2.5] * 15, "mood": MOODS})
+    result = run("train data.csv -t mood -C 1 --gamma 1 --json")
+    assert list(result.json["columns"]) == ["size"] and "--keep note" in result.err
+    run("convert model.wm model.onnx")
+    assert "note" in run("train data.csv -t mood -C 1 --gamma 1 --keep note --json").json["columns"]
+
+
+def test_the_words_that_decide_are_the_reasons(run, write):
+    write("data.csv", {"review": reviews(), "mood": MOODS})
+    run("train data.csv -t mood --kernel linear -C 10")
+    reasons = [row["reason_1"] for row in run("predict model.wm data.csv --explain").rows]
+    assert [reason.split('"')[1] for reason in reasons] == ["awful", "superb"] * 15
+
+
+def test_a_spectrum_kernel_on_text(run, write):
     write("data.csv", {"review": reviews(), "town": [*"abc"] * 10, "mood": MOODS})
-    said = run("train data.csv -t mood -C 1 --gamma 1").err
-    assert "--kernel spectrum" in said and "--keep" not in said and "no better than" in said
     assert "no better than" not in run("train data.csv -t mood -C 10 --kernel spectrum").err
     assert predictions(run("predict model.wm data.csv")) == MOODS
     Path("new.txt").write_text("An awful, awful film\nIt was superb\n")
@@ -42,9 +66,9 @@ def test_text_beside_numbers_is_set_aside_with_advice_that_works(run, write):
     assert "line 2" in run("predict model.wm new.txt", code=1).err
 
 
-def test_single_words_get_the_same_advice(run, write):
+def test_single_words_are_text_too(run, write):
     write("data.csv", {"name": [f"{mood}{n}x" for n, mood in enumerate(MOODS)], "mood": MOODS})
-    assert "--kernel spectrum" in run("train data.csv -t mood", code=1).err
+    assert run("train data.csv -t mood --json").json["held_out"]["scores"]["accuracy"]["model"] == 1
 
 
 @pytest.mark.parametrize("is_mixed", [False, True])

@@ -282,3 +282,14 @@ def test_a_vanishing_weight_is_as_none_under_the_squared_hinge():
     X, y = data_for("L2SVC", 300)
     tiny, none = (wm.L2SVC(tol=1e-7).fit(X, y, np.r_[w, np.ones(299)]) for w in (1e-320, 0))
     assert_allclose(scores_of(tiny, X), scores_of(none, X), atol=1e-5)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.5])
+def test_contamination_moves_only_the_boundary(share):
+    X, weights = np.random.default_rng(0).normal(size=(300, 2)), np.arange(300) % 3 + 1.0
+    plain, cut = (wm.OneClassSVM(contamination=x).fit(X, None, weights) for x in (None, share))
+    rejected = np.average(cut.predict(X) < 0, weights=weights)
+    assert share - 3 / weights.sum() < rejected <= share
+    np.testing.assert_allclose(cut.score_samples(X), plain.score_samples(X))
+    np.testing.assert_allclose(cut.decision_function(X), cut.score_samples(X) - cut.offset_)
+    assert wm.verify(cut, X, None, weights).converged

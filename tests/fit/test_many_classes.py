@@ -4,6 +4,7 @@ import itertools
 import pickle
 import time
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
@@ -95,3 +96,24 @@ def test_a_stored_certificate_lists_every_pair():
     assert len(restored.parts) == 66
     assert restored == model.certificate_
     assert sum(part.primal for part in restored.parts) == pytest.approx(restored.primal)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "precomputed"])
+@pytest.mark.parametrize("gap", [0.3, 2])
+def test_hundreds_of_classes_are_predicted_as_by_the_full_vote(kernel, gap):
+    X, y = blobs([1, 2, 3] * 70, gap=gap)
+    new = blobs([1] * 210, gap=gap)[0]
+    X, new = (X @ X.T, new @ X.T) if kernel == "precomputed" else (X, new)
+    model = wm.SVC(kernel=kernel, decision_function_shape="ovo").fit(X, y)
+    (earlier, later), scores = np.triu_indices(210, 1), model.decision_function(new)
+    votes = [np.bincount(np.where(row > 0, earlier, later), minlength=210) for row in scores]
+    assert_array_equal(model.predict(new), np.argmax(votes, axis=1))
+
+
+def test_the_parts_of_a_certificate_are_stored_as_one_array(tmp_path):
+    model = wm.SVC().fit(*blobs([2] * 100))
+    wm.save(model, tmp_path / "model.wm")
+    with zipfile.ZipFile(tmp_path / "model.wm") as archive:
+        assert max(x.file_size for x in archive.filelist if x.filename.endswith("json")) < 10_000
+    for other in (wm.load(tmp_path / "model.wm"), pickle.loads(pickle.dumps(model))):
+        assert other.certificate_ == model.certificate_ and len(other.certificate_.parts) == 4950

@@ -95,3 +95,12 @@ def test_free_text_is_told_from_categories_and_identifiers():
         "shop": "category",
     }
     assert TableEncoder(text="auto").fit(table[["code"]]).kinds_ == {"code": "text"}
+
+
+@pytest.mark.parametrize("clip", ["dates", ["day"]])
+def test_later_dates_count_as_the_last_and_are_pointed_out(clip):
+    days = pd.date_range("2024-01-01", periods=30)
+    encoder = TableEncoder(clip=clip).fit(X := pd.DataFrame({"day": days}))
+    with pytest.warns(UserWarning, match='"day" lie beyond'):
+        later = encoder.transform(pd.DataFrame({"day": days + pd.Timedelta(days=400)}))
+    assert (later == encoder.transform(X)[-1]).all()

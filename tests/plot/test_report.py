@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.metrics import precision_score, recall_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -48,10 +49,58 @@ def test_a_classifier_with_hostile_text(tmp_path):
     plot.report(model, X, y, path=tmp_path / "page.html", title="<b>")
     page = Page(tmp_path / "page.html")
     assert not page.tags & {"script", "b", "link"} and {*LABELS, "<b>"} <= set(page.texts)
-    assert [source[:15] for source in page.sources] == ["data:image/png;"] * 2
-    assert page.after("Accuracy")[:2] == [f"{model.score(X, y):.1%}", "35.0%"]
-    assert page.after("Important columns")[1:3] == [COLUMN, "1.00"]
+    assert [source[:15] for source in page.sources] == ["data:image/png;"] * 4
+    score, _, _, trivial = page.after("Accuracy")[:4]
+    assert (score, trivial) == (f"{model.score(X, y):.1%}", "35.0%")
+    assert page.after("Important columns")[1:4:2] == [COLUMN, "noise"]
+    assert "has seen these rows" in page.after("Beware")[-len(page.after("Scores")) - 2]
     assert page.after("Predicted")[2:5] == ["7", LABELS[0], LABELS[1]]
+
+
+def test_the_decision_comes_before_the_solver_and_the_figures_are_scikit_learns(tmp_path):
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y = np.where(X[:, 0] + np.random.default_rng(1).normal(size=600) > 1, "ill", "well")
+    model = widemargin.SVC(probability=True, random_state=0).fit(X[:300], y[:300])
+    plot.report(model, X[:300], y[:300], X_test=X[300:], y_test=y[300:], path=tmp_path / "a.html")
+    page, is_ill = Page(tmp_path / "a.html"), y[300:] == "ill"
+    headings = ["Scores", "Precision and recall by class", "Curves", "Thresholds"]
+    places = [page.texts.index(text) for text in (*headings, "The model and its solver")]
+    assert places == sorted(places)
+    assert {"ROC curve.", "Precision and recall.", "Calibration."} <= set(page.texts)
+    said = model.predict(X[300:]) == "ill", model.predict_proba(X[300:])[:, 0] >= 0.3
+    for start, flagged in zip(("Recall", "0.3"), said, strict=True):
+        shares = [f"{score(is_ill, flagged):.1%}" for score in (precision_score, recall_score)]
+        assert page.after(start)[1 + (start == "Recall") :][:2] == shares
+
+
+def test_many_classes_show_their_commonest_confusions(tmp_path):
+    y = np.arange(300) % 30
+    X = np.where(y == 7, 6, y)[:, None] + np.random.default_rng(0).normal(0, 0.01, (300, 1))
+    model = widemargin.SVC(gamma=1).fit(X, y)
+    plot.report(model, X, y, path=tmp_path / "a.html")
+    page = Page(tmp_path / "a.html")
+    assert set(page.after("Of the class")[:2]) == {"6", "7"}
+    assert "Confusion matrix" not in page.texts
+
+
+def test_a_random_column_of_many_categories_is_not_important(tmp_path):
+    random = np.random.default_rng(0)
+    X = pl.DataFrame({"shop": random.integers(60, size=600), "age": random.normal(size=600)})
+    X = X.cast({"shop": pl.String}).with_columns(shop="s" + pl.col("shop"))
+    y = X["age"].to_numpy() + random.normal(size=600) > 0
+    model = make_pipeline(TableEncoder(), widemargin.SVC(C=10)).fit(X[:400], y[:400])
+    plot.report(model, X[:400], y[:400], X_test=X[400:], y_test=y[400:], path=tmp_path / "a.html")
+    first, fall, second, little = Page(tmp_path / "a.html").after("Important columns")[1:5]
+    assert (first, second) == ("age", "shop") and float(little) < float(fall) / 4
+
+
+def test_anomalies_show_the_column_in_which_they_stand_out(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 6)), columns=list("abcdef"))
+    X.loc[:9, "f"] = 10.0 * np.arange(5, 15) * (-1) ** np.arange(10)
+    model = make_pipeline(TableEncoder(), widemargin.OneClassSVM(contamination=0.05)).fit(X)
+    plot.report(model, X, None, path=tmp_path / "a.html")
+    page = Page(tmp_path / "a.html")
+    assert page.after("The model flags")[0] == "5.0%" and page.after("Predicted")[0] == "f"
 
 
 def test_a_regressor_is_scored_on_the_test_rows(tmp_path):

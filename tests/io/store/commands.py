@@ -19,6 +19,14 @@ JOBS = {
         ),
         "--target kind --sample-weight share -C 10 --gamma 0.5",
     ),
+    "command-costs.csv": (
+        "size,shop,late\n" + "".join(f"{n % 2 + n % 7 / 4},s{n // 2},{n % 2}\n" for n in ROWS),
+        "--target late --group shop --cost 1=3 -C 1 --gamma 0.5",
+    ),
+    "command-anomalies.csv": (
+        "heat,load\n" + "".join(f"{n % 7 + 30 * (n == 5)},{n * n % 11}\n" for n in ROWS),
+        "--task anomaly",
+    ),
     "command-sequences.csv": (
         "dna,y\n" + "".join(f"{'ACGT' * 6}{'GT' * n}{'AAC' * (n % 3)},{n / 7:.2f}\n" for n in ROWS),
         "--target y --kernel spectrum -C 10",

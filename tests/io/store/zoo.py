@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from sklearn.base import is_classifier
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
 import widemargin as wm
@@ -93,6 +94,7 @@ RECIPES = {
     "svr": ("dense", lambda: wm.SVR(kernel=(k.Linear() + 1) ** 2 * k.RBF([1, 0.5, 0]))),
     "nu-svr": ("dense", lambda: wm.NuSVR(kernel=0.3 * k.Laplacian() + k.Polynomial().on([2, 0]))),
     "one-class": ("dense", lambda: wm.OneClassSVM()),
+    "one-class-cut": ("dense", lambda: wm.OneClassSVM(contamination=0.2)),
     "svdd": ("dense", lambda: wm.SVDD(kernel=k.Polynomial(2))),
     "quantile": ("dense", lambda: wm.QuantileSVR(quantile=0.8, kernel=k.Matern([1, 2, 0.5], 0.5))),
     "ls-svr": ("sparse", lambda: wm.LSSVR(kernel=k.Tanimoto())),
@@ -126,12 +128,23 @@ RECIPES = {
     "encoder-notes": (
         "notes",
         lambda: wm.io.TableEncoder(
-            text=["note"], pieces=3, calendar=True, mark_missing=True, max_categories=2
+            text=["note"],
+            pieces=3,
+            calendar=True,
+            mark_missing=True,
+            max_categories=2,
+            clip="dates",
         ),
     ),
     "matern-matrix": ("dense", lambda: wm.SVR(kernel=k.Matern(sp.csr_array(np.tri(3, 2)), 0.5))),
     "auto-svc": ("table", lambda: wm.AutoSVC(cv=2, random_state=0)),
     "auto-svr": ("sparse", lambda: wm.AutoSVR(cv=2, random_state=0)),
+    "threshold": (
+        "binary",
+        lambda: FixedThresholdClassifier(
+            wm.SVC(probability=True, random_state=0), threshold=0.8, pos_label="no"
+        ),
+    ),
     "pipeline": ("table", lambda: pipeline(wm.SVC())),
 }
 
