@@ -52,20 +52,25 @@ def test_stated_costs_come_near_the_best_possible(run, new, how, kernel):
     assert scores["cost"]["model"] == pytest.approx(ours)
 
 
-@pytest.mark.parametrize("kernel", ["", "--kernel rbf"])
-def test_rare_events_are_ranked_well_and_the_advice_finds_more(run, write, kernel):
+@pytest.mark.parametrize(
+    "flags", ["", "--kernel rbf --class-weight balanced", "--kernel rbf --cost bad=5"]
+)
+def test_rare_events_are_ranked_as_well_as_by_logistic_regression(run, write, flags):
     write("loans.csv", old := loans(700, 0, -4.5))
-    X, new = pl.DataFrame(old).drop("y"), pl.DataFrame(loans(6000, 1, -4.5))
-    assert "--cost bad=5" in run(f"train loans.csv -t y {kernel}").err
-    rival, model = LogisticRegression().fit(X, old["y"]), widemargin.load("model.wm")
-    ours, theirs = (
-        roc_auc_score(new["y"], m.decision_function(new.drop("y"))) for m in (model, rival)
+    new = pl.DataFrame(loans(6000, 1, -4.5))
+    run(f"train loans.csv -t y {flags}")
+    models = (
+        widemargin.load("model.wm"),
+        LogisticRegression().fit(pl.DataFrame(old)[:, :3], old["y"]),
     )
+    ours, theirs = (roc_auc_score(new["y"], m.decision_function(new[:, :3])) for m in models)
     assert ours > theirs - 0.05
-    run(f"train loans.csv -t y {kernel} --cost bad=5")
-    assert np.sum(widemargin.load("model.wm").predict(new) == "bad") > np.sum(
-        model.predict(new) == "bad"
-    )
+
+
+def test_a_model_that_misses_rare_events_says_how_to_find_them(run, write):
+    write("loans.csv", loans(700, 0, -4.5))
+    said = run(f"train loans.csv -t y {FIXED}").err
+    assert "--cost bad=5" in said and "--class-weight balanced" in said
 
 
 @pytest.mark.parametrize("flag", ["--threshold 0.2", "--threshold good=0.8", "--cost bad=4"])

@@ -77,6 +77,11 @@ def test_uneven_empty_and_one_class_partitions_with_weights(client, model):
     assert_same_optimum(model, X, y, weights)
 
 
+def test_contamination_is_refused_before_any_work():
+    with pytest.raises(ValueError, match="Set nu"):
+        fit(wm.OneClassSVM(contamination=0.1), da.from_array(sample()[0]))
+
+
 @pytest.mark.parametrize("kind", [wm.SVC, wm.LinearSVC])
 def test_frames_with_names_text_labels_and_probabilities(client, kind):
     X, values = sample()

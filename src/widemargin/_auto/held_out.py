@@ -75,22 +75,36 @@ def _losses(logs: Floats, codes: Indices) -> Floats:
 def _softmax(data: Dataset, rows: Indices, scores: Floats) -> tuple[Floats, Floats]:
     """Return the sigmoids, and the rows' losses.
 
-    Without offsets the likeliest class is the predicted one. So they must pass the Bayesian
-    information criterion, unless they are expected, as among uneven classes. Even then, half of the
-    loss is that without them, or a machine that ranks well and never names a rare class could win.
+    Half of the loss is that of the probabilities. The other half judges the boundary, or a machine
+    that ranks well and never names one class could win: it has no offsets, and the class weights.
     """
     codes, weights = data.codes[rows], data.weights[rows] / weight_unit(data.weights[rows])
-    plain = fit_softmax(scores, codes, weights, with_offsets=False)
-    before = _losses(log_shares(scores, plain), codes)
-    totals = np.bincount(codes, weights, data.n_classes)
-    each = 0.5 if totals.max() > _UNEVEN * totals.min() else max(1, math.log(weights.sum()) / 2)
-    if weights @ before <= (price := each * (data.n_classes - 1)) or not totals.all():
-        return plain, before
-    shifted = fit_softmax(scores, codes, weights, with_offsets=True)
-    if weights @ (before - (after := _losses(log_shares(scores, shifted), codes))) <= price:
-        return plain, before
-    is_moved_on_purpose = np.ptp(np.asarray(data.class_factors)) > 0
-    return shifted, after if is_moved_on_purpose else (before + after) / 2
+
+    def fitted(weights: Floats, *, with_offsets: bool = False) -> tuple[Floats, Floats]:
+        sigmoids = fit_softmax(scores, codes, weights, with_offsets=with_offsets)
+        return sigmoids, _losses(log_shares(scores, sigmoids), codes)
+
+    sigmoids, losses = fitted(weights)
+    of_boundary, price = losses, _price_of_offsets(np.bincount(codes, weights, data.n_classes))
+    if weights @ losses > price:
+        shifted, after = fitted(weights, with_offsets=True)
+        sigmoids, losses = (
+            (shifted, after) if weights @ (losses - after) > price else (sigmoids, losses)
+        )
+    factors = np.asarray(data.class_factors)[codes]
+    if np.ptp(factors) > 0:
+        factors = factors / np.average(factors, weights=weights)
+        of_boundary = factors * fitted(weights * factors)[1]
+    return sigmoids, (losses + of_boundary) / 2
+
+
+def _price_of_offsets(totals: Floats) -> float:
+    """Without offsets the likeliest class is the predicted one, so they must earn their place.
+
+    That is by the Bayesian information criterion, unless they are expected: among uneven classes.
+    """
+    each = 0.5 if totals.max() > _UNEVEN * totals.min() else max(1, math.log(totals.sum()) / 2)
+    return each * (len(totals) - 1) if totals.all() else math.inf
 
 
 def _pairs_sigmoids(data: Dataset, rows: Indices, scores: Floats) -> Floats:

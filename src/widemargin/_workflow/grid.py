@@ -36,6 +36,10 @@ _RARE = 0.1
 class GridLearner(Learner):
     def survey(self, rows: Examples) -> "GridLearner":
         """Take from all the rows what every fit is to share."""
+        job = self.job
+        if (job.threshold or job.costs) and job.C is None and not job.hard_margin:
+            # The hinge ranks a rare class badly, and weights leave the probabilities unbiased.
+            self.job = replace(job, class_weight=job.class_weight or "balanced")
         self._spread = float(np.std(rows.y)) if self.job.task == "regression" else 1.0
         self._shared = self.kernel_arguments()
         if self._spread > 1:
@@ -94,12 +98,13 @@ class GridLearner(Learner):
         job = self.job
         if job.scoring or job.task == "regression":
             return job.scoring or "r2"
+        sizes = np.unique(rows.y, return_counts=True)[1]
+        is_rare = job.is_table and not job.class_weight and sizes.min() < _RARE * len(rows)
+        if (is_rare or job.threshold or job.costs) and len(sizes) == 2 and sizes.min() > 1:
+            return "roc_auc"
         if job.class_weight:
             return "balanced_accuracy" if job.class_weight == "balanced" else "weighted_accuracy"
-        sizes = np.unique(rows.y, return_counts=True)[1]
-        is_rare = job.is_table and sizes.min() < _RARE * len(rows)
-        is_ranked = (is_rare or job.threshold or job.costs) and len(sizes) == 2 and sizes.min() > 1
-        return "roc_auc" if is_ranked else "accuracy"
+        return "accuracy"
 
     def _machine(self, rows: Examples) -> Any:
         job = self.job

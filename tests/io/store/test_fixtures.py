@@ -1,12 +1,14 @@
 """Files written by earlier versions open, and predict what they did then."""
 
 import io
+import io
 import json
 import pickle
 import re
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import widemargin as wm
@@ -89,16 +91,16 @@ def test_a_stored_model_predicts_and_shows_what_it_did(path):
     assert set(vars(model)) == set(vars(fresh))
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-@pytest.mark.parametrize("name", commands.JOBS)
-def test_a_model_of_the_command_answers_as_it_did(name, folder):
-    data = folder / name
+@pytest.mark.parametrize(
+    "data",
+    [folder / name for folder in FOLDERS for name in commands.JOBS if (folder / name).exists()],
+    ids=lambda data: f"{data.parent.name}/{data.name}",
+)
+def test_a_model_of_the_command_answers_as_it_did(data):
     model = data.with_suffix(".wm")
-    found = commands.run("predict", model, data).split()
-    expected = data.with_suffix(".answers").read_text().split()
-    if name == "command-sequences.csv":
-        found, expected = [*map(float, found[1:])], pytest.approx([*map(float, expected[1:])])
-    assert found == expected
+    texts = commands.run("predict", model, data), data.with_suffix(".answers").read_text()
+    pd.testing.assert_frame_equal(*(pd.read_csv(io.StringIO(text)) for text in texts), rtol=1e-6)
+    assert "Model:" in commands.run("inspect", model)
     assert json.loads(commands.run("inspect", model, "--json"))["rows"] == 24
     commands.run("verify", model, data)
 

@@ -142,7 +142,10 @@ RECIPES = {
     "threshold": (
         "binary",
         lambda: FixedThresholdClassifier(
-            wm.SVC(probability=True, random_state=0), threshold=0.8, pos_label="no"
+            wm.SVC(probability=True, random_state=0),
+            threshold=0.8,
+            pos_label="no",
+            response_method="predict_proba",
         ),
     ),
     "pipeline": ("table", lambda: pipeline(wm.SVC())),
