@@ -71,6 +71,7 @@ nav:
       - benchmarks.md
   - Files and commands:
       - command-line.md
+      - decisions.md
       - tables.md
       - libsvm.md
       - saving.md

@@ -71,7 +71,7 @@ def widemargin(work, *words):
 def train(recorder, load, source):
     with tempfile.TemporaryDirectory() as work:
         load(source).to_csv(Path(work, "data.csv"), index=False)
-        words = "train data.csv --target target --report report.html --json".split()
+        words = ["train", "data.csv", "--target", "target", "--report", "report.html", "--json"]
         facts = json.loads(recorder.time("fit", widemargin, work, *words, repeats=1))
     scores = facts["held_out"]["scores"]
     score = scores.get("accuracy") or scores["r2"]

@@ -68,6 +68,12 @@ def write_the_readers_files():
     ]:
         lines = [f"{target},a,b", *(f"{'xy'[label]},{a},{b}" for label, a, b in rows)]
         Path(name).write_text("\n".join(lines) + "\n")
+    loans = (
+        f"{('good', 'bad')[label]},{a},c{n // 2},2024-01-{n + 1:02}\n"
+        for n, (label, a, _) in enumerate(rows)
+    )
+    Path("loans.csv").write_text(text := f"status,amount,customer,day\n{''.join(loans)}")
+    Path("later.csv").write_text(text)
     for name in ("data.txt", "train", "test"):
         Path(name).write_text("".join(f"{label} 1:{a} 2:{b}\n" for label, a, b in rows))
 

@@ -10,7 +10,7 @@ from widemargin._fit.calibration import fit_sigmoids, fit_softmax
 from widemargin._formulations.tasks import Tasks
 from widemargin._model import pairs
 from widemargin._model.probabilities import log_shares, probabilities
-from widemargin._types import Floats, Indices
+from widemargin._types import Array, Floats, Indices
 
 # A smaller share of the loss is not worth another fit.
 _WORTHWHILE = 0.003
@@ -98,7 +98,7 @@ def _softmax(data: Dataset, rows: Indices, scores: Floats) -> tuple[Floats, Floa
     return sigmoids, (losses + of_boundary) / 2
 
 
-def _price_of_offsets(totals: Floats) -> float:
+def _price_of_offsets(totals: Array) -> float:
     """Without offsets the likeliest class is the predicted one, so they must earn their place.
 
     That is by the Bayesian information criterion, unless they are expected: among uneven classes.

@@ -70,7 +70,7 @@ class SoftmaxLoss:
 
     def __call__(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
         if scores.shape[1] == 1:  # It stands for two classes.
-            return self(scores * _SIDES, targets * _SIDES, weights) @ _SIDES[:, None]
+            return np.asarray(self(scores * _SIDES, targets * _SIDES, weights) @ _SIDES[:, None])
         truth = targets > 0
         for _ in range(3):  # Newton's method, from the last batch's slope.
             shares = softmax(self._slope * scores, axis=1)

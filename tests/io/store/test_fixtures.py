@@ -1,7 +1,6 @@
 """Files written by earlier versions open, and predict what they did then."""
 
 import io
-import io
 import json
 import pickle
 import re
