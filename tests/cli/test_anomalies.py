@@ -51,6 +51,26 @@ def test_labels_in_training_only_score(run, write, truth):
     assert run("predict model.wm data.csv").out == run("predict blind.wm data.csv").out
 
 
+def test_nu_is_the_share_that_is_flagged(run, truth):
+    run("train data.csv --task anomaly --nu 0.05")
+    assert run("predict model.wm data.csv").out.count("\nanomaly") == pytest.approx(20, abs=1)
+
+
+def test_only_the_test_rows_need_labels_and_they_may_be_numbers(run, write, truth):
+    write("coded.csv", readings(1)[0] | {"state": (truth == "fault") * 1.0})
+    facts = run("train data.csv --task anomaly -t state --normal 0 --test coded.csv --json").json
+    assert facts["held_out"]["scores"]["roc_auc"]["model"] > 0.95
+    write("faults.csv", {"heat": [900, 100], "load": [0, 0], "state": ["fault"] * 2})
+    found = run("evaluate model.wm faults.csv -t state --normal ok --json").json
+    assert found["scores"]["accuracy"]["model"] == 1
+
+
+def test_a_later_date_is_no_anomaly(run, write):
+    write("data.csv", readings(0)[0] | {"day": np.datetime64("2024-01-01") + np.arange(400)})
+    result = run("train data.csv --task anomaly --json")
+    assert "day" not in result.json["columns"] and "--keep day" in result.err
+
+
 def test_svmlight_rows(run):
     columns, labels = readings(0)
     X = np.column_stack(list(columns.values()))

@@ -69,7 +69,7 @@ def test_a_table_gets_the_automatic_choice_beside_two_baselines(run, write):
     write("data.csv", rings())
     facts = run("train data.csv -t y --json").json
     found, (low, high) = accuracy(facts), accuracy(facts)["interval"]
-    assert facts["search"]["score"] == "log_loss" and facts["estimator"] != "SVC"
+    assert facts["search"]["by"] == "log_loss" and facts["estimator"] != "SVC"
     assert max(found["baseline"], found["linear"]) < low < found["model"] <= high
     run("verify model.wm data.csv")
     run("convert model.wm model.onnx")
@@ -111,6 +111,33 @@ def test_only_later_rows_are_scored_and_later_dates_do_no_harm(run, write, split
     assert all(data["day"][a - 2].max() < data["day"][b - 2].min() for a, b in splits)
     result = run("evaluate model.wm later.csv --json")
     assert accuracy(result.json)["model"] > 0.85 and '"day"' in result.err
+
+
+@pytest.mark.parametrize("slope", [0, 0.05])
+def test_a_trend_is_carried_on_only_if_there_is_one(run, write, slope):
+    days = np.r_[:300, 3000:3100]
+    x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    data = {"day": np.datetime64("2020-01-01") + days, "x": x, "y": slope * days + x + 0.3 * noise}
+    write("data.csv", {name: cells[:300] for name, cells in data.items()})
+    write("later.csv", {name: cells[300:] for name, cells in data.items()})
+    run("train data.csv -t y --time day")
+    result = run("evaluate model.wm later.csv --json")
+    assert result.json["scores"]["rmse"]["model"] < (1.5 if slope else 0.4)
+    assert ("no trend" in result.err) == (not slope)
+    assert ("--kernel linear" in run(f"train data.csv -t y --time day {FIXED}").err) >= bool(slope)
+
+
+def test_few_groups_or_times_still_train_and_are_owned_up_to(run, write):
+    write("data.csv", rings(120) | {"site": np.arange(120) % 3, "year": np.arange(120) // 90})
+    result = run("train data.csv -t a --group site --ignore day --kernel linear --json")
+    low, high = result.json["held_out"]["scores"]["rmse"]["interval"]
+    assert low < high and "only 1 group" in result.err
+    assert run("train data.csv -t y --time year --json").json["held_out"]["rows"] == 30
+
+
+def test_scores_are_disowned_if_the_last_fit_ran_out_of_time(run, write):
+    write("data.csv", rings())
+    assert "far worse" in run("train data.csv -t y --max-time 1e-9", code=3).err
 
 
 def test_groups_and_times_together(run, write, splits):

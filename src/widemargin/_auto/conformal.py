@@ -21,6 +21,6 @@ def intervals(predicted: Floats, errors: Floats, coverage: float) -> Floats:
         raise ValueError(
             f"An interval of {coverage:g} needs {needed:,} held-out rows, and this model had "
             f"{len(errors):,}. Ask for at most {1000 * len(errors) // (len(errors) + 1) / 1000}, "
-            "or train on more rows."
+            "or have more rows scored in training."
         )
     return np.asarray(predicted[:, None] + np.sort(errors)[rank - 1] * np.array([-1, 1]))

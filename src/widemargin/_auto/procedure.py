@@ -91,7 +91,7 @@ class Procedure:
         if (best := last.leaders()[0]).score == -math.inf:
             raise ValueError(
                 f"The score is undefined on every fold ({last.failure or 'it is NaN'}). A fold may "
-                "be too small, or lack a class: use fewer folds, or another scoring."
+                "be too small, or lack a class: use another scoring, or larger folds."
             ) from last.failure
         return best
 

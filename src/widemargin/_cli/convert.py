@@ -47,12 +47,14 @@ def _write(model: Any, recipe: Recipe, output: Path, to: str) -> None:
     if to == "widemargin":
         widemargin.save(model, output)
     elif to == "onnx":
-        _write_onnx(model, output)
+        _write_onnx(model, recipe, output)
     else:
         _write_libsvm(model, recipe, output)
 
 
-def _write_onnx(model: Any, output: Path) -> None:
+def _write_onnx(model: Any, recipe: Recipe, output: Path) -> None:
+    if recipe.sequence is not None:
+        raise CommandError("An ONNX file cannot hold a Spectrum kernel. Keep the .wm file.")
     kinds = encoder.kinds_ if (encoder := encoder_of(model)) else {}
     if texts := [name for name, kind in kinds.items() if kind == "text"]:
         text = f"An ONNX file cannot hold the n-grams of the free text in {listed(texts)}."
@@ -63,7 +65,9 @@ def _write_onnx(model: Any, output: Path) -> None:
 
 def _write_libsvm(model: Any, recipe: Recipe, output: Path) -> None:
     encoder, final = encoder_of(model), unwrap(model)[0]
-    start, other = "A LIBSVM file cannot hold", "Convert it to .onnx instead"
+    has_strings = recipe.sequence is not None or (encoder and "text" in encoder.kinds_.values())
+    start = "A LIBSVM file cannot hold"
+    other = "Keep the .wm file" if has_strings else "Convert it to .onnx instead"
     if threshold_of(model):
         raise CommandError(f"{start} a threshold. {other}.")
     if any(isinstance(label, str) for label in recipe.labels.values()):

@@ -33,7 +33,8 @@ def threshold(flag: str | None, labels: dict[str, Any], usual: Any) -> Threshold
     if flag is None:
         return None
     _require_two("--threshold", labels, "To see how sure a prediction is, use predict --top 1")
-    usage = "--threshold takes LABEL=P, with a probability between 0 and 1"
+    form = "LABEL=P" if usual is None else "P or LABEL=P"
+    usage = f"For this model --threshold takes {form}, where P is between 0 and 1"
     return Threshold(*_pair(flag, labels, usage, usual, below=1))
 
 

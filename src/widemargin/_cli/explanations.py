@@ -6,9 +6,10 @@ import polars as pl
 
 from widemargin._cli import files
 from widemargin._cli.answers import Answers
-from widemargin._cli.console import CommandError, Exit
+from widemargin._cli.console import CommandError, Exit, note
 from widemargin._cli.recipe import Recipe
 from widemargin._types import Array
+from widemargin._workflow.prepared import support_vectors_of
 from widemargin._workflow.reasons import REASONS, Reason, reasons
 from widemargin._workflow.scores import shown_number
 from widemargin.io._tables.text import match_names
@@ -39,6 +40,8 @@ def explanations(
             name += f" = {_short(cell)}" if (cell := written[name][row]) else " is missing"
         return f"{name} ({'+' * (reason.effect > 0)}{shown_number(float(f'{reason.effect:.3g}'))})"
 
+    if recipe.background is None and support_vectors_of(model) is None:
+        note("The model holds no training rows, so each row is set against the file's others.")
     found = reasons(model, X, predicted, recipe.background)
     return {
         f"reason_{place + 1}": [

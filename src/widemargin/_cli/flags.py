@@ -137,7 +137,7 @@ class DecisionFlags:
         LABEL=COST: of two classes, the cost of missing a row of that one; the other's is 1. It sets
         the threshold that costs least. Repeatable.
     contamination
-        The share of the training rows to flag as anomalies; 0.05 unless given.
+        The share of the training rows to flag as anomalies. By default --nu if given, or 0.05.
     normal
         A label of rows that are no anomalies. By default the commonest. Repeatable.
     """

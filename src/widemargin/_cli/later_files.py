@@ -101,6 +101,9 @@ class Reader:
 
     def _answers(self, values: pl.Series, normal: tuple[str, ...], *, is_own: bool = True) -> Array:
         if self.is_one_class:
+            # A column that training lacked was read as text, in which 0 and 0.0 would differ.
+            numbers = values.cast(pl.String).cast(pl.Float64, strict=False)
+            values = values if numbers.has_nulls() or is_own else numbers
             known = self.recipe.normal if is_own and not normal else None
             return targets.as_anomalies(values, known or targets.normal_labels(values, normal))
         labels = self.recipe.labels

@@ -108,7 +108,8 @@ def _of_classes(
         yield from zip((f"score_{label}" for label in classes), prepared.scores().T, strict=True)
     if wanted.top:
         labels, values = prepared.top(wanted.top)
-        likeliest, what = labels[:, 0], "probability" if prepared.has_probabilities else "score"
+        what = "probability" if prepared.has_probabilities else "score"
+        likeliest = labels[:, 0] if prepared.has_probabilities else likeliest
         for place in range(labels.shape[1]):
             yield f"top_{place + 1}", labels[:, place]
             yield f"top_{place + 1}_{what}", values[:, place]

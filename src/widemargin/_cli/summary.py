@@ -24,7 +24,7 @@ _REMEDIES = {
     "useless": "Check the columns, or add rows.",
     "linear": "Try --kernel linear.",
     "missed": "To find more, at the price of false alarms, train with --class-weight balanced, or "
-    "state the cost of a miss with --cost {}=5.",
+    "with probabilities and the cost of a miss: --cost {}=5.",
     "missed_of_many": "To find more, train with --class-weight balanced.",
     "unflagged": "To flag more, train with --contamination {}.",
     "leak": "To leave it out, pass --ignore {}.",
@@ -41,14 +41,19 @@ def of_assessment(assessment: Assessment) -> dict[str, Any]:
 
 
 def of_cautions(cautions: list[Caution]) -> list[dict[str, str]]:
-    remedies = (_REMEDIES.get(x.kind, "").format(shlex.quote(str(x.subject))) for x in cautions)
-    pairs = zip(cautions, remedies, strict=True)
-    return [{"kind": x.kind, "text": f"{x.text} {remedy}".strip()} for x, remedy in pairs]
+    return [{"kind": x.kind, "text": f"{x.text} {_remedy(x)}".strip()} for x in cautions]
+
+
+def _remedy(caution: Caution) -> str:
+    subjects = caution.subject if caution.kind == "leak" else [caution.subject]
+    words = " --ignore ".join(shlex.quote(str(each)) for each in subjects)
+    return _REMEDIES.get(caution.kind, "").format(words)
 
 
 def of_tuning(tuning: Tuning) -> dict[str, Any]:
     best = float(-tuning.best if tuning.score in ("rmse", "mae") else tuning.best)
-    return {"rows": tuning.rows, "settings": tuning.settings, "score": tuning.score, "best": best}
+    found = {"rows": tuning.rows, "settings": tuning.settings, "score": tuning.score}
+    return found | {"best": best, "by": tuning.by}
 
 
 def of_certificate(certificate: Certificate | None) -> dict[str, Any] | None:
@@ -113,7 +118,7 @@ def model_lines(facts: dict[str, Any]) -> list[str]:
     if search := facts["search"]:
         lines.append(
             f"Tuned: the best of {counted(search['settings'], 'setting')} by "
-            f"{search['score']}, on {search['rows']:,} rows"
+            f"{search.get('by', search['score'])}, on {search['rows']:,} rows"
         )
     if facts["certificate"]:
         lines.append(f"Certificate: {facts['certificate']['text']}")

@@ -124,7 +124,8 @@ def normal_labels(values: pl.Series, stated: Sequence[str]) -> list[str]:
     if len(sizes) > max(MOST_CODES, len(values) / 2):
         raise CommandError(f"{name} has {len(sizes):,} different values, so they are no labels.")
     if stated:
-        labels = {key: key for key in sizes}
+        # A file of anomalies alone has no such row.
+        labels = {key: key for key in (*sizes, *(stated if len(sizes) == 1 else ()))}
         if unknown := [text for text in stated if find_label(text, labels) is None]:
             text = (
                 f"--normal names {listed(unknown)}, but {name} holds {listed(sorted(sizes), 30)}."

@@ -42,7 +42,8 @@ def run(data: str, output: Path, report: Path | None, flags: TrainFlags, *, as_j
         job, rows = _standardised(job, rows)
     trained = _train(job, rows, _test_rows(found, flags), in_detail=report is not None)
     if trained.idle:
-        text = f"Set aside {listed(trained.idle)} as text that tells nothing. To use it, pass"
+        why = "would make new rows look unusual" if job.task == "anomaly" else "tells nothing"
+        text = f"Set aside {listed(trained.idle)}, which {why}. To use it, pass"
         relay([Message(text, "keep", (trained.idle,))])
     _record(found, rows, trained)
     widemargin.save(trained.model, output)
@@ -55,7 +56,8 @@ def run(data: str, output: Path, report: Path | None, flags: TrainFlags, *, as_j
         reporting.of_training(report, file.name, found.recipe, rows, trained)
     if (certificate := unwrap(trained.model)[0].certificate_).converged:
         return Exit.OK
-    note(f"It is not shown to be optimal. {_REMEDIES.get(certificate.status, '')}")
+    remedies = _REMEDIES | ({"precision": "Try another --kernel."} if job.task == "anomaly" else {})
+    note(f"It is not shown to be optimal. {remedies.get(certificate.status, '')}")
     return Exit.NOT_OPTIMAL
 
 
@@ -76,7 +78,8 @@ def _test_rows(found: Understood, flags: TrainFlags) -> Examples | None:
     file, survey = files.DataFile(flags.validation.test), found.survey
     kinds, width = survey.kinds_ if survey else {}, found.rows.X.shape[-1]
     reader = Reader(found.recipe, flags.file, kinds, width, found.task == "anomaly")
-    test = reader.examples(file)
+    target = None if found.recipe.target else flags.columns.target
+    test = reader.examples(file, target, flags.decisions.normal if target else ())
     note(f"Read {counted(len(test), 'test row')} from {file.name}.")
     if survey:
         relay(survey._encode(test.X).notices)

@@ -102,11 +102,13 @@ def _roles(names: list[str], flags: TrainFlags, file: str) -> list[str | None]:
     if columns.target is None and columns.task != "anomaly":
         text = f"Name the column to predict with --target. {file} has {listed(names, 30)}."
         raise CommandError(text, Exit.USAGE)
-    if columns.target is None:
-        reason = "without labels to score on; name them with --target"
+    target, reason = columns.target, "without labels to score on; name them with --target"
+    if target is None:
         refuse(validation, ("test", "time", "group"), reason)
         refuse(flags.decisions, ("normal",), reason)
-    given = columns.target, columns.sample_weight, validation.group, validation.time
+    elif columns.task == "anomaly" and validation.test and not target.isdecimal():
+        target = match_names([target], names).get(target)  # Only the test rows need labels.
+    given = target, columns.sample_weight, validation.group, validation.time
     found = [None if name is None else files.find_column(name, names) for name in given]
     for flag, name in zip(("sample-weight", "group", "time"), found[1:], strict=True):
         if name is not None and name == found[0]:

@@ -16,7 +16,7 @@ def settings_of(estimator: Any) -> dict[str, str | float]:
     if hasattr(kernel, "get_params") and "gamma" in kernel.get_params(deep=False):
         found = {"kernel": type(kernel).__name__.lower(), **kernel.get_params(deep=False)}
         if getattr(found["gamma"], "ndim", 0) == 2:
-            found["gamma"] = "a {} x {} matrix".format(*found["gamma"].shape)
+            found["metric"] = "{} x {}".format(*found.pop("gamma").shape)
         if "nu" in found:  # The estimator may have a nu of its own.
             found["smoothness"] = found.pop("nu")
     elif "kernel" in params:

@@ -16,23 +16,27 @@ from widemargin._workflow.prepared import classes_of
 from widemargin.io._encoder.public import TableEncoder
 
 
+def linear_machine(rows: Examples, *, has_classes: bool) -> Any:
+    """It has squared loss and a mild penalty, so it is close to logistic or ordinary regression."""
+    C = 0.5 / (1 if rows.weights is None else weight_unit(rows.weights))
+    if has_classes:
+        return LinearSVC(C=C, penalize_intercept=False, random_state=0)
+    return LinearSVR(C=C, penalize_intercept=False, loss="squared_epsilon_insensitive")
+
+
 def linear_model(model: Any, rows: Examples, seconds: float | None = None) -> Pipeline | None:
     """Fit a linear machine to a model's training rows, with its class weights and threshold.
 
-    It has squared loss and a mild penalty, so it is close to logistic or ordinary regression.
     Return None if the rows have no columns, or the time does not suffice.
     """
     (before, final), threshold = steps(model), threshold_of(model)
     if getattr(final, "kernel", None) == "precomputed":
         return None
-    C = 0.5 / (1 if rows.weights is None else weight_unit(rows.weights))
-    shared: dict[str, Any] = {"C": C, "penalize_intercept": False, "max_time": seconds}
-    machine: Any = LinearSVR(**shared, loss="squared_epsilon_insensitive")
+    machine = linear_machine(rows, has_classes=classes_of(model) is not None)
+    machine.set_params(max_time=seconds)
     if classes_of(model) is not None:
         weight = getattr(final, "class_weight", None)
-        machine = LinearSVC(
-            **shared, class_weight=weight, probability=bool(threshold), random_state=0
-        )
+        machine.set_params(class_weight=weight, probability=bool(threshold))
     with quiet():
         try:
             before = _plain(before, rows.X)
@@ -46,9 +50,9 @@ def linear_model(model: Any, rows: Examples, seconds: float | None = None) -> Pi
 
 
 def _plain(before: list[Any], X: Any) -> list[Any]:
-    """Return fitted steps that give scaled columns, and that bend no number."""
+    """Return fitted steps that give scaled columns, and that bend or clip no number."""
     if len(before) == 1 and isinstance(before[0], TableEncoder):
         if before[0].scale and not before[0].pieces:
-            return before
-        return [clone(before[0]).set_params(pieces=None, scale=True).fit(X)]
+            return [before[0]._unclipped()]
+        return [clone(before[0]).set_params(pieces=None, scale=True, clip=None).fit(X)]
     return before if before or is_sparse(X) else [TableEncoder(text="auto").fit(X)]

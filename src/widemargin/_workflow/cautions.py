@@ -15,13 +15,13 @@ from widemargin._types import Array
 from widemargin._workflow import suspects
 from widemargin._workflow.examples import ANOMALY, Examples
 from widemargin._workflow.prepared import Prepared, encoder_of, pipeline_of
-from widemargin._workflow.scores import TITLES, Outcome, shown_score
+from widemargin._workflow.scores import FEWEST_UNITS, TITLES, Outcome, shown_score
 from widemargin.io._tables.messages import counted, listed, quoted
 
 # One model surely beats another, or likely does, if it does on these shares of a bootstrap.
 _SURE, _LIKELY = 0.975, 0.6
-# Fewer rows, or fewer of the class that is sought, give only a rough score.
-_FEWEST_ROWS, _FEWEST_SOUGHT = 30, 10
+# Fewer rows, rows of the class that is sought, or groups give only a rough score.
+_FEWEST_ROWS, _FEWEST_SOUGHT, _FEWEST_GROUPS = 30, 10, 10
 # A class is missed below this recall: of two classes, and of more, if it has so many rows.
 _LEAST_RECALL, _LEAST_OF_MANY, _ROWS_TO_TELL = 0.4, 0.2, 5
 # Fewer repeated rows than this barely move a score.
@@ -30,7 +30,7 @@ _REPEATS_SHARE = 0.02
 
 @dataclass(frozen=True)
 class Caution:
-    """`subject` is the column or the class that the remedy names."""
+    """`subject` is the class, the column or the columns that the remedy names."""
 
     kind: str
     text: str
@@ -52,21 +52,33 @@ def of_scores(outcome: Outcome, linear: Outcome | None, *, is_steered: bool) -> 
         yield Caution("linear", text)
     classes = outcome.by_class() if outcome.is_classification else []
     sought = [each for each in classes if each["label"] == outcome.terms.positive]
-    count = sum(each["rows"] for each in sought)
     if not is_steered:
         yield from _missed(classes, sought)
-    if len(outcome.rows) < _FEWEST_ROWS:
-        yield Caution("few", f"With only {rows} to score, the scores are rough.")
-    elif outcome.terms.positive is not None and count < _FEWEST_SOUGHT:
-        few = f"{counted(count, 'row')} of {quoted(outcome.terms.positive)}"
-        yield Caution("few", f"With only {few} to score, the scores are rough.")
+    if scarcity := _scarcity(outcome, sum(each["rows"] for each in sought)):
+        yield Caution("few", scarcity)
+
+
+def _scarcity(outcome: Outcome, n_sought: int) -> str | None:
+    rows, positive, n_groups = outcome.rows, outcome.terms.positive, outcome.rows.n_groups
+    rough = "With only {} to score, the scores are rough"
+    if positive is not None and not n_sought:
+        return f"No row of {quoted(positive)} was scored, so the scores say nothing about it."
+    if n_groups is not None and n_groups < _FEWEST_GROUPS:
+        narrow = ", and more so than their intervals show" * (n_groups < FEWEST_UNITS)
+        return f"{rough.format(counted(n_groups, 'group'))}{narrow}."
+    if len(rows) < _FEWEST_ROWS:
+        return f"{rough.format(counted(len(rows), 'row'))}."
+    if positive is not None and n_sought < _FEWEST_SOUGHT:
+        few = f"{counted(n_sought, 'row')} of {quoted(positive)}"
+        return f"{rough.format(few)}."
+    return None
 
 
 def _missed(classes: list[dict[str, Any]], sought: list[dict[str, Any]]) -> Iterator[Caution]:
     for each in sought:
         if each["recall"] < _LEAST_RECALL:
-            label = each["label"]
-            text = f"The model finds only {each['recall']:.0%} of the rows of {quoted(label)}."
+            label, share = each["label"], f"only {each['recall']:.0%}" if each["recall"] else "none"
+            text = f"The model finds {share} of the rows of {quoted(label)}."
             yield Caution("missed", text, label)
     usual = np.mean([each["rows"] for each in classes or [{"rows": 0}]])
     rare = [each for each in classes if _ROWS_TO_TELL <= each["rows"] < usual and not sought]
@@ -98,7 +110,7 @@ def of_rows(
             f"{listed(leaks)} {'gives' if len(leaks) == 1 else 'each give'} the target away. If "
             "that is not known when a prediction is needed, the score means nothing."
         )
-        yield Caution("leak", text, leaks[0])
+        yield Caution("leak", text, leaks)
     for name in sorted(shared, key=suspects.is_named_as_one)[-1:]:
         text = (
             f"Rows with the same {quoted(name)} are alike, and are both trained on and scored. "

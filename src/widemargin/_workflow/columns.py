@@ -62,20 +62,25 @@ def settled(survey: TableEncoder, job: Job, time: str | None) -> TableEncoder:
     return encoder
 
 
-def without_idle_text(job: Job, rows: Examples) -> tuple[TableEncoder | None, list[str]]:
+def without_idle(job: Job, rows: Examples) -> tuple[TableEncoder | None, list[str]]:
     """Set aside free text that says nothing about the target, such as people's names.
 
-    It would only blur a kernel and bar an export. Text that is all there is stays.
+    It would only blur a kernel and bar an export. Among anomalies, free text and dates would make
+    every new row look unusual. Columns that are all there is stay.
     """
     encoder: Any = job.encoder
-    if encoder is None or not encoder.text or len(encoder.text) == len(encoder.keep):
+    if encoder is None or not job.is_table:
         return encoder, []
-    doubted = [name for name in encoder.text if name not in job.kept]
+    texts = encoder.text or []
+    doubted = [*texts, *(encoder.clip or [])] if job.task == "anomaly" else texts
+    doubted = [name for name in doubted if name not in job.kept] * (
+        len(doubted) < len(encoder.keep)
+    )
     idle = [name for name in doubted if job.task == "anomaly" or not _tells(name, rows, job)]
     return clone(encoder).set_params(
         ignore=[*encoder.ignore, *idle],
         keep=[name for name in encoder.keep if name not in idle],
-        text=[name for name in encoder.text if name not in idle] or None,
+        text=[name for name in texts if name not in idle] or None,
     ), idle
 
 

@@ -41,6 +41,10 @@ class Examples:
         found: list[Any] = [None if part is None else take(part, rows) for part in parts]
         return Examples(*found)
 
+    @property
+    def n_groups(self) -> int | None:
+        return None if self.groups is None else len(np.unique(self.groups))
+
     def units(self) -> Indices:
         """Number the sets of rows that vary together: groups, stretches of time, or single rows."""
         if self.groups is not None:

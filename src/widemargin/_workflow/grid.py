@@ -19,6 +19,7 @@ from widemargin._workflow import sequences
 from widemargin._workflow.examples import Examples
 from widemargin._workflow.job import FOR_AMOUNTS, FOR_CLASSES, WITH_GAMMA
 from widemargin._workflow.learners import Learner, Tuning, fit_within, with_gamma
+from widemargin.io._tables.messages import counted
 
 # A search takes seconds on this many rows, and its best cell moves little with more.
 TUNING_ROWS = 3000
@@ -86,12 +87,12 @@ class GridLearner(Learner):
             **settings,
             **self._shared,
         )
-        with self.step(f"Tuning on {len(rows):,} rows, in {len(folds)} folds"):
+        with self.step(f"Tuning on {len(rows):,} rows, in {counted(len(folds), 'fold')}"):
             search.fit(self.encoded(rows)[1], rows.y, sample_weight=rows.weights)
         scored = np.isfinite(search.cv_results_["mean_test_score"])
         ran_out = job.max_time is not None and not scored.all()
         self.tuning = Tuning(
-            search, len(rows), int(scored.sum()), score, search.best_score_, ran_out
+            search, len(rows), int(scored.sum()), score, search.best_score_, ran_out, score
         )
 
     def _score(self, rows: Examples) -> str:

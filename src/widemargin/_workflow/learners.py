@@ -17,6 +17,7 @@ from widemargin._gram.layout import sample_of
 from widemargin._workflow.examples import Examples
 from widemargin._workflow.job import FOR_AMOUNTS, FOR_CLASSES, WITH_GAMMA, Job, Step
 from widemargin._workflow.splits import Splitter
+from widemargin._workflow.trend import has_trend
 from widemargin.kernels import Laplacian, Matern, Spectrum, Tanimoto
 
 _KERNELS: dict[str, Any] = {
@@ -30,13 +31,13 @@ _AUTO_TIME = 0.55
 # anomalies among the training rows cannot capture. Then this share of them is flagged.
 _NU, _CONTAMINATION = 0.5, 0.05
 
-# A narrow kernel ranks anomalies best, as long as a usual row still has so many others near it.
-_NARROWER, _NEIGHBOURS, _PROBES = (4, 2, 1, 0.5, 0.25), 50, 500
+# A narrow kernel ranks anomalies best, as long as a usual row is near so many support vectors.
+_NARROWER, _NEIGHBOURS, _PROBES = (4, 2, 1, 0.5, 0.25), 25, 500
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """`best` is the winner's `score`. `search` is the fitted estimator that chose it."""
+    """`best` is the winner's `score`. `search` is the estimator that chose it, `by` a score."""
 
     search: Any
     rows: int
@@ -44,6 +45,7 @@ class Tuning:
     score: str
     best: float
     ran_out: bool
+    by: str
 
 
 @dataclass
@@ -109,13 +111,13 @@ class AutoLearner(Learner):
         with self.step(f"Choosing a model on {len(rows):,} rows"):
             self._choice = self._auto._choose(rows.X, rows.y, rows.weights, rows.groups, {})
         procedure, best = self._choice
-        score, value = job.scoring or "r2", best.score
-        if job.task == "classification" and not job.scoring:
-            score, value = "log_loss", best.verdict.loss
+        is_linear = best.candidate.family.name == "linear"
+        self._has_trend = is_linear and has_trend(job, rows, self.splitter)
+        score, by = ("accuracy", "log_loss") if job.task == "classification" else ("r2", "r2")
+        score, by = job.scoring or score, job.scoring or by
         ran_out = any(stage.ran_out for stage in procedure.stages)
-        self.tuning = Tuning(
-            self._auto, len(rows), len(self._auto.candidates_), score, value, ran_out
-        )
+        count = len(self._auto.candidates_)
+        self.tuning = Tuning(self._auto, len(rows), count, score, best.score, ran_out, by)
         is_of_a_fold = self._auto.best_estimator_[-1] is best.machine
         return self.last(rows) if is_last and is_of_a_fold else self._named(self._auto._best())
 
@@ -131,7 +133,8 @@ class AutoLearner(Learner):
     def _named(self, model: Pipeline) -> Pipeline:
         if self.job.task == "classification" and not self.job.probability:
             model[-1]._calibrate(None)
-        return Pipeline([("prepare", model[0]), ("model", model[-1])])
+        encoder = model[0]._unclipped() if self._has_trend else model[0]
+        return Pipeline([("prepare", encoder), ("model", model[-1])])
 
 
 class AnomalyLearner(Learner):
@@ -145,7 +148,7 @@ class AnomalyLearner(Learner):
         job = self.job
         machine = OneClassSVM(
             nu=job.nu or _NU,
-            contamination=job.contamination or (None if job.nu else _CONTAMINATION),
+            contamination=job.contamination or job.nu or _CONTAMINATION,
             **self.kernel_arguments(),
         )
         with self.step(f"Fitting on {which}{len(rows):,} rows"):
@@ -163,6 +166,6 @@ def _gamma(machine: Any, X: Any) -> float:
     for factor in _NARROWER if machine.kernel not in ("poly", "sigmoid") else (1,):
         values = clone(kernel).set_params(gamma=factor * usual)._between(probes, probes)
         nearness = (values.sum(axis=1) - values.diagonal()) / max(1, len(probes) - 1)
-        if np.median(nearness) * len(rows) >= _NEIGHBOURS:
+        if np.median(nearness) * len(rows) * machine.nu >= _NEIGHBOURS:
             break
     return factor * usual

@@ -33,6 +33,9 @@ _LOSSES = ("cost", "rmse", "mae")
 # The draws of a bootstrap: as many as make so many rows in all, within these bounds.
 _DRAWN_ROWS, _DRAWS = 10**7, (100, 1000)
 
+# Fewer groups cannot show how groups vary, and their rows are drawn singly instead.
+FEWEST_UNITS = 5
+
 # A sample with less of the targets' variance than this has only one value, and so no R squared.
 _NO_SPREAD = 1e-12
 
@@ -144,9 +147,12 @@ class Outcome:
     def _draws(self) -> dict[str, Floats]:
         """A Poisson bootstrap of whole units. It is seeded, so outcomes share their samples."""
         (score, extra), units, rng = self._scorer, self.rows.units(), np.random.default_rng(0)
+        units = units if units.max() + 1 >= FEWEST_UNITS else np.arange(len(units))
         count, found = units.max() + 1, []
+        # The rows of a unit err neither all together nor each alone: an imagined one is between.
+        weight = self.weights.sum() / np.sqrt(count * len(units))
         for _ in range(int(np.clip(_DRAWN_ROWS // len(units), *_DRAWS))):
-            prior = rng.poisson(2 / max(extra, 1), extra) * self.weights.sum() / count
+            prior = rng.poisson(2 / max(extra, 1), extra) * weight
             found.append(score(np.r_[self.weights * rng.poisson(1, count)[units], prior]))
         return {name: np.array([each[name] for each in found]) for name in found[0]}
 

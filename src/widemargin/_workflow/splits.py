@@ -32,8 +32,9 @@ class Splitter:
         units, strata = self._units(rows)
         inside = self._some(strata, _TRAINING_SHARE, 1)[units]
         if rows.groups is not None and inside.all():
-            count = len(strata)
-            raise CannotSplit(f"With {count:,} different groups, none can be held out.")
+            inside = self._some(strata, 0.5, 1)[units]
+            if inside.all():
+                raise CannotSplit("No group can be held out: that needs two with the same answers.")
         return np.flatnonzero(inside), np.flatnonzero(~inside)
 
     def sample(self, rows: Examples, most: int) -> Examples:
@@ -47,8 +48,11 @@ class Splitter:
         return rows.take(np.flatnonzero(self._some(rows.y, most / len(rows), _FOLDS)))
 
     def folds(self, rows: Examples) -> list[Split]:
-        """A class that has only one row, or one group, is never held out."""
-        if rows.times is not None:
+        """A class that has only one row, or one group, is never held out.
+
+        Rows that are all of one moment have no order, and are dealt out like any others.
+        """
+        if rows.times is not None and np.ptp(rows.times) > 0:
             ends = 1 - _WINDOW * np.arange(_WINDOWS if len(rows) < _MANY_ROWS else 1)
             return self._usable(rows, [self._forward(rows, end - _WINDOW, end) for end in ends])
         units, strata = self._units(rows)

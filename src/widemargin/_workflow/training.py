@@ -12,7 +12,7 @@ from widemargin._inspection.unwrap import unwrap
 from widemargin._types import Floats
 from widemargin._workflow.assessment import Assessment, Scope, assess
 from widemargin._workflow.cautions import Caution
-from widemargin._workflow.columns import without_idle_text
+from widemargin._workflow.columns import without_idle
 from widemargin._workflow.examples import ANOMALY, Examples
 from widemargin._workflow.grid import GridLearner
 from widemargin._workflow.job import Job, Step
@@ -20,7 +20,7 @@ from widemargin._workflow.learners import AnomalyLearner, AutoLearner, Learner, 
 from widemargin._workflow.prepared import encoder_of
 from widemargin._workflow.scores import Terms
 from widemargin._workflow.splits import Splitter
-from widemargin.io._tables.messages import listed
+from widemargin.io._tables.messages import counted, listed
 
 # With fewer rows, neither a held-out score nor a search means anything.
 _FEWEST_ROWS = 10
@@ -35,7 +35,7 @@ _BASELINE_TIME = 0.1
 
 @dataclass(frozen=True)
 class Trained:
-    """`model` is fitted to all the rows. `idle` names the free text that it does without."""
+    """`model` is fitted to all the rows. `idle` names the columns that it does without."""
 
     model: Pipeline
     terms: Terms
@@ -67,7 +67,7 @@ def train(
     is_tuned = test is not None and len(rows) >= _FEWEST_ROWS
     with quiet():  # The cautions and the certificate say it, and with other remedies.
         if is_tuned or job.task == "anomaly":
-            encoder, idle = without_idle_text(job, training)
+            encoder, idle = without_idle(job, training)
             job = replace(job, encoder=encoder)
         learner = _learner(job, rows, splitter, step, is_tuned, in_detail or bool(threshold))
         trial = (
@@ -82,7 +82,7 @@ def train(
         own = replace(terms, guess=_terms(job, training).guess)
         with step(f"Scoring on {len(test):,} {'held-out' if scope == 'held out' else 'test'} rows"):
             assessment = assess(trial, test, own, scope, training, seconds)
-        found = [*assessment.cautions, *_of_training(assessment, learner.tuning)]
+        found = [*assessment.cautions, *_of_training(assessment, model, learner.tuning)]
     elif job.task != "anomaly":
         text = "There are too few rows to hold any out, so the model is neither tuned nor scored."
         found = [Caution("few", text)]
@@ -117,7 +117,7 @@ def _learner(
     return GridLearner(job, splitter, step, is_detailed).survey(rows)
 
 
-def _of_training(assessment: Assessment, tuning: Tuning | None) -> Iterator[Caution]:
+def _of_training(assessment: Assessment, model: Any, tuning: Tuning | None) -> Iterator[Caution]:
     encoder: Any = encoder_of(assessment.model)
     dates = [name for name, kind in getattr(encoder, "kinds_", {}).items() if kind == "date"]
     if dates and assessment.scope == "held out" and assessment.outcome.rows.times is None:
@@ -127,7 +127,15 @@ def _of_training(assessment: Assessment, tuning: Tuning | None) -> Iterator[Caut
         )
         yield Caution("dated", text, dates[0])
     if tuning and tuning.ran_out:
-        yield Caution("hurried", f"The time ended the search after {tuning.settings:,} settings.")
-    if assessment.scope == "held out" and not unwrap(assessment.model)[0].certificate_.converged:
+        yield Caution(
+            "hurried", f"The time ended the search after {counted(tuning.settings, 'setting')}."
+        )
+    if assessment.scope != "held out":
+        return
+    scored, saved = (unwrap(each)[0].certificate_ for each in (assessment.model, model))
+    if saved.status == "max_time":
+        text = "The time ended the last fit, so the saved model may do far worse than these scores."
+        yield Caution("stopped", text)
+    elif not scored.converged:
         text = "The fit that was scored stopped early, so the saved model may do better."
         yield Caution("stopped", text)

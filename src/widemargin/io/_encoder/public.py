@@ -1,5 +1,6 @@
 """Turn a table into the matrix that a support vector machine needs."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -248,6 +249,13 @@ class TableEncoder(TransformerMixin, Estimator):
         self.n_missing_ = {coding["name"]: coding["n_missing"] for coding in self._codings_}
         widths = [len(codings.output_names(coding)) for coding in self._codings_]
         self.source_columns_ = np.repeat([coding["source"] for coding in self._codings_], widths)
+
+    def _unclipped(self) -> Self:
+        """Return a fitted copy that lets later values run on. The training rows encode the same."""
+        other: Self = copy.deepcopy(self).set_params(clip=None)
+        for coding in other._codings_:
+            coding.pop("clipped", None)
+        return other
 
     def _notices(self) -> list[Message]:
         """Say what `fit` set aside, merged and filled."""
