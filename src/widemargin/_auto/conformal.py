@@ -11,7 +11,12 @@ _ROUNDING = 1e-9
 
 
 def intervals(predicted: Floats, errors: Floats, coverage: float) -> Floats:
-    """Return the bounds (rows, 2) from the absolute `errors` of n held-out rows.
+    """Return the bounds (rows, 2)."""
+    return np.asarray(predicted[:, None] + half_width(errors, coverage) * np.array([-1, 1]))
+
+
+def half_width(errors: Floats, coverage: float) -> float:
+    """Return that of every interval, from the absolute `errors` of n held-out rows.
 
     A new row's error is equally likely to take any of the n + 1 ranks among them.
     """
@@ -23,4 +28,4 @@ def intervals(predicted: Floats, errors: Floats, coverage: float) -> Floats:
             f"{len(errors):,}. Ask for at most {1000 * len(errors) // (len(errors) + 1) / 1000}, "
             "or have more rows scored in training."
         )
-    return np.asarray(predicted[:, None] + np.sort(errors)[rank - 1] * np.array([-1, 1]))
+    return float(np.sort(errors)[rank - 1])

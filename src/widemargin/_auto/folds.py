@@ -28,6 +28,13 @@ def group_numbers(groups: Any, n_rows: int) -> Indices | None:
     ]
 
 
+def strata_of(units: Indices, codes: Indices, sizes: Indices) -> Indices:
+    """A group is dealt out with the rarest class that it has. Return that class's rank in size."""
+    strata = np.full(units.max() + 1, len(sizes))
+    np.minimum.at(strata, units, np.argsort(np.argsort(sizes))[codes])
+    return strata
+
+
 def drawn_splits(
     data: Dataset, groups: Indices | None, count: int, rng: np.random.Generator
 ) -> list[Split]:
@@ -36,9 +43,7 @@ def drawn_splits(
     units = (
         np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
     )
-    # A group is dealt out with the rarest class that it has.
-    strata = np.full(units.max() + 1, len(sizes))
-    np.minimum.at(strata, units, np.argsort(np.argsort(sizes))[data.codes[rows]])
+    strata = strata_of(units, data.codes[rows], sizes)
     folds, splits = stratified_folds(strata, count, rng)[units], list[Split]()
     for fold in np.unique(folds):
         splits += usable(data, [(rows[folds != fold], rows[folds == fold])], rng)

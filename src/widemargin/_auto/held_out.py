@@ -88,9 +88,8 @@ def _softmax(data: Dataset, rows: Indices, scores: Floats) -> tuple[Floats, Floa
     of_boundary, price = losses, _price_of_offsets(np.bincount(codes, weights, data.n_classes))
     if weights @ losses > price:
         shifted, after = fitted(weights, with_offsets=True)
-        sigmoids, losses = (
-            (shifted, after) if weights @ (losses - after) > price else (sigmoids, losses)
-        )
+        if weights @ (losses - after) > price:
+            sigmoids, losses = shifted, after
     factors = np.asarray(data.class_factors)[codes]
     if np.ptp(factors) > 0:
         factors = factors / np.average(factors, weights=weights)

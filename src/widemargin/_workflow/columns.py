@@ -73,9 +73,8 @@ def without_idle(job: Job, rows: Examples) -> tuple[TableEncoder | None, list[st
         return encoder, []
     texts = encoder.text or []
     doubted = [*texts, *(encoder.clip or [])] if job.task == "anomaly" else texts
-    doubted = [name for name in doubted if name not in job.kept] * (
-        len(doubted) < len(encoder.keep)
-    )
+    has_others = len(doubted) < len(encoder.keep)
+    doubted = [name for name in doubted if has_others and name not in job.kept]
     idle = [name for name in doubted if job.task == "anomaly" or not _tells(name, rows, job)]
     return clone(encoder).set_params(
         ignore=[*encoder.ignore, *idle],
@@ -86,7 +85,7 @@ def without_idle(job: Job, rows: Examples) -> tuple[TableEncoder | None, list[st
 
 def _tells(name: str, rows: Examples, job: Job) -> bool:
     """Tell whether a ridge fit to the text alone predicts left-out rows better than the mean."""
-    rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:_TEXT_ROWS])
+    rows = rows.shuffled(_TEXT_ROWS)
     X = TableEncoder(text=[name]).fit_transform(rows.X[[name]])
     has_classes, count = job.task == "classification", len(rows)
     targets = np.where(rows.y[:, None] == np.unique(rows.y), 1, -1) if has_classes else rows.y

@@ -10,7 +10,7 @@ from widemargin._model.pairs import MANY_CLASSES
 from widemargin._types import Array, Floats, Mask
 from widemargin._workflow.assessment import Assessment
 from widemargin._workflow.effort import affordable_rows
-from widemargin._workflow.prepared import Prepared, class_scores
+from widemargin._workflow.prepared import Prepared
 
 # More curves than this cannot be told apart.
 _MOST_CLASSES = 8
@@ -97,7 +97,7 @@ class Curves:
 
         def picked(X: Any) -> Floats:
             nonlocal done
-            found = model.predict_proba(X) if prepared.has_probabilities else class_scores(model, X)
+            found = prepared.likelihoods(X)
             done += len(found)
             own = found[np.arange(len(found)), said[done - len(found) : done]]
             return np.column_stack([found[:, columns], own])

@@ -41,6 +41,10 @@ class Examples:
         found: list[Any] = [None if part is None else take(part, rows) for part in parts]
         return Examples(*found)
 
+    def shuffled(self, most: int | None = None) -> "Examples":
+        """Return up to so many rows in a random order, which is the same every time."""
+        return self.take(np.random.default_rng(0).permutation(len(self))[:most])
+
     @property
     def n_groups(self) -> int | None:
         return None if self.groups is None else len(np.unique(self.groups))

@@ -74,8 +74,8 @@ class GridLearner(Learner):
         if score == "roc_auc":
             folds = [each for each in folds if len(set(rows.y[each[1]])) > 1] or folds
         if score == "weighted_accuracy":  # As row weights, the classes' count in the score too.
-            factors = np.array([job.class_weight_for(rows).get(x, 1) for x in np.unique(rows.y)])
-            factors = factors[np.unique(rows.y, return_inverse=True)[1]]
+            stated = job.class_weight_for(rows)
+            factors = np.array([stated.get(label, 1) for label in rows.y.tolist()])
             rows = replace(rows, weights=factors * (1 if rows.weights is None else rows.weights))
         elif job.class_weight:
             settings["class_weight"] = job.class_weight_for(rows)

@@ -59,9 +59,9 @@ class Learner(ABC):
     tuning: Tuning | None = None
     began: float = field(default_factory=time.monotonic)
 
+    @abstractmethod
     def first(self, rows: Examples, *, is_last: bool) -> Pipeline:
         """Settle what the job leaves open, and fit."""
-        return self.last(rows)
 
     @abstractmethod
     def last(self, rows: Examples) -> Pipeline:

@@ -94,13 +94,17 @@ class Prepared:
     def has_probabilities(self) -> bool:
         return hasattr(self.predictor, "predict_proba")
 
+    def likelihoods(self, X: Any) -> Floats:
+        """Return a batch's probabilities, or else its scores, with a column for each class."""
+        model = self.predictor
+        return model.predict_proba(X) if self.has_probabilities else class_scores(model, X)
+
     def top(self, count: int) -> tuple[Array, Floats]:
         """Return each row's likeliest classes, with their probabilities or else their scores."""
         assert self.classes is not None
-        model = self.predictor
 
         def leading(X: Any) -> Floats:
-            values = model.predict_proba(X) if self.has_probabilities else class_scores(model, X)
+            values = self.likelihoods(X)
             order = np.argsort(-values, axis=1, kind="stable")[:, :count]
             return np.stack([order, np.take_along_axis(values, order, axis=1)], axis=2)
 

@@ -17,7 +17,13 @@ from widemargin._inspection.unwrap import steps
 from widemargin._tuning.plan import take
 from widemargin._types import Array, Floats
 from widemargin._workflow.examples import Examples
-from widemargin._workflow.prepared import Prepared, support_vectors_of
+from widemargin._workflow.prepared import (
+    Prepared,
+    classes_of,
+    encoder_of,
+    pipeline_of,
+    support_vectors_of,
+)
 from widemargin.io._encoder.frames import Columns
 
 REASONS = 3
@@ -52,9 +58,9 @@ def background_of(model: Any, rows: Examples) -> Any:
 
 def reasons(model: Any, X: Any, predicted: Array, background: Any) -> list[list[Reason]]:
     """Return what speaks most for each predicted class, or moves each predicted amount most."""
-    whole, found = Prepared(model, X), list[list[Reason]]()
-    width = whole.encoder.n_features_in_ if whole.encoder else X.shape[1]
-    outputs = 1 if whole.classes is None else len(whole.classes)
+    encoder, classes = encoder_of(pipeline_of(model)), classes_of(model)
+    width = encoder.n_features_in_ if encoder else X.shape[1]
+    outputs, found = 1 if classes is None else len(classes), list[list[Reason]]()
     if background is None and support_vectors_of(model) is None:
         background = background_of(model, Examples(X, predicted))
     with quiet(), progress_of(None) as show:

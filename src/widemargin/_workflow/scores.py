@@ -189,11 +189,12 @@ def _joined(scorers: list[Scorer]) -> Scorer:
 
 def _of_amounts(truth: Floats, predicted: Floats) -> Scorer:
     errors, varies = np.abs(truth - predicted), np.ptp(truth) > 0
+    squares, least = errors**2, _NO_SPREAD * truth.var()
 
     def score(weights: Floats) -> dict[str, float]:
         shares = weights / weights.sum()
-        square, variance = shares @ errors**2, shares @ (truth - shares @ truth) ** 2
-        r2 = {"r2": 1 - square / variance if variance > _NO_SPREAD * truth.var() else np.nan}
+        square, variance = shares @ squares, shares @ (truth - shares @ truth) ** 2
+        r2 = {"r2": 1 - square / variance if variance > least else np.nan}
         return (r2 if varies else {}) | {"rmse": np.sqrt(square), "mae": shares @ errors}
 
     return _joined([score])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from widemargin._auto.folds import strata_of
 from widemargin._model.pairs import MANY_CLASSES
 from widemargin._tuning.plan import Split
 from widemargin._types import Array, Indices, Mask
@@ -73,9 +74,7 @@ class Splitter:
             return np.arange(len(rows)), rows.y
         units = rows.units()
         _, codes, sizes = np.unique(rows.y, return_inverse=True, return_counts=True)
-        strata = np.full(units.max() + 1, len(sizes))
-        np.minimum.at(strata, units, np.argsort(np.argsort(sizes))[codes])
-        return units, strata
+        return units, strata_of(units, codes, sizes)
 
     def _by_class(self, strata: Array) -> list[Indices]:
         order = self.random.permutation(len(strata))

@@ -33,7 +33,7 @@ _SHARED = 0.2
 def leaks(rows: Examples, used: list[str], *, is_classification: bool) -> list[str]:
     """Name columns that, once the rows are sorted by them, leave the target sorted too."""
     # Ties must fall at random.
-    rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:_LEAK_ROWS])
+    rows = rows.shuffled(_LEAK_ROWS)
     ranks = np.unique(rows.y, return_inverse=True)[1]
     if np.count_nonzero(np.diff(ranks)) < _FEWEST_DIFFERENCES:
         return []
@@ -47,7 +47,7 @@ def leaks(rows: Examples, used: list[str], *, is_classification: bool) -> list[s
 
 def shared_identifiers(training: Examples, test: Examples, *, is_classification: bool) -> list[str]:
     """Name columns that tell who a row is about, where the same are trained on and scored."""
-    rows = training.take(np.random.default_rng(0).permutation(len(training)))
+    rows = training.shuffled()
     ranks = np.unique(rows.y, return_inverse=True)[1]
     found = {c.name: c for c in _columns(rows.table) if _identifies(c, ranks, is_classification)}
     return [

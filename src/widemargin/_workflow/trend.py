@@ -21,7 +21,7 @@ def has_trend(job: Job, rows: Examples, splitter: Splitter) -> bool:
     """
     if rows.times is None or job.encoder is None or not job.encoder.clip:
         return False
-    rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:_ROWS])
+    rows = rows.shuffled(_ROWS)
     earlier, later = map(rows.take, splitter.folds(rows)[0])
     encoder = clone(job.encoder).set_output(transform="default")
     machine = linear_machine(earlier, has_classes=job.task == "classification")

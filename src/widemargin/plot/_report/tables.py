@@ -38,8 +38,7 @@ def intervals(errors: Floats | None) -> list[tuple[float, float]]:
     found = []
     with suppress(ValueError):
         for coverage in _COVERAGES if errors is not None else ():
-            bounds = conformal.intervals(np.zeros(1), np.asarray(errors), coverage)
-            found.append((coverage, float(bounds[0, 1])))
+            found.append((coverage, conformal.half_width(np.asarray(errors), coverage)))
     return found
 
 
