@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CHECK := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m
 NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test lint format docs figures bench sweep fuzz sanitize compilers installs oldest clean
+.PHONY: demo test lint format docs figures bench sweep fuzz sanitize compilers installs oldest torch gpu clean
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -56,6 +56,15 @@ installs: $(VENV)/.uv
 
 oldest: $(VENV)/.uv
 	$(CHECK) checks.oldest -n auto $(ARGS)
+
+torch: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-torch
+	$(BIN)/python -m pytest -n auto -m device --devices torch-cpu $(ARGS)
+	$(CHECK) checks.sweep --device torch-cpu --count 2000
+
+# It needs an NVIDIA GPU. Each process keeps its own memory there, so they are few.
+gpu: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-torch
+	$(INSTALL) 'widemargin[cuda]'
+	$(BIN)/python -m pytest -n 8 -m device --devices cupy,torch,torch-plain $(ARGS)
 
 clean:
 	rm -rf $(VENV) build site

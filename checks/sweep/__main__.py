@@ -5,9 +5,11 @@ import faulthandler
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from threadpoolctl import threadpool_limits
 
+from checks.devices import DEVICES
 from checks.sweep.judge import Outcome, fit_and_judge
 from checks.sweep.problems import MODELS, PATIENCE, draw
 
@@ -20,10 +22,12 @@ def main(arguments=None):
     parser.add_argument(
         "--verbose", action="store_true", help="describe every fit, not just faults"
     )
+    parser.add_argument("--device", choices=DEVICES, help="fit the kernel models there")
     options = parser.parse_args(arguments)
     seeds, totals = range(options.first, options.first + options.count), Counter()
+    run = partial(_run, options.device)
     with ProcessPoolExecutor(options.jobs, initializer=_start_worker) as pool:
-        for name, verdict, description in pool.map(_run, seeds, chunksize=10):
+        for name, verdict, description in pool.map(run, seeds, chunksize=10):
             totals[name, verdict.outcome] += 1
             if options.verbose or verdict.outcome is Outcome.FAULT:
                 print(f"{verdict.outcome.value}: {description} {verdict.detail}", file=sys.stderr)
@@ -46,11 +50,11 @@ def _start_worker():
     threadpool_limits(1)
 
 
-def _run(seed):
+def _run(device, seed):
     # A fit that ignores max_time as well ends the run, with the place where it was stuck.
     faulthandler.dump_traceback_later(5 * PATIENCE, exit=True)
     problem = draw(seed)
-    verdict = fit_and_judge(problem)
+    verdict = fit_and_judge(problem, device)
     faulthandler.cancel_dump_traceback_later()
     model = " ".join(repr(problem.model).split())
     form = f"{type(problem.X).__name__} {problem.X.shape}"

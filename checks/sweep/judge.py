@@ -9,11 +9,15 @@ from enum import Enum
 
 import numpy as np
 
+from checks.devices import using
 from checks.sweep.claims import answer, posed, targets_and_weights
 from checks.sweep.kernels import LONG
 from checks.sweep.rival import rival
 from checks.sweep.shortcuts import at_any_size
 from widemargin import NotSeparableError, verify
+from widemargin._data import DenseRows, as_rows
+from widemargin._data.device import DeviceRows
+from widemargin._runtime.gpu import device_of
 
 # The unit roundoffs of the library and of the judge.
 DOUBLE, EXTENDED = np.finfo(float).eps / 2, np.finfo(LONG).eps / 2
@@ -40,13 +44,13 @@ class Verdict:
     detail: str = ""
 
 
-def fit_and_judge(problem):
+def fit_and_judge(problem, device=None):
     try:
         sizes = at_any_size() if problem.shortcut else nullcontext()
         with sizes, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             warnings.simplefilter("error", RuntimeWarning)
-            problem.model.fit(problem.X, problem.y, sample_weight=problem.weights)
+            _fit(problem, device)
     except NotSeparableError as error:
         return _judge_inseparable(problem, error)
     except Exception as error:
@@ -61,6 +65,16 @@ def fit_and_judge(problem):
     if not certificate.converged and not caught:
         return Verdict(Outcome.FAULT, f"No warning came with: {certificate}")
     return judge(problem)
+
+
+def _fit(problem, device):
+    """On a device that has no float64, rows are given as the back end holds them."""
+    if device is None or not hasattr(problem.model, "device"):
+        return problem.model.fit(problem.X, problem.y, sample_weight=problem.weights)
+    with using(device) as put:
+        rows = DenseRows(as_rows(problem.X).dense())
+        X = DeviceRows.moved(rows, device_of(put([0.0]))) if device == "float32" else put(rows.data)
+        return problem.model.fit(X, problem.y, sample_weight=problem.weights)
 
 
 def judge(problem):

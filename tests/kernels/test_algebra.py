@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
+from checks.devices import DEVICES
 from tests.kernel_oracle import gram
 from widemargin import SVC, kernels
 from widemargin._data import SparseRows, as_rows
@@ -71,7 +72,9 @@ FORMULAS = [
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_matrix])
 @pytest.mark.parametrize(("kernel", "formula"), FORMULAS, ids=[repr(k)[:50] for k, _ in FORMULAS])
-def test_values_and_sums_are_within_the_stated_rounding(kernel, formula, storage):
+def test_values_and_sums_are_within_the_stated_rounding(backend, kernel, formula, storage):
+    if backend in DEVICES and kernel._calls_function:
+        pytest.skip("A device takes no functions.")
     rng = np.random.default_rng(0)
     A, B = (size * rng.normal(size=(n, 6)) for n, size in ((90, 1), (130, 3)))
     A[A < -0.5] = B[B < -0.5] = 0
@@ -120,7 +123,7 @@ def test_only_the_costly_part_of_a_sum_is_stored():
     assert isinstance(whole, StoringGram)
 
 
-def test_one_gamma_per_column_keeps_distances_far_from_the_origin():
+def test_one_gamma_per_column_keeps_distances_far_from_the_origin(backend):
     X = 1e9 + np.random.default_rng(0).normal(size=(40, 6))
     assert_allclose(RBF(GAMMAS)(X), FORMULAS[0][1](X, X), atol=1e-13)
 

@@ -1,4 +1,4 @@
-"""Every Gram, on every storage and instruction set, against NumPy."""
+"""Every Gram, on every storage, instruction set and device, against NumPy."""
 
 import numpy as np
 import pytest
@@ -44,12 +44,18 @@ def table(storage, n, seed):
     return sp.csr_matrix(X) if storage in ("sparse", "text") else X
 
 
+def skip_if_too_wide(backend, storage):
+    if backend == "emulated" and storage in ("text", "words", "sparse"):
+        pytest.skip("Made dense, these rows take long to emulate.")
+
+
 @pytest.mark.parametrize("name", KERNELS)
 @pytest.mark.parametrize(
     "storage",
     ["one column", "narrow", "float32", "mostly zeros", "sparse", "text", "yes or no", "words"],
 )
-def test_values_and_sums_are_within_the_stated_rounding(instruction_set, storage, name):
+def test_values_and_sums_are_within_the_stated_rounding(backend, storage, name):
+    skip_if_too_wide(backend, storage)
     kernel, params = KERNELS[name]
     A, B = table(storage, 171, 0), table(storage, 70, 1)
     built = kernel._gram(as_rows(A)).against(as_rows(B))
@@ -74,7 +80,7 @@ def test_values_and_sums_are_within_the_stated_rounding(instruction_set, storage
 
 
 @pytest.mark.parametrize(("ones", "counted"), [(255, True), (256, False)])
-def test_a_count_of_shared_columns_never_overflows_its_byte(instruction_set, ones, counted):
+def test_a_count_of_shared_columns_never_overflows_its_byte(backend, ones, counted):
     X = np.zeros((150, 700))
     X[:, :ones] = np.random.default_rng(0).random((150, ones)) < 0.9
     X[::7, :ones] = 1
@@ -85,7 +91,7 @@ def test_a_count_of_shared_columns_never_overflows_its_byte(instruction_set, one
 
 
 @pytest.mark.parametrize("place", [(0, 0), (200, 45), (599, 89)])
-def test_one_other_value_among_ones_is_not_counted_as_one(place):
+def test_one_other_value_among_ones_is_not_counted_as_one(backend, place):
     plain = table("yes or no", 600, 0)
     other = plain.copy()
     other[place] = 3
@@ -94,7 +100,8 @@ def test_one_other_value_among_ones_is_not_counted_as_one(place):
 
 
 @pytest.mark.parametrize("storage", ["narrow", "text"])
-def test_sums_over_many_sources_have_the_same_bits_on_any_thread_count(storage):
+def test_sums_over_many_sources_have_the_same_bits_on_any_thread_count(backend, storage):
+    skip_if_too_wide(backend, storage)
     X = table(storage, 4500, 0)
     built = kernels.RBF(0.1)._gram(as_rows(X))
     sources, targets = np.arange(4500), np.arange(0, 4500, 23)
@@ -110,7 +117,7 @@ def test_sums_over_many_sources_have_the_same_bits_on_any_thread_count(storage):
 
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("width", [4, 300])
-def test_close_rows_far_from_each_other_keep_their_distances(instruction_set, sparse, width):
+def test_close_rows_far_from_each_other_keep_their_distances(backend, sparse, width):
     rng = np.random.default_rng(0)
     X = np.zeros((90, width))
     X[:, :3] = rng.normal(size=(90, 3)) + 1e8 * (np.arange(90) % 3)[:, None]
@@ -119,7 +126,7 @@ def test_close_rows_far_from_each_other_keep_their_distances(instruction_set, sp
     )
 
 
-def test_sharing_mirrored_values_changes_no_sum():
+def test_sharing_mirrored_values_changes_no_sum(backend):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 100))
     built, c = kernels.Polynomial(2, 0.01)._gram(as_rows(X)), rng.normal(size=1400)
@@ -129,7 +136,7 @@ def test_sharing_mirrored_values_changes_no_sum():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_a_mirrored_matrix_is_whole(instruction_set, dtype):
+def test_a_mirrored_matrix_is_whole(backend, dtype):
     X = np.random.default_rng(0).integers(-9, 9, size=(2200, 3)).astype(float)
     rows, out = np.arange(2200)[:50:-1].copy(), np.full((2149, 2149), np.nan, dtype)
     fill_symmetric(kernels.Linear()._gram(as_rows(X)), rows, out)

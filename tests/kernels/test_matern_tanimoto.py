@@ -20,7 +20,7 @@ KERNELS += [Matern(MATRIX, 1.5), Matern(sp.csr_array(MATRIX), 0.5)]
 @pytest.mark.parametrize("nu", [0.5, 1.5, 2.5])
 @pytest.mark.parametrize("gamma", [0.7, np.array([0.2, 3.0, 1.0])], ids=["one", "each"])
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_matrix])
-def test_matern_is_that_of_gaussian_processes(instruction_set, storage, gamma, nu):
+def test_matern_is_that_of_gaussian_processes(backend, storage, gamma, nu):
     X, kernel = overlapping(90)[0], Matern(gamma, nu)
     expected = gp.Matern(1 / gamma, nu=nu)(X[:40], X)
     assert_allclose(kernel(storage(X[:40]), storage(X)), expected, atol=1e-14)
@@ -29,7 +29,7 @@ def test_matern_is_that_of_gaussian_processes(instruction_set, storage, gamma, n
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csc_matrix])
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_matrix])
-def test_a_matrix_as_gamma_maps_the_rows_first(storage, form):
+def test_a_matrix_as_gamma_maps_the_rows_first(backend, storage, form):
     X, kernel = overlapping(50, width=4)[0], Matern(form(MATRIX), 0.5)
     expected = np.exp(-cdist(X[:20] @ MATRIX, X @ MATRIX))
     assert_allclose(kernel(storage(X[:20]), storage(X)), expected, atol=1e-14)
@@ -54,7 +54,7 @@ def nearly_equal_rows(width, density):
         (3000, 0.005, sp.csr_matrix),
     ],
 )
-def test_the_root_does_not_magnify_rounding(instruction_set, width, density, storage):
+def test_the_root_does_not_magnify_rounding(backend, width, density, storage):
     X, every = nearly_equal_rows(width, density), np.arange(300)
     built = Matern(0.1, 0.5)._gram(as_rows(storage(X)))
     expected = np.exp(-0.1 * cdist(X, X))
@@ -71,7 +71,7 @@ def test_the_root_does_not_magnify_rounding(instruction_set, width, density, sto
 
 @pytest.mark.parametrize("kernel", [Matern(nu=0.5), Tanimoto()], ids=repr)
 @pytest.mark.parametrize("n", [700, 2500])
-def test_every_solver_is_exact_on_rows_with_copies(instruction_set, kernel, n):
+def test_every_solver_is_exact_on_rows_with_copies(backend, kernel, n):
     X, y, _ = overlapping(n, width=20)
     X[:40], X[50:53] = X[100:140], 0
     model = wm.SVC(kernel=kernel).fit(X, y)
@@ -86,7 +86,7 @@ def test_the_units_of_x_do_not_matter_to_matern():
     assert_allclose(Matern("auto")(X), gram(X, X, "matern", gamma=3**-0.5), atol=1e-14)
 
 
-def test_rows_too_far_for_float32_score_the_intercept(instruction_set):
+def test_rows_too_far_for_float32_score_the_intercept(backend):
     X, y, _ = overlapping(900)
     model, far = wm.SVC(kernel=Matern(nu=2.5)).fit(X, y), np.vstack([1e30 * X[:300], X])
     assert_array_equal(model.predict(far), model.decision_function(far) >= 0)
@@ -95,7 +95,7 @@ def test_rows_too_far_for_float32_score_the_intercept(instruction_set):
 
 @pytest.mark.parametrize("density", [0.05, 0.5])
 @pytest.mark.parametrize("storage", [np.asarray, np.uint8, sp.csr_matrix])
-def test_tanimoto_on_bits_is_jaccard_to_the_last_digit(instruction_set, storage, density):
+def test_tanimoto_on_bits_is_jaccard_to_the_last_digit(backend, storage, density):
     bits = np.random.default_rng(0).random((200, 1024)) < density
     bits[:2] = False
     counts = bits.astype(int) @ bits.T
@@ -105,7 +105,7 @@ def test_tanimoto_on_bits_is_jaccard_to_the_last_digit(instruction_set, storage,
     assert_allclose(found, 1 - cdist(bits, bits, "jaccard"), atol=1e-15)
 
 
-def test_tanimoto_tells_short_rows_from_zeros(instruction_set):
+def test_tanimoto_tells_short_rows_from_zeros(backend):
     X, y, _ = overlapping(2500)
     X[::5] *= 1e-30
     X[::50] = 0

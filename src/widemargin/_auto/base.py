@@ -106,6 +106,7 @@ class Auto(Selection):
     ) -> Procedure:
         """Return it without folds."""
         began = time.monotonic()
+        inputs.refuse_device(self, X)
         if is_sparse(X):
             X = inputs.numeric_rows(self, X, reset=True).data
         else:

@@ -28,6 +28,8 @@ _WORTH_COMPRESSING = 2**18
 _NARROW = 2**14
 # A column this many times its range away from zero loses half of float64's digits in X' X.
 FAR = 1e3
+# Rows that are enough to tell whether a column is far from zero, or mostly zero.
+_SAMPLE = 256
 
 
 @dataclass(frozen=True)
@@ -138,8 +140,8 @@ def design_of(rows: NumericRows, bias: float = 0.0, subset: Indices | None = Non
 
 def _sample(rows: DenseRows, used: Indices | None = None) -> Array:
     if used is None:
-        return rows.values[:: 1 + len(rows) // 256]
-    return rows.values[used[:: 1 + len(used) // 256]]
+        return rows.values[:: 1 + len(rows) // _SAMPLE]
+    return rows.values[used[:: 1 + len(used) // _SAMPLE]]
 
 
 @singledispatch
@@ -164,6 +166,13 @@ def centred(rows: NumericRows, weights: Floats, far: float = FAR) -> tuple[Numer
     values = rows.values.astype(rows.values.dtype if exact else np.float64)
     values[:, moved] = columns
     return DenseRows(values), centre
+
+
+def centre_of(rows: NumericRows, weights: Floats, far: float) -> Floats:
+    """Return the centre that `centred` would take off rows that lie elsewhere, from a sample."""
+    used = np.flatnonzero(weights)
+    sample = rows.take(used[:: 1 + len(used) // _SAMPLE])
+    return centred(sample, np.ones(len(sample)), far)[1]
 
 
 def used_columns(rows: Rows) -> Indices | None:

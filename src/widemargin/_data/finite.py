@@ -1,5 +1,6 @@
 """NaN and infinity, with errors that name the first place that holds one."""
 
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from widemargin._data.storage import NumericRows, SparseRows
 from widemargin._types import Array
 
 
+@singledispatch
 def first_non_finite(rows: NumericRows) -> tuple[int, int, float] | None:
     """Return the row, column and value of the first entry that is NaN or infinite."""
     values = rows.values.reshape(-1)

@@ -10,6 +10,7 @@ from widemargin._runtime import threads
 from widemargin._types import Floats
 
 
+@singledispatch
 def squared_norms(rows: NumericRows, shift: Floats | None = None) -> Floats:
     """Return |x - shift|^2 for each row. Only dense rows can be shifted."""
     out = np.empty(len(rows))
@@ -17,6 +18,7 @@ def squared_norms(rows: NumericRows, shift: Floats | None = None) -> Floats:
     return out
 
 
+@singledispatch
 def column_means(rows: NumericRows, weights: Floats) -> Floats:
     """Return the weighted mean of each column of dense rows."""
     out, used = np.zeros(rows.width), np.flatnonzero(weights)
@@ -31,7 +33,7 @@ def variance(rows: NumericRows, weights: Floats) -> float:
     used, entries = weights > 0, weights.sum() * rows.width
     if not isinstance(rows, SparseRows):
         # Going through one entry makes the variance of a constant table exactly zero.
-        first = float(rows.values[used.argmax(), 0])
+        first = float(rows.take(np.flatnonzero(used)[:1]).values[0, 0])
         if not squared_norms(rows, np.full(rows.width, first))[used].any():
             return 0.0
         mean = np.full(rows.width, column_means(rows, weights).mean())

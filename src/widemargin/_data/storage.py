@@ -2,6 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from functools import singledispatch
 from typing import Any, ClassVar, Self
 
@@ -19,7 +20,7 @@ class Rows(ABC):
 
     `names` are those of the columns, if the rows came from a data frame.
     `original` is a table of numbers as the user gave it, where a kernel function is to see that.
-    Rows that are not `local` are a checked table of numbers that other processes hold.
+    Rows that are not `local` are a checked table of numbers that other processes or a device hold.
     """
 
     local: ClassVar[bool] = True
@@ -36,6 +37,19 @@ class Rows(ABC):
     @abstractmethod
     def take(self, rows: Indices) -> Self:
         """Return a copy of some rows."""
+
+    def subset(self, rows: Indices) -> Self:
+        """Like `take`, but rows on a device stay there."""
+        return self.take(rows)
+
+    @property
+    def home(self) -> Hashable:
+        """What tells the device of the rows from others; None for the host."""
+        return None
+
+    def alongside(self, rows: "Rows") -> "Rows":
+        """Return some rows of the host on the device of these."""
+        return rows
 
     @property
     def given(self) -> Any:
@@ -210,6 +224,12 @@ def columns_of(rows: Rows, positions: list[int], as_given: bool) -> Rows:
         if as_given and isinstance(part, DenseRows)
         else part
     )
+
+
+@singledispatch
+def constant_column(rows: Rows) -> Rows:
+    """Return a 1 for each row, wherever they lie."""
+    return DenseRows(np.ones((len(rows), 1)))
 
 
 def with_original(rows: Rows, X: Any) -> Rows:

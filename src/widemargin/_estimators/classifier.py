@@ -11,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
-from widemargin._estimators import inputs
+from widemargin._estimators import devices, inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.modelled import Certified
 from widemargin._model.model import Model
+from widemargin._runtime.gpu import beside
 from widemargin._types import Array, Floats, Indices, Mask
 
 
@@ -52,7 +53,7 @@ class ClassScores:
             score in `LinearSVC` and `LSSVC`, and otherwise its votes plus a tie-breaker below 1/3.
             Under ``decision_function_shape="ovo"``, one per pair, positive for the earlier class.
         """
-        return self._scores(X)
+        return beside(X, self._scores(X))
 
     @available_if(_has_probability)
     @documented
@@ -69,7 +70,7 @@ class ClassScores:
         ndarray of shape (n_samples, n_classes)
             In the order of `classes_`.
         """
-        return self._probabilities(X, log=False)
+        return beside(X, self._probabilities(X, log=False))
 
     @available_if(_has_probability)
     @documented
@@ -82,7 +83,7 @@ class ClassScores:
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        return self._probabilities(X, log=True)
+        return beside(X, self._probabilities(X, log=True))
 
 
 class Classifier(ClassifierMixin, ClassScores, Certified):
@@ -105,7 +106,9 @@ class Classifier(ClassifierMixin, ClassScores, Certified):
         ndarray of shape (n_samples,)
         """
         winners = self._winners(X)
-        return self.classes_.take(winners)
+        return beside(X, self.classes_.take(winners))
+
+    score = devices.on_any_device(ClassifierMixin.score)
 
     def _scores(self, X: Any) -> Floats:
         return self._output(X, Model.decisions)

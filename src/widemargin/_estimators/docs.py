@@ -30,7 +30,12 @@ max_iter : int, default=-1
     A cap on the steps of each binary problem; -1 for none.
 warm_start : bool, default=False
     Start from the last fit, matching rows by position. It changes only the time.
-{control}""",
+{control}
+{device}""",
+    "device": """\
+device : "cpu", "cuda" or "cuda:N", default="cpu"
+    Where kernel values are computed: "cuda" copies dense rows to a GPU through CuPy. Arrays that
+    are on a device already are used there, whatever this says, and predictions come back on it.""",
     "window": """\
 window : int, optional
     `partial_fit` keeps only this many of the latest rows. `fit` takes all that it is given.""",
@@ -44,7 +49,8 @@ max_iter : int, default=-1
     A cap on the steps, of which a factorisation is one; -1 for none.
 warm_start : bool, default=False
     Start conjugate gradients from the last fit, matching rows by position.
-{control}""",
+{control}
+{device}""",
     "control": """\
 verbose : bool, default=False
     Show progress on stderr.

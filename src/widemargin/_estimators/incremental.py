@@ -79,6 +79,11 @@ class Incremental(KernelModel):
         """Return the stream with a batch, and the places in it of the model's training rows."""
         kernel, (stream, places) = kernel_choice.chosen_kernel(self), self._so_far()
         rows = kernel_choice.rows_for(self, X, kernel, reset=stream is None)
+        if not rows.local:
+            raise ValueError(
+                "partial_fit keeps its rows in the model, and so takes none that are on a device. "
+                'Pass NumPy arrays, with device="cuda".'
+            )
         y, weights = self._batch_targets(y, len(rows)), inputs.some_weights(weights, len(rows))
         if stream is None:
             stream = Stream(rows=rows.take(places), y=y[:0], weights=weights[:0], asked=None)

@@ -19,10 +19,13 @@ from widemargin._data import (
     as_rows,
     is_sparse,
 )
+from widemargin._data.device import DeviceRows
 from widemargin._data.finite import first_non_finite, require_finite, require_finite_vector
 from widemargin._data.storage import float_type, names_of
 from widemargin._estimators.base import warn
 from widemargin._estimators.non_numbers import naming_the_cell, refuse_masked
+from widemargin._runtime.device import is_on_device
+from widemargin._runtime.gpu import is_batch_of_objects, on_host
 from widemargin._types import Array, Floats, Indices
 
 _BEFORE_NARWHALS = tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9)
@@ -36,8 +39,16 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
             vars(estimator).pop("feature_names_in_", None)
             if X.names is not None:
                 estimator.feature_names_in_ = np.array(X.names, object)
+        elif X.width != (expected := getattr(estimator, "n_features_in_", X.width)):
+            raise ValueError(
+                f"X has {X.width} features, but {type(estimator).__name__} is expecting "
+                f"{expected} features as input."
+            )
+        if isinstance(X, DeviceRows):
+            require_finite(X, X.names)
         return X
     if not _is_ready(estimator, X, reset):
+        refuse_device(estimator, X)
         if is_sparse(X) and X.ndim == 2 and X.format == "csr":
             X = SparseRows.from_scipy(X).data  # before SciPy's own loops trust its indices
         elif _is_float_table(X) and X.shape[1] != getattr(estimator, "n_features_in_", X.shape[1]):
@@ -58,11 +69,22 @@ def numeric_rows(estimator: Any, X: Any, *, reset: bool) -> NumericRows:
     return rows
 
 
+def refuse_device(estimator: Any, X: Any) -> None:
+    """Refuse an array on a device, rather than move it in silence."""
+    if is_on_device(X):
+        raise TypeError(
+            f"{type(estimator).__name__} does not work on the device {X.device}. Copy X to a NumPy "
+            "array, or use one of the estimators that have the argument device, such as SVC."
+        )
+
+
 def any_rows(estimator: Any, X: Any, *, reset: bool, gaps: bool = False) -> Rows:
     """Check a batch for a kernel that takes any objects.
 
     A table of numbers is checked as one, unless it has `gaps` for the kernel to deal with.
     """
+    if not is_batch_of_objects(X):
+        refuse_device(estimator, X)
     if isinstance(X, str | bytes) or not (hasattr(X, "__len__") or hasattr(X, "__array__")):
         raise ValueError(f"X must be a batch of rows, not one {type(X).__name__}. Pass [X].")
     rows = None if is_sparse(X) else as_rows(X)
@@ -156,7 +178,7 @@ def some_weights(sample_weight: Any, n_rows: int) -> Floats:
     """Like `row_weights` for a part of the rows, which may all be left out."""
     if sample_weight is None:
         return np.ones(n_rows)
-    refuse_masked(sample_weight, "sample_weight")
+    refuse_masked(sample_weight := on_host(sample_weight), "sample_weight")
     try:
         if np.asarray(sample_weight).dtype.kind == "c":
             raise TypeError("they are complex")
@@ -230,7 +252,7 @@ def one_per_row(estimator: Any, y: Any, n_rows: int) -> Array:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    refuse_masked(y, "y")
+    refuse_masked(y := on_host(y), "y")
     if getattr(getattr(y, "dtype", None), "kind", "O") in "biu" and not is_sparse(y):
         y = np.asarray(y)  # scikit-learn would turn pandas' nullable types into floats.
     ready = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"

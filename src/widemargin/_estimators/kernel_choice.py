@@ -8,7 +8,7 @@ import numpy as np
 from widemargin import _arguments as rules
 from widemargin._data import DenseRows, NumericRows, Rows, is_sparse
 from widemargin._data.storage import with_original
-from widemargin._estimators import inputs
+from widemargin._estimators import devices, inputs
 from widemargin._estimators.base import warn
 from widemargin._gram.gram import slices
 from widemargin.kernels import RBF, Custom, Kernel, Linear, Polynomial, Sigmoid
@@ -79,6 +79,7 @@ def rows_for(estimator: Any, X: Any, kernel: Kernel, *, reset: bool) -> Rows:
     """Check that X is what a kernel takes; record (`reset`) or compare its columns."""
     if isinstance(kernel, Precomputed) and is_sparse(X):
         raise TypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
+    X = devices.wrapped(estimator, X, kernel)
     if kernel._takes_objects:
         rows = inputs.any_rows(estimator, X, reset=reset, gaps=isinstance(kernel, Custom))
     else:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin import _arguments as rules
 from widemargin._data import DenseRows, NumericRows, Rows, SparseRows, is_sparse
 from widemargin._data.dataset import Dataset
-from widemargin._estimators import kernel_choice
+from widemargin._estimators import devices, kernel_choice
 from widemargin._estimators.base import COMMON_RULES, public_sparse, warn
 from widemargin._estimators.classifier import Classifier
 from widemargin._estimators.modelled import Certified
@@ -57,6 +57,7 @@ class KernelModel(Certified):
         "C": rules.number("a number above 0", lambda value: value > 0),
         "nu": rules.number("a number in (0, 1]", lambda value: 0 < value <= 1),
         "max_iter": rules.integer(-1),
+        "device": devices.DEVICE,
         "shrinking": rules.BOOLEAN,
         "break_ties": rules.BOOLEAN,
         "decision_function_shape": rules.one_of("ovr", "ovo"),
@@ -78,6 +79,7 @@ class KernelModel(Certified):
         self._solve(kernel_choice.chosen_kernel(self), data, control, start)
 
     def _solve(self, kernel: Kernel, data: Dataset, control: Control, start: Start | None) -> None:
+        data = replace(data, rows=devices.for_fit(self, data.rows, kernel))
         settings = self._settings(control)
         rng = self._generator() if self._wants_probability() else None
         run = partial(fit, self._formulation(), settings=settings, start=start, rng=rng)
@@ -182,7 +184,8 @@ class KernelModel(Certified):
                 f"cannot use sparse input in {type(self).__name__!r} trained on dense data. "
                 "Pass X.toarray(), or fit on sparse rows."
             )
-        return kernel_choice.rows_for(self, X, kernel, reset=False)
+        rows = kernel_choice.rows_for(self, X, kernel, reset=False)
+        return devices.for_prediction(self, rows, kernel)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -58,6 +58,7 @@ class L2SVC(PairwiseClassifier):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -77,6 +78,7 @@ class L2SVC(PairwiseClassifier):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
 
     def _formulation(self) -> Formulation:
         return L2Svc(float(self.C))

@@ -54,7 +54,7 @@ class LeastSquaresModel(KernelModel):
         residuals[:, model.support] = model.coefficients / costs
         if len(unused):
             residuals[:, unused] = data.against_the_rest(unused) - model.scores(
-                data.rows.take(unused)
+                data.rows.subset(unused)
             )
         needs_all_rows = isinstance(model.kernel, Precomputed) or model.context is not None
         if not (needs_all_rows or self._wants_probability()):
@@ -141,6 +141,7 @@ class LSSVR(LeastSquaresModel, KernelRegressor):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -154,6 +155,7 @@ class LSSVR(LeastSquaresModel, KernelRegressor):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
 
     def _formulation(self) -> Formulation:
         return LeastSquares(float(self.C), classes=False)
@@ -212,6 +214,7 @@ class LSSVC(LeastSquaresModel, KernelClassifier):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -228,6 +231,7 @@ class LSSVC(LeastSquaresModel, KernelClassifier):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
 
     def _formulation(self) -> Formulation:
         return LeastSquares(float(self.C), classes=True)

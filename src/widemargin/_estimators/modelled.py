@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
-from widemargin._estimators import inputs
+from widemargin._estimators import devices, inputs
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.callbacks import CallbackSupportMixin, with_callbacks
 from widemargin._estimators.docs import documented
@@ -16,6 +16,7 @@ from widemargin._estimators.kernel_choice import chosen_kernel, training_rows
 from widemargin._estimators.monitor import monitored
 from widemargin._model.model import Model
 from widemargin._runtime import threads
+from widemargin._runtime.gpu import beside
 from widemargin._solvers.control import Control
 from widemargin._types import Array, Floats
 
@@ -104,4 +105,6 @@ class Regressor(RegressorMixin, Certified):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._output(X, Model.decisions)
+        return beside(X, self._output(X, Model.decisions))
+
+    score = devices.on_any_device(RegressorMixin.score)

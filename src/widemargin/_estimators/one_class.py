@@ -18,6 +18,7 @@ from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.one_class import OneClass
 from widemargin._lazy import public
 from widemargin._model.model import Model
+from widemargin._runtime.gpu import beside
 from widemargin._types import Array, Floats
 from widemargin.kernels import RBF
 
@@ -54,7 +55,7 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return self.score_samples(X) - self.offset_
+        return beside(X, self._raw_scores(X) - self.offset_)
 
     @documented
     def score_samples(self, X: Any) -> Floats:
@@ -66,7 +67,10 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._output(X, Model.decisions) + self.offset_
+        return beside(X, self._raw_scores(X))
+
+    def _raw_scores(self, X: Any) -> Floats:
+        return np.asarray(self._output(X, Model.decisions) + self.offset_)
 
     @documented
     def predict(self, X: Any) -> Array:
@@ -78,7 +82,7 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return np.where(self._output(X, Model.winners), 1, -1)
+        return beside(X, np.where(self._output(X, Model.winners), 1, -1))
 
 
 @public("widemargin")
@@ -128,6 +132,7 @@ class OneClassSVM(OneClassModel, Incremental):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
         window: int | None = None,
         contamination: float | None = None,
     ) -> None:
@@ -144,6 +149,7 @@ class OneClassSVM(OneClassModel, Incremental):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
         self.window = window
         self.contamination = contamination
 

@@ -61,6 +61,7 @@ class QuantileSVR(KernelRegressor):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.quantile = quantile
         self.C = C
@@ -77,6 +78,7 @@ class QuantileSVR(KernelRegressor):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
 
     def _formulation(self) -> Formulation:
         return Pinball(float(self.C), float(self.quantile), float(self.epsilon))

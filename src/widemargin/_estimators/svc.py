@@ -89,6 +89,7 @@ class SVC(PairwiseClassifier, IncrementalClassifier):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
         window: int | None = None,
     ) -> None:
         self.C = C
@@ -110,6 +111,7 @@ class SVC(PairwiseClassifier, IncrementalClassifier):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
         self.window = window
 
     def _formulation(self) -> Formulation:
@@ -161,6 +163,7 @@ class NuSVC(PairwiseClassifier):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.nu = nu
         self.kernel = kernel
@@ -180,6 +183,7 @@ class NuSVC(PairwiseClassifier):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
 
     def _formulation(self) -> Formulation:
         return NuSvc(float(self.nu))
@@ -229,6 +233,7 @@ class HardMarginSVC(PairwiseClassifier):
         max_time: float | None = None,
         warm_start: bool = False,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.kernel = kernel
         self.fit_intercept = fit_intercept
@@ -247,6 +252,7 @@ class HardMarginSVC(PairwiseClassifier):
         self.max_time = max_time
         self.warm_start = warm_start
         self.n_threads = n_threads
+        self.device = device
 
     def _formulation(self) -> Formulation:
         return HardMargin(bool(self.fit_intercept))

@@ -71,6 +71,7 @@ class SVDD(OneClassModel):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.nu = nu
         self.kernel = kernel
@@ -85,6 +86,7 @@ class SVDD(OneClassModel):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
 
     def _formulation(self) -> Formulation:
         return Ball(float(self.nu))

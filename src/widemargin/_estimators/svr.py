@@ -69,6 +69,7 @@ class SVR(KernelRegressor, Incremental):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
         window: int | None = None,
     ) -> None:
         self.kernel = kernel
@@ -86,6 +87,7 @@ class SVR(KernelRegressor, Incremental):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
         self.window = window
 
     def _formulation(self) -> Formulation:
@@ -139,6 +141,7 @@ class NuSVR(KernelRegressor):
         warm_start: bool = False,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.nu = nu
         self.C = C
@@ -154,6 +157,7 @@ class NuSVR(KernelRegressor):
         self.warm_start = warm_start
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
 
     def _formulation(self) -> Formulation:
         if np.isinf(self.C):

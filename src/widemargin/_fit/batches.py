@@ -71,8 +71,7 @@ def most_small_rows(data: Dataset, gram: Gram, settings: Settings) -> int:
         most = min(_SEARCHED if searched else _SHARING, math.isqrt(settings.budget // _BYTES))
     if isinstance(gram, LinearGram):
         most = min(most, max(_LINEAR * shared, int(gram.cost)))
-    # A Gram that sets the size of working sets has its rows elsewhere.
-    return SMALL_ROWS if gram.working_set_size else max(SMALL_ROWS, most)
+    return SMALL_ROWS if gram.remote else max(SMALL_ROWS, most)
 
 
 def for_each_batch(

@@ -57,7 +57,7 @@ def _by_landmarks(
     pool = rows.take(sample)
     chosen = landmarks.choose_landmarks(kernel, pool, np.ones(size), count, rng)
     gram = kernel._gram(chosen.rows).against(pool)
-    features = gram.expand(np.arange(size), chosen.whitener)
+    features = gram.expand(np.arange(size), np.arange(gram.n_sources), chosen.whitener).T
     values, vectors = _spectrum(kernel, features.T @ features / size)
     return sample[chosen.indices], vectors @ chosen.whitener, values
 

@@ -2,10 +2,9 @@
 
 from functools import partial, singledispatch
 
-import numpy as np
-
 from widemargin._data import DenseRows, NumericRows, Rows
 from widemargin._data.design import on_columns, used_columns
+from widemargin._data.storage import constant_column
 from widemargin._gram import expression as ex
 from widemargin._gram.combined import PowerGram, ProductGram, SumGram
 from widemargin._gram.distance import distance_gram
@@ -31,7 +30,8 @@ def gram_of(rows: Rows, expression: ex.Expression) -> Gram:
         case ex.Tile() if isinstance(rows, NumericRows):
             return distance_gram(expression, rows)
         case ex.Fixed(value):
-            return SumGram(MappedGram(LinearGram(_ones(rows)), _ones), factor=value)
+            ones = gram_of(constant_column(rows), ex.Dot())
+            return SumGram(MappedGram(ones, constant_column), factor=value)
         case ex.Add(left, right):
             return SumGram(gram_of(rows, left), gram_of(rows, right))
         case ex.Multiply(ex.Fixed(factor), other) | ex.Multiply(other, ex.Fixed(factor)):
@@ -52,10 +52,6 @@ def gram_of(rows: Rows, expression: ex.Expression) -> Gram:
         case ex.Given() if isinstance(rows, DenseRows):
             return MatrixGram(rows.values)
     raise ValueError("This kernel needs a 2-D table of numbers.")
-
-
-def _ones(rows: Rows) -> DenseRows:
-    return DenseRows(np.ones((len(rows), 1)))
 
 
 def _power_gram(rows: Rows, base: ex.Expression, exponent: int) -> Gram:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import singledispatch
 
 import numpy as np
 
@@ -29,6 +30,7 @@ _LARGE_BATCH = 512
 _FEW_ROWS, _FEW_BATCHES, _WORTH_THE_WHOLE = 2500, 20, 60
 
 
+@singledispatch
 def with_cache(gram: Gram, rows: Indices, budget: int, fits: int = 1) -> Gram:
     """Return a square Gram that is as fast as `budget` bytes allow among some distinct rows.
 

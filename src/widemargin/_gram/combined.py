@@ -15,7 +15,8 @@ import numpy as np
 
 from widemargin._data import Rows, SparseRows
 from widemargin._gram.gram import Gram, put_rows
-from widemargin._gram.tiled import LARGEST_VALUE, SINGLE_RANGE, LinearGram
+from widemargin._gram.rounding import LARGEST_VALUE, SINGLE_RANGE
+from widemargin._gram.tiled import LinearGram
 from widemargin._types import Array, Floats, Indices, Precision
 
 # The multiply-adds that storing a value and reading it back are worth.
@@ -67,10 +68,10 @@ class Combined(Gram):
             blocks = [inner.block(sources[some], targets[part], dtype) for inner in self.parts]
             # Far-off targets may overflow float32, and are then scored again in float64.
             with np.errstate(over="ignore", invalid="ignore"):
-                put_rows(self._combine(*blocks), out[:, part], places[some])
+                put_rows(self.combine(*blocks), out[:, part], places[some])
 
     def diagonal(self) -> Floats:
-        return self._combine(*(part.diagonal().copy() for part in self.parts))
+        return self.combine(*(part.diagonal().copy() for part in self.parts))
 
     def storing(self, store: Callable[[Gram], Gram]) -> Self | None:
         """Return a copy that stores at most one part, if the sums of all others collapse."""
@@ -82,8 +83,8 @@ class Combined(Gram):
         return other
 
     @abstractmethod
-    def _combine(self, *values: Array) -> Array:
-        """Return the values from those of the parts, which may be overwritten."""
+    def combine(self, *values: Array) -> Array:
+        """Return the values from those of the parts, which may be overwritten or on a device."""
 
     def _largest_value(self) -> float:
         """Return a bound on the values, having refused one that overflows."""
@@ -113,14 +114,14 @@ class SumGram(Combined):
         coefficients: Floats,
         dtype: Precision = np.float64,
     ) -> Floats:
-        return self._combine(*(p.apply(targets, sources, coefficients, dtype) for p in self.parts))
+        return self.combine(*(p.apply(targets, sources, coefficients, dtype) for p in self.parts))
 
     def apply_many(
         self, targets: Indices, coefficients: SparseRows, dtype: Precision = np.float64
     ) -> Floats:
-        return self._combine(*(p.apply_many(targets, coefficients, dtype) for p in self.parts))
+        return self.combine(*(p.apply_many(targets, coefficients, dtype) for p in self.parts))
 
-    def _combine(self, *values: Array) -> Array:
+    def combine(self, *values: Array) -> Array:
         total = values[0]
         for term in values[1:]:
             total += term
@@ -145,7 +146,7 @@ class SumGram(Combined):
 
 
 class ProductGram(Combined):
-    def _combine(self, *values: Array) -> Array:
+    def combine(self, *values: Array) -> Array:
         left, right = values
         left *= right
         return left
@@ -169,10 +170,10 @@ class PowerGram(Combined):
         self._exponent = exponent
         super().__init__(base)
 
-    def _combine(self, *values: Array) -> Array:
+    def combine(self, *values: Array) -> Array:
         """Square and multiply, which is many times faster than NumPy's general power."""
         base = values[0]
-        result = base.copy() if self._exponent.bit_count() > 1 else base
+        result = 1.0 * base if self._exponent.bit_count() > 1 else base
         for bit in f"{self._exponent:b}"[1:]:
             result *= result
             if bit == "1":

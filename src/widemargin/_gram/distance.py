@@ -19,7 +19,7 @@ from widemargin._native import CLOSE_SHARE, Measure
 from widemargin._types import Array, Floats, Indices
 
 # |x|^2 + |z|^2 - 2 <x, z> loses about gamma |x|^2 epsilons. Past this, differences are taken.
-_EXPANSION_REACH = 1e4
+EXPANSION_REACH = 1e4
 
 # Dense rows give up centring for sparse products only while gamma |x|^2 stays below this.
 _UNCENTRED_REACH = 500
@@ -40,10 +40,10 @@ def distance_gram(tile: Tile, rows: NumericRows) -> Gram:
 
 
 def _expanded_gram(tile: Tile, rows: NumericRows, layout: Layout) -> Gram:
-    shift, reach = None, _EXPANSION_REACH
+    shift, reach = None, EXPANSION_REACH
     if layout.frequent is None:
         rows = DenseRows(rows.dense())
-        shift = _centre(rows)
+        shift = rough_mean(rows)
     elif isinstance(rows, DenseRows):
         reach = _UNCENTRED_REACH
     assert isinstance(tile.link, OfDistance)
@@ -70,14 +70,17 @@ def _difference_gram(tile: Tile, rows: NumericRows) -> Gram:
     if isinstance(rows, SparseRows) and rows.width > _DENSIFIED_ROWS:
         return _DensifiedGram(tile, rows)
     rows = DenseRows(rows.dense())
-    # Rounding x - centre must not merge rows that are close to each other and far from the centre.
-    centre = _centre(rows)
+    return TiledGram(tile, rows, Layout.dense(rows), shift_for_differences(rows))
+
+
+def shift_for_differences(rows: NumericRows) -> Floats:
+    """Rounding x - centre must not merge rows that are close to each other and far from it."""
+    centre = rough_mean(rows)
     spread = np.sqrt(squared_norms(rows, centre).max(initial=0))
-    shift = np.where(np.abs(centre) > 2 * spread, centre, 0.0)
-    return TiledGram(tile, rows, Layout.dense(rows), shift)
+    return np.where(np.abs(centre) > 2 * spread, centre, 0.0)
 
 
-def _centre(rows: NumericRows) -> Floats:
+def rough_mean(rows: NumericRows) -> Floats:
     """Return about the mean. It is a float32 if the values are, in whichever type they are stored.
 
     Then float32 rows can be shifted in their own type.

@@ -7,11 +7,14 @@ import numpy as np
 
 from widemargin import _native
 from widemargin._data import NumericRows, Rows, SparseRows
-from widemargin._runtime import threads
+from widemargin._runtime import blas, threads
 from widemargin._types import Array, Floats, Indices, Precision
 
 # Values per block where a Gram must form blocks: they then stay in the processor's cache.
 BLOCK_VALUES = 1 << 19
+
+# The targets of a block that BLAS multiplies, which go to one thread.
+_STRIP = 512
 
 
 class Gram(ABC):
@@ -31,6 +34,8 @@ class Gram(ABC):
         The fewest sources that repay the fixed cost of a call.
     working_set_size : int, optional
         Variables in the solver's working set, where a call costs too much for the usual number.
+    remote : bool
+        Whether a call crosses a network, so that none is to be spared for a look at some values.
     region_size : int, optional
         Where calls cost still more, the rows to solve for at a time, on a `restricted` Gram.
     """
@@ -41,6 +46,7 @@ class Gram(ABC):
     fastest: Precision = np.float64
     working_set_size: int | None = None
     region_size: int | None = None
+    remote = False
     batch = 1
 
     @abstractmethod
@@ -130,13 +136,18 @@ class Gram(ABC):
             out[:, part] += coefficients.data[some].T @ values
         return out
 
-    def expand(self, targets: Indices, coefficients: Floats) -> Floats:
-        """Like `apply_many` for dense (functions, sources), but giving (targets, functions)."""
-        sources, out = np.arange(self.n_sources), np.empty((len(targets), len(coefficients)))
-        if len(coefficients) == 1:
-            return self.apply(targets, sources, coefficients[0])[:, None]
-        for part in slices(len(targets), max(256, 8 * BLOCK_VALUES // len(sources))):
-            np.matmul(self.block(sources, targets[part]).T, coefficients.T, out=out[part])
+    def expand(
+        self, targets: Indices, sources: Indices, lines: Floats, dtype: Precision = np.float64
+    ) -> Floats:
+        """Like `apply` for each of some dense lines of coefficients: (lines, targets)."""
+        out, lines = np.zeros((len(lines), len(targets))), lines.astype(dtype, copy=False)
+
+        def add(part: slice) -> None:
+            for some in slices(len(sources), BLOCK_VALUES // len(targets[part])):
+                out[:, part] += lines[:, some] @ self.block(sources[some], targets[part], dtype)
+
+        with blas.single_threaded():
+            threads.map_jobs(add, slices(len(targets), _STRIP), lambda: None)
         return out
 
     def _blocks(self, sources: int, targets: int) -> Iterator[tuple[slice, slice]]:

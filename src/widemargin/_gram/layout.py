@@ -137,5 +137,7 @@ def _pays_to_count(sample: NumericRows) -> bool:
 
 
 def sample_of(rows: Batch, count: int = _SAMPLE) -> Batch:
-    """Return rows spread evenly over a batch, or all of a small one."""
-    return rows if len(rows) <= count else rows.take(np.arange(count) * len(rows) // count)
+    """Return rows spread evenly over a batch, or all of a small one, on the host."""
+    if len(rows) <= count:
+        return rows if rows.local else rows.take(np.arange(len(rows)))
+    return rows.take(np.arange(count) * len(rows) // count)

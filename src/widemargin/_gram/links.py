@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from widemargin._types import Floats
 
@@ -35,6 +36,21 @@ class Link(ABC):
     @abstractmethod
     def slopes(self, values: Values, n: Any) -> tuple[Floats, Floats | None]:
         """Return the derivatives by a and, `with_norms`, by n."""
+
+
+def traced(link: Link, call: Callable[..., Any], a: Any, n: Any) -> Any:
+    """Work out a link on values of any kind. `call` is given each ufunc's name and operands."""
+    return link(_Traced(a, call), _Traced(n, call)).value
+
+
+@dataclass(frozen=True, eq=False)
+class _Traced(NDArrayOperatorsMixin):
+    value: Any
+    call: Callable[..., Any]
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        operands = [x.value if isinstance(x, _Traced) else x for x in inputs]
+        return _Traced(self.call(ufunc.__name__, *operands), self.call)
 
 
 class OfProduct(Link):

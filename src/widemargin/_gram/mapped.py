@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any, Self
 
 import numpy as np
@@ -47,15 +47,23 @@ class NarrowedGram(MappedGram):
         return self.parts[0].features
 
 
+@singledispatch
 def scaling(sources: NumericRows, factors: Any) -> Callable[[Rows], NumericRows]:
     """Return the map of a `Scale`, for a kernel of differences."""
-    # Scaling rounds each value, which would merge close rows far from the origin. The median moves
-    # them to it, and leaves a column of mostly zeros as it is.
     is_dense = isinstance(sources, DenseRows) and len(sources) > 0
-    origin = np.median(sample_of(sources).values, axis=0) if is_dense else np.zeros(sources.width)
+    origin = origin_of(sources) if is_dense else np.zeros(sources.width)
     if is_dense and is_sparse(factors) and factors.nnz > _WORTH_BLAS * math.prod(factors.shape):
         factors = dense(factors)
-    return partial(_scaled, factors, origin.astype(np.float64))
+    return partial(_scaled, factors, origin)
+
+
+def origin_of(sources: NumericRows) -> Floats:
+    """Return the point to take off dense rows before they are scaled.
+
+    Scaling rounds each value, which would merge close rows far from the origin. The median moves
+    them to it, and leaves a column of mostly zeros as it is.
+    """
+    return dense(np.median(sample_of(sources).values, axis=0))
 
 
 def _scaled(factors: Any, origin: Floats, rows: Rows) -> NumericRows:

@@ -1,7 +1,6 @@
 """The Gram of a standard kernel, computed in native tiles from the caller's own rows."""
 
 import copy
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,8 @@ from widemargin._gram.cells import NEAR_SHARE, NEGLIGIBLE, Cells
 from widemargin._gram.expression import Tile
 from widemargin._gram.gram import Gram, slices
 from widemargin._gram.layout import Layout
-from widemargin._gram.links import OfDistance, OfProduct, Power
+from widemargin._gram.links import OfDistance, Power
+from widemargin._gram.rounding import BoundedTile
 from widemargin._native import Measure
 from widemargin._runtime import threads
 from widemargin._runtime.memory import aligned_rows
@@ -24,7 +24,7 @@ from widemargin._types import EPSILON, Array, Floats, Indices, Precision
 _CALL_WORK = 4e9
 
 # The multiply-adds that a link function is worth.
-_LINK_COST = 12
+LINK_COST = 12
 
 # Up to this cost, a row is computed faster than it is fetched from beyond the caches.
 _CHEAP = 48
@@ -43,14 +43,8 @@ _FEW_SOURCES = 48
 # and the rows of the sample that decides.
 _CELLS_FROM, _WIDEST_CELLS, _SAMPLED = 16_384, 256, 128
 
-# float32 is tried only while magnitudes stay this far inside its range.
-SINGLE_RANGE = 1e12
 
-# Sums of values beyond this may overflow float64.
-LARGEST_VALUE = 1e290
-
-
-class TiledGram(Gram):
+class TiledGram(BoundedTile):
     """A tile on the rows less `shift`, which only dense rows may have."""
 
     def __init__(
@@ -60,17 +54,15 @@ class TiledGram(Gram):
         self._source_rows, self._sources = rows, layout.arrange(rows)
         self.source_norms = self._sources.squared_norms(shift)
         self.n_sources = len(rows)
-        self.cost = layout.cost + _LINK_COST
+        self.cost = layout.cost + LINK_COST
         self.batch = _READ_BATCH if self._sources.tail is None else _MATCHED_BATCH
-        self._width = rows.width
+        self._width, self._terms = rows.width, layout.cost
         self._aim(rows, own=True)
         self.fastest = np.float32 if self._fits_single() else np.float64
 
     def against(self, rows: Rows) -> Self:
-        if not isinstance(rows, NumericRows) or rows.width != self._width:
-            raise ValueError(f"This kernel needs a table of numbers with {self._width} columns.")
         other = copy.copy(self)
-        other._aim(rows, own=False)
+        other._aim(self._alike(rows), own=False)
         return other
 
     def _aim(self, rows: NumericRows, *, own: bool) -> None:
@@ -98,7 +90,7 @@ class TiledGram(Gram):
         sides = (*self._sources.natives(), self.source_norms, *self._targets.natives(), self._norms)
         many = self.n_targets > _FEW_TARGETS
         counted = many and self._sources.countable and self._targets.countable
-        self._rounding: Floats | None = None
+        self._rounding = None
         self._single: _native.Tiles | None = None
         self._tiles = self._native_tiles(self._shift, counted, *sides)
 
@@ -177,69 +169,6 @@ class TiledGram(Gram):
     def _parts(self, sources: int, targets: int) -> list[slice]:
         size = int(_CALL_WORK * threads.current() / (max(1, sources) * self.cost))
         return slices(targets, 256 * max(1, size // 256))
-
-    def diagonal(self) -> Floats:
-        f = self.formula
-        if isinstance(f.link, OfDistance):
-            return np.ones(self.n_sources)
-        norms = f.scale * self.source_norms
-        return dense(f.link(norms + f.offset, 2 * norms))
-
-    def source_rounding(self) -> Floats:
-        return self._magnitude(self.source_norms)
-
-    def target_rounding(self) -> Floats:
-        if self._rounding is None:  # Every pair of classes asks.
-            self._rounding = self._allowance()
-        return self._rounding
-
-    def _allowance(self) -> Floats:
-        """Allow a sum of d rounded terms an error of 2 + sqrt(d) epsilons of its magnitude.
-
-        With a distance only nearby sources count, so the target's norm stands for theirs too.
-        """
-        f = self.formula
-        summing = 2 + math.sqrt(self._layout.cost)
-        if isinstance(f.link, OfProduct):
-            return f.link.rounding(summing) * self._magnitude(self._norms)
-        reach, link = -f.scale * self._norms, 8 + NEGLIGIBLE
-        if f.measure is Measure.expanded_square:
-            return link + summing * (0.5 + 2 * reach)
-        if f.measure is Measure.mended_square:  # The root is steepest where pairs are just apart.
-            return link + summing * np.sqrt((0.25 + reach) / (2 * _native.CLOSE_SHARE))
-        if f.measure is Measure.square:
-            return link + summing + 2 * np.sqrt(reach)  # type: ignore[no-any-return]
-        return link + summing - 2 * f.scale * np.sqrt(self._width * self._norms)
-
-    def target_magnitude(self) -> Floats:
-        return self._magnitude(self._norms)
-
-    def _magnitude(self, norms: Floats) -> Floats:
-        """Return m with abs(k(x, z)) <= m(x) m(z), by Cauchy and Schwarz."""
-        f = self.formula
-        if isinstance(f.link, OfProduct):
-            return f.link.magnitude(f.scale * norms + abs(f.offset))
-        return np.ones(norms.shape)
-
-    def _fits_single(self) -> bool:
-        norms, scale = self.source_norms, abs(self.formula.scale)
-        norm = float(norms.max(initial=0))
-        sizes = [math.sqrt(norm), math.sqrt(scale), float(self._magnitude(np.array(norm))) ** 2]
-        if self.formula.link.with_norms:  # The shortest rows matter as much as the longest.
-            sizes.append(math.sqrt(norms.min(initial=1, where=norms > 0)))
-        return all(1 / SINGLE_RANGE < size < SINGLE_RANGE for size in sizes)
-
-    def _refuse_overflow(self) -> None:
-        f = self.formula
-        norm = float(self._norms.max(initial=0))
-        argument = abs(f.scale) * norm + abs(f.offset)
-        power = max(1, f.link.degree) if isinstance(f.link, OfProduct) else 1
-        if not argument < LARGEST_VALUE ** (1 / power):
-            raise ValueError(
-                f"Kernel values overflow: row {self._norms.argmax()} of X has a squared norm of "
-                f"{norm:.3g}. The dual coefficients or intercepts are not finite then. Scale the "
-                "columns (sklearn.preprocessing.StandardScaler), or lower gamma or degree."
-            )
 
 
 class LinearGram(TiledGram):

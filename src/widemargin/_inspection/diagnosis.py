@@ -11,6 +11,7 @@ from widemargin._inspection.display import Table, frame_of, printable
 from widemargin._inspection.placement import Placement
 from widemargin._inspection.unwrap import unwrap
 from widemargin._lazy import public
+from widemargin._runtime.gpu import on_host
 from widemargin._types import Array, Floats, Indices, Mask
 
 _NUMBERS = ("score", "margin", "distance", "slack", "alpha", "slack_multiplier", "cost")
@@ -149,7 +150,7 @@ def diagnose(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Di
     estimator, X = unwrap(model, X)
     placed = Placement(estimator, X, y, sample_weight, training=True)
     roles, tasks, weights = placed.roles, placed.roles.tasks, placed.posed.weights
-    target = None if roles.kind is Kind.ONE_CLASS else np.array(y).ravel()
+    target = None if roles.kind is Kind.ONE_CLASS else np.array(on_host(y)).ravel()
     names, columns = _problem_names(placed), _columns(placed)
     columns["problem"] = tasks.subsets.spread(np.array(names, object))
 

@@ -1,6 +1,6 @@
 """The one fitted model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -144,7 +144,8 @@ class Model:
         A single score is a vote between 0 and 1.
         """
         gram, everyone, winners = self._gram_for(rows), np.arange(len(rows)), np.full(len(rows), -1)
-        if self.by_pairs and self.n_classes > pairs.MANY_CLASSES and len(self.support):
+        many = self.by_pairs and self.n_classes > pairs.MANY_CLASSES and len(self.support)
+        if many and (gram or rows.local):
             for part in slices(len(rows), _BATCH_SCORES // len(self.support)):
                 winners[part] = self._champions(gram, rows, everyone[part])
         for some in self._batches(everyone[winners < 0]):
@@ -223,14 +224,15 @@ class Model:
     def _offsets(self, rows: Rows, batch: Indices) -> Floats:
         if not self.diagonal_factor:
             return self.intercepts[:, None]
-        return self.intercepts[:, None] + self.diagonal_factor * self.diagonal(rows.take(batch))
+        return self.intercepts[:, None] + self.diagonal_factor * self.diagonal(rows.subset(batch))
 
     def _sums(self, gram: Gram, batch: Indices, dtype: Any) -> Floats:
-        if not self.by_pairs:
-            return gram.expand(batch, self.coefficients).T
-        if len(self.intercepts) > 1:
+        vectors = np.arange(len(self.support))
+        if len(self.intercepts) == 1:
+            return gram.apply(batch, vectors, self.coefficients[0], dtype)[None]
+        if self.by_pairs:
             return gram.apply_many(batch, self.expansion, dtype)
-        return gram.apply(batch, np.arange(len(self.support)), self.coefficients[0], dtype)[None]
+        return gram.expand(batch, vectors, self.coefficients)
 
     def _batches(self, rows: Indices) -> Iterator[Indices]:
         """A few rows more share the reading of the coefficients, if their scores are not huge."""
@@ -242,15 +244,21 @@ class Model:
         """Return None when the scores need no kernel values."""
         if self.weights is not None or len(self.support) == 0:
             return None
-        return self._gram.against(rows)
+        if rows.home not in self._grams:
+            self._grams[rows.home] = self._from_basis(rows)
+        return self._grams[rows.home].against(rows)
 
     @cached_property
-    def _gram(self) -> Gram:
+    def _grams(self) -> dict[Hashable, Gram]:
+        """The basis, as it was made ready on each device that has been given rows."""
+        return {}
+
+    def _from_basis(self, rows: Rows) -> Gram:
         if isinstance(self.kernel, Precomputed):
             return ColumnGram(self.support, None, self.basis)
         if self.context is not None and isinstance(self.kernel, Custom):
             return ColumnGram(self.support, self.kernel._between, self.context)
-        return self.kernel._gram(self.basis)
+        return self.kernel._gram(rows.alongside(self.basis))
 
     @cached_property
     def _pairs_of_classes(self) -> Indices:
@@ -260,8 +268,8 @@ class Model:
     @cached_property
     def _masses(self) -> Floats:
         """For each score, the factor of its rounding bound that depends on the vectors."""
-        entries = self.expansion
-        terms = np.abs(entries.values) * self._gram.source_rounding()[entries.entry_rows()]
+        entries, gram = self.expansion, next(iter(self._grams.values()))
+        terms = np.abs(entries.values) * gram.source_rounding()[entries.entry_rows()]
         return np.bincount(entries.columns, terms, entries.width).astype(np.float64)
 
     @cached_property

@@ -1,5 +1,6 @@
 """One kernel on all folds and values of C: the unit of work that threads or workers share out."""
 
+import operator
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,8 +13,9 @@ from sklearn.pipeline import Pipeline
 
 from widemargin._data import DenseRows, Rows
 from widemargin._data.dataset import Dataset
+from widemargin._data.device import DeviceRows
 from widemargin._data.moments import column_means
-from widemargin._estimators import kernel_choice
+from widemargin._estimators import devices, kernel_choice
 from widemargin._estimators.base import quiet
 from widemargin._fit.batches import most_small_rows
 from widemargin._gram.expression import Definiteness
@@ -116,7 +118,12 @@ def _gram(kernel: Kernel, data: Dataset, settings: Settings) -> Gram:
 def _rows(plan: Plan, kernel: Kernel) -> Rows:
     """Check the rows, and move them to their mean where that only saves digits."""
     rows = kernel_choice.training_rows(clone(plan.model), plan.X, kernel)
-    if isinstance(kernel, Linear) and isinstance(rows, DenseRows) and plan.model.fit_intercept:
+    rows = devices.for_fit(plan.model, rows, kernel)
+    if not (isinstance(kernel, Linear) and plan.model.fit_intercept):
+        return rows
+    if isinstance(rows, DeviceRows):
+        return rows.mapped(operator.sub, column_means(rows, plan.weights))
+    if isinstance(rows, DenseRows):
         return DenseRows(rows.values - column_means(rows, plan.weights))
     return rows
 

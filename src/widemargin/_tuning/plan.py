@@ -12,6 +12,8 @@ from sklearn.utils import _safe_indexing
 
 from widemargin._data import is_sparse
 from widemargin._estimators import inputs
+from widemargin._runtime.device import is_on_device
+from widemargin._runtime.gpu import device_of
 from widemargin._tuning.routing import Routed
 from widemargin._types import Array, Floats, Indices
 
@@ -144,6 +146,9 @@ class Plan:
 
 
 def take(X: Any, rows: Indices) -> Any:
+    if is_on_device(X):
+        with (device := device_of(X)).working():
+            return device.take(X, device.put_indices(rows))
     if hasattr(X, "columns") and not hasattr(X, "iloc"):  # Older scikit-learn knows few frames.
         return nw.from_native(X, eager_only=True)[rows].to_native()
     return X.tocsr()[rows] if is_sparse(X) else _safe_indexing(X, rows)

@@ -7,7 +7,9 @@ import numpy as np
 from sklearn import config_context
 from sklearn.metrics import check_scoring
 
+from widemargin._estimators import devices
 from widemargin._model import pairs
+from widemargin._runtime.device import is_on_device
 from widemargin._tuning.plan import Plan, take
 from widemargin._types import Array, Floats, Indices
 
@@ -22,6 +24,7 @@ class NeedsModel(Exception):
 def score_model(plan: Plan, model: Any, X: Any, test: Indices) -> float:
     """Call the scorer, with its metadata. It need not take the rows' weights."""
     scorer, options = check_scoring(plan.model, plan.scoring), plan.cut(plan.routed.scorer, test)
+    X = for_scorer(model, X, plan.scoring)
     with config_context(**plan.routed.config):
         try:
             return float(scorer(model, X, plan.y(test), **options))
@@ -29,6 +32,15 @@ def score_model(plan: Plan, model: Any, X: Any, test: Indices) -> float:
             if options.pop("sample_weight", None) is None or _names_weights(scorer):
                 raise
         return float(scorer(model, X, plan.y(test), **options))
+
+
+def for_scorer(model: Any, X: Any, scoring: Any) -> Any:
+    """scikit-learn's scorers need their predictions on the host. A user's own is given X itself."""
+    return X if _is_own(scoring) else devices.answered_on_host(model, X)
+
+
+def _is_own(scoring: Any) -> bool:
+    return callable(scoring) and not hasattr(scoring, "get_metadata_routing")
 
 
 def _names_weights(scorer: Any) -> bool:
@@ -61,6 +73,8 @@ def score_fold(plan: Plan, test: Indices, present: Indices, scores: Floats) -> f
             spread = np.average((truth - np.average(truth, weights=weights)) ** 2, weights=weights)
             if spread > 0:
                 return 1 - error / float(spread)
+    if is_on_device(plan.X) and _is_own(plan.scoring):
+        raise NeedsModel
     X = take(plan.X, test)
     try:
         return score_model(plan, _Replay(plan, X, present, scores), X, test)

@@ -19,6 +19,7 @@ from widemargin._estimators import inputs, kernel_choice
 from widemargin._estimators.base import warn
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.progress import progress_of
+from widemargin._runtime.device import is_on_device
 from widemargin._tuning.explore import LEAST_TIME, Exploration, Mapper
 from widemargin._tuning.grid import Axis, Family, describe, values_rule
 from widemargin._tuning.plan import LeftOut, Plan, Split
@@ -139,10 +140,16 @@ class Search(Selection):
             )
         if self.transformer is None:
             strictest = min(kernels, key=lambda kernel: kernel._takes_objects)
-            checked = kernel_choice.training_rows(self, X, strictest).data
+            checked = kernel_choice.training_rows(self, X, strictest)
             # A kernel on some columns may know them by name, and a function sees them as given.
             named = hasattr(X, "columns") and any(kernel._inner() for kernel in kernels)
-            X = X if named or any(kernel._calls_function for kernel in kernels) else checked
+            as_given = named or not checked.local or any(k._calls_function for k in kernels)
+            X = X if as_given else checked.data
+        elif is_on_device(X):
+            raise rules.ArgumentError(
+                "A transformer is not supported with X on a device. Transform X first, or pass a "
+                'NumPy array with device="cuda".'
+            )
         else:
             inputs.check_names(self, X, reset=True)
         plan = self._unsplit_plan(X, y, sample_weight, groups, params)

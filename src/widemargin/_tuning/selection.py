@@ -16,8 +16,10 @@ from widemargin._estimators import inputs
 from widemargin._estimators.base import COMMON_RULES, Estimator
 from widemargin._estimators.classifier import ClassScores
 from widemargin._estimators.docs import documented
+from widemargin._runtime.gpu import on_host
 from widemargin._tuning import routing
 from widemargin._tuning.plan import Plan, Split
+from widemargin._tuning.scoring import for_scorer
 from widemargin._types import Array, Floats
 
 
@@ -52,7 +54,10 @@ class Selection(Estimator):
             targets = inputs.targets(self, y, n_rows)
         weights = inputs.row_weights(sample_weight, n_rows)
         check_scoring(model, self.scoring)
-        stated = {"sample_weight": None if sample_weight is None else weights, "groups": groups}
+        stated = {
+            "sample_weight": None if sample_weight is None else weights,
+            "groups": on_host(groups),
+        }
         plan = Plan(
             model=model,
             transformer=getattr(self, "transformer", None),
@@ -130,9 +135,10 @@ class Selection(Estimator):
         -------
         float
         """
-        best = self._best()
-        options = routing.route(self, "score", {"sample_weight": sample_weight, **params}).scorer
+        best, stated = self._best(), {"sample_weight": on_host(sample_weight), **params}
+        options = routing.route(self, "score", stated).scorer
         scoring = self.scoring or ("accuracy" if is_classifier(self) else "r2")
+        X, y = for_scorer(best, X, scoring), on_host(y)
         return float(check_scoring(best, scoring)(best, X, y, **options))
 
     def get_metadata_routing(self) -> Any:
@@ -155,4 +161,4 @@ class ChosenScores(ClassScores):
 
     def _probabilities(self, X: Any, *, log: bool) -> Floats:
         best = self._best()
-        return np.asarray(best.predict_log_proba(X) if log else best.predict_proba(X))
+        return best.predict_log_proba(X) if log else best.predict_proba(X)  # type: ignore[no-any-return]

@@ -24,8 +24,8 @@ from widemargin._tuning.plan import Plan
 from widemargin._tuning.scoring import score_fold
 from widemargin._types import Floats, Indices
 
-# Kernel values or scores held at a time while held-out rows are scored.
-_SCORING_VALUES = 1 << 20
+# Scores of held-out rows that are held at a time.
+_SCORES = 1 << 22
 
 # Folds solved together; more would only take memory.
 _MOST_FOLDS = 32
@@ -113,7 +113,7 @@ class Paths:
 
     def scores(self, fold: int, rows: Indices, count: int) -> Iterator[Floats]:
         """Yield a fold's float64 scores (pairs, rows) at each of the first `count` values of C."""
-        for some in slices(count, 4 * _SCORING_VALUES // (self.data.n_pairs * len(rows))):
+        for some in slices(count, _SCORES // (self.data.n_pairs * len(rows))):
             yield from self._scores(fold, rows, slice(*some.indices(count)))
 
     def _scores(self, fold: int, rows: Indices, cs: slice) -> Floats:
@@ -124,10 +124,9 @@ class Paths:
             own = members.values[members.span(code)]
             lines = table.take(own, axis=2).reshape(len(scores) * len(pairs), -1)
             support = np.flatnonzero(lines.any(axis=0))
-            for some in slices(len(support), max(16, _SCORING_VALUES // (4 * len(rows)))):
-                sums = lines[:, support[some]] @ self.gram.block(own[support[some]], rows)
-                for other, pair in enumerate(pairs):
-                    scores[:, pair] += sums[other :: len(pairs)]
+            sums = self.gram.expand(rows, own[support], lines[:, support])
+            for other, pair in enumerate(pairs):
+                scores[:, pair] += sums[other :: len(pairs)]
         return scores
 
 

@@ -33,7 +33,7 @@ class SVCCV(ClassifierMixin, ChosenScores, Search):
         An integer spreads that many values over the same range. From 600 rows on, if neither `Cs`
         nor `gammas` is given, only the quick cells and those on the way to the best are scored.
     {search}
-    kernel, degree, coef0, fit_intercept, tol, shrinking, max_iter, n_threads
+    kernel, degree, coef0, fit_intercept, tol, shrinking, max_iter, n_threads, device
         As in `SVC`.
     probability, class_weight, decision_function_shape, break_ties, random_state
         As in `SVC`.
@@ -72,6 +72,7 @@ class SVCCV(ClassifierMixin, ChosenScores, Search):
         fit_intercept: bool = True,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas
@@ -96,6 +97,7 @@ class SVCCV(ClassifierMixin, ChosenScores, Search):
         self.fit_intercept = fit_intercept
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
 
     score = Search.score
 

@@ -41,7 +41,7 @@ class SVRCV(RegressorMixin, Search):
     epsilons : list of float or int, optional
         By default 0.025, 0.1 and 0.4 standard deviations of y.
     {search}
-    kernel, degree, coef0, fit_intercept, tol, shrinking, max_iter, n_threads
+    kernel, degree, coef0, fit_intercept, tol, shrinking, max_iter, n_threads, device
         As in `SVR`.
 
     Attributes
@@ -73,6 +73,7 @@ class SVRCV(RegressorMixin, Search):
         fit_intercept: bool = True,
         max_time: float | None = None,
         n_threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas
@@ -93,6 +94,7 @@ class SVRCV(RegressorMixin, Search):
         self.fit_intercept = fit_intercept
         self.max_time = max_time
         self.n_threads = n_threads
+        self.device = device
 
     score = Search.score
 

@@ -131,6 +131,8 @@ def _refuse_unsupported(estimator: Any) -> None:
     for (name, value), remedy in _REFUSED.items():
         if isinstance(given := getattr(estimator, name, None), str) and given == value:
             raise ValueError(f"{name}={value!r} is not supported on a cluster. {remedy}")
+    if (device := getattr(estimator, "device", "cpu")) != "cpu":
+        raise ValueError(f'device={device!r} is not supported on a cluster. Set device="cpu".')
     if getattr(estimator, "contamination", None) is not None:
         raise ValueError("contamination is not supported on a cluster. Set nu to that share.")
     if callable(kernel := getattr(estimator, "kernel", None)) and not isinstance(kernel, Kernel):

@@ -34,6 +34,7 @@ _ROUNDING_ROOM = 2
 class ShardedGram(Gram):
     # What is worth caching is cached by the workers, and never by the client.
     cost = 1.0
+    remote = True
 
     def __init__(self, rows: ShardedRows, expression: Expression) -> None:
         self._rows, self._expression, self._cluster = rows, expression, rows.cluster

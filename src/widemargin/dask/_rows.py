@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn, Self
 import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows
-from widemargin._data.design import FAR, Design, centred, compressed
+from widemargin._data.design import FAR, Design, centre_of, centred, compressed
 from widemargin._data.implicit import Features, features_of
 from widemargin._data.moments import variance
 from widemargin._data.storage import columns_of
@@ -18,9 +18,6 @@ from widemargin.dask._cluster import Cluster
 from widemargin.dask._features import ShardedFeatures
 from widemargin.dask._pieces import joined
 from widemargin.dask._shard import ROWS, Call, Kept
-
-# Rows that are enough to tell whether a column is far from zero.
-_SAMPLE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +80,7 @@ def _variance(rows: ShardedRows, weights: Floats) -> float:
 
 @centred.register
 def _centred(rows: ShardedRows, weights: Floats, far: float = FAR) -> tuple[NumericRows, Floats]:
-    used = np.flatnonzero(weights)
-    sample = rows.take(used[:: 1 + len(used) // _SAMPLE])
-    centre = centred(sample, np.ones(len(sample)), far)[1]
+    centre = centre_of(rows, weights, far)
     return rows.mapped(partial(_shifted, centre)) if centre.any() else rows, centre
 
 

@@ -18,6 +18,7 @@ from widemargin._gram.expression import Call, Definiteness, Expression
 from widemargin._gram.gradient import Gradient, gradient_of
 from widemargin._gram.gram import Gram
 from widemargin._lazy import public
+from widemargin._runtime.device import is_on_device
 from widemargin._types import Floats
 
 # The subclasses that the operators make. Each enters itself, since it cannot be imported from here.
@@ -168,6 +169,8 @@ class Kernel:
         """Wrap a user's batch, refusing one string, which would be read as a batch of letters."""
         if isinstance(X, str | bytes):
             raise ValueError(f"X must be a batch of rows, not one {type(X).__name__}. Pass [X].")
+        if is_on_device(X) and not self._takes_objects:
+            raise TypeError(f"Calling a kernel does not work on the device {X.device}. Pass NumPy.")
         rows = self._rows(X)
         if isinstance(rows, NumericRows) and not self._takes_objects:
             require_finite(rows, rows.names)

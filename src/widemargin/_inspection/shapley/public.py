@@ -25,6 +25,7 @@ from widemargin._inspection.unwrap import steps, transformed
 from widemargin._model.model import Model
 from widemargin._model.pairs import class_pairs
 from widemargin._runtime import threads
+from widemargin._runtime.gpu import on_host
 from widemargin._types import Array, Floats
 from widemargin.kernels._custom import Precomputed
 
@@ -179,6 +180,7 @@ def _require_explainable(final: Any) -> None:
 
 def _table(X: Any, name: str = "X") -> Any:
     """Return a batch as something with a shape, in which numbers beside text stay numbers."""
+    X = on_host(X)
     if isinstance(X, str | bytes) or not (hasattr(X, "__len__") or is_sparse(X)):
         raise ValueError(
             f"{name} must be a batch of rows, not one {type(X).__name__}. Pass an array, a data "

@@ -14,9 +14,9 @@ import numpy as np
 from widemargin._data import dense
 from widemargin._data.ragged import Ragged
 from widemargin._gram.expression import Definiteness
-from widemargin._gram.gram import BLOCK_VALUES, Gram, slices
+from widemargin._gram.gram import Gram
 from widemargin._gram.symmetric import apply_symmetric
-from widemargin._runtime import blas, threads
+from widemargin._runtime import blas
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.control import Control, OutOfTime, Settings
 from widemargin._solvers.problems import OVERFLOW, Solutions
@@ -227,17 +227,7 @@ class _System:
             if dtype is np.float64:
                 return np.array([apply_symmetric(gram, rows, sources, one) for one in x])
             return np.array([gram.apply(rows, sources, one, dtype) for one in x])
-
-        def against(part: slice) -> Floats:
-            blocks = slices(len(sources), BLOCK_VALUES // 512)
-            return dense(
-                sum(
-                    dense(x[:, some].astype(dtype) @ gram.block(sources[some], rows[part], dtype))
-                    for some in blocks
-                )
-            )
-
-        return np.hstack(threads.map_jobs(against, slices(len(rows), 512), lambda: None))
+        return gram.expand(rows, sources, x, dtype)
 
     def _mean(self, values: Floats) -> Floats:
         return np.asarray(values @ (self._costs / self._costs.sum()))

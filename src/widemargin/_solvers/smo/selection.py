@@ -96,8 +96,7 @@ class Selector:
         self.working_set_size = gram.working_set_size or WORKING_SET_SIZE
         self.whole_size = gram.working_set_size or WHOLE_SIZE
         self.local = False
-        # A Gram that sets the size itself has calls too expensive to spend one on choosing.
-        self._credit = 0 if gram.working_set_size else REFUSALS
+        self._credit = 0 if gram.remote else REFUSALS
         self._round, self._region_credit = 0, REFUSALS
 
     def prefers_all(self, state: State, dtype: Precision) -> bool:
