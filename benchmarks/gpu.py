@@ -1,14 +1,12 @@
 """A GPU against all of the CPU's cores, and against the peers on those."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from benchmarks._harness import OURS, judges, tables
-from benchmarks._harness.libraries import INTEL, SKLEARN, build
+from benchmarks._harness import OURS, judges
+from benchmarks._harness.libraries import build
 from benchmarks._harness.measure import Case
-from widemargin._runtime import gpu
 
 TITLE = "On a GPU"
 LIMIT = 60

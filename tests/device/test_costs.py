@@ -12,8 +12,7 @@ from checks.devices import using
 from tests.kernel_oracle import gram, overlapping
 from widemargin._data.device import DeviceRows
 from widemargin._gram.cached import with_cache
-from widemargin._gram.device.cache import DeviceCache
-from widemargin._gram.device.gram import DeviceGram
+from widemargin._gram.device import cache, tiles
 from widemargin._runtime.device import Device
 from widemargin._runtime.gpu import device_of
 from widemargin._solvers.smo.stepper import Stepper
@@ -56,7 +55,8 @@ def costs_of_rounds(put, traffic, monkeypatch, kernel, rows, columns, working_se
     X, y, _ = overlapping(rows, columns)
     with monkeypatch.context() as patches:
         patches.setattr(Stepper, "step", counted)
-        patches.setattr(DeviceGram, "working_set_size", working_set)
+        patches.setattr(tiles, "_NARROW_SET", working_set)
+        patches.setattr(tiles, "_WIDE_SET", working_set)
         model = wm.SVC(kernel=kernel, shrinking=False, max_iter=3 * working_set)
         with pytest.warns(match="max_iter"):
             model.fit(put(X.astype(np.float32)), y)
@@ -70,11 +70,12 @@ def test_a_round_moves_its_matrix_and_a_sum_for_each_row(put, device, traffic, m
         pytest.skip("Its calls are those of the others.")
     for rows, columns, size in [(1500, 8, 64), (6000, 8, 64), (1500, 8, 128), (1500, 300, 64)]:
         moved, waits = costs_of_rounds(put, traffic, monkeypatch, kernel, rows, columns, size)
-        # Down: the matrix and the sums. Up: the numbers of rows, and the coefficients.
-        usual = 4 * size**2 + 12 * rows + 24 * size
+        # Down: the padded matrix and the sums. Up: the numbers of rows, and the coefficients.
+        usual = 4 * (size + 1) * (size + 16) + 12 * rows + 24 * size
         assert 4 * size**2 + 4 * rows <= np.median(moved) <= usual
-        # A round that turns to the active-set method does it all again, in float64.
-        assert (np.median(waits), waits.max() <= 4, moved.max() <= 3 * usual) == (2, True, True)
+        # A round that turns to the active-set method does it all again in float64, in which
+        # the rows of each of the kernel's parts are made ready once.
+        assert (np.median(waits), waits.max() <= 4 + 3, moved.max() <= 3 * usual) == (2, True, True)
 
 
 def test_a_prediction_moves_no_rows(put, traffic):
@@ -88,7 +89,8 @@ def test_a_prediction_moves_no_rows(put, traffic):
 
 
 @pytest.mark.parametrize("megabytes", [2, 8])
-def test_a_device_holds_no_more_than_its_budget(megabytes):
+def test_a_device_holds_no_more_than_its_budget(monkeypatch, megabytes):
+    monkeypatch.setattr(cache, "_WORTH_A_ROW", 0)
     X, every = overlapping(4000, 260)[0], np.arange(4000)
     c = np.random.default_rng(0).normal(size=300)
     with using("strict") as put:
@@ -96,34 +98,36 @@ def test_a_device_holds_no_more_than_its_budget(megabytes):
         built = RBF(0.004)._gram(DeviceRows.of(rows, device_of(rows, megabytes)))
         tracemalloc.start()
         built = with_cache(built, every, 0)
-        found = [built.apply(every, every[:300], c, dtype) for dtype in (np.float32, np.float64)]
+        kinds = np.float32, np.float32, np.float64
+        found = [built.apply(every, every[:300], c, dtype) for dtype in kinds]
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert isinstance(built, DeviceCache) == (megabytes > 2)
+    assert ("_memory" in vars(built)) == (megabytes > 2)
     assert peak < megabytes * 2**20 + 64 * len(X)
-    assert_allclose(found, 2 * [c @ gram(X[:300], X, gamma=0.004)], atol=1e-4)
+    assert_allclose(found, 3 * [c @ gram(X[:300], X, gamma=0.004)], atol=1e-4)
 
 
 def test_a_cache_computes_only_what_it_lacks_and_gives_its_room_back(put, monkeypatch):
-    X = overlapping(2400, 250)[0].astype(np.float32)
-    place, rows = device_of(put(X), 6), np.arange(0, 2400, 2)
-    plain = RBF(0.004)._gram(DeviceRows.of(put(X), place))
+    monkeypatch.setattr(cache, "_WORTH_A_ROW", 0)
+    X = overlapping(1200, 250)[0].astype(np.float32)
+    place, rows = device_of(put(X), 2), np.arange(0, 1200, 2)
+    plain, K = RBF(0.004)._gram(DeviceRows.of(put(X), place)), gram(X, X, gamma=0.004)
     plain.block(rows[:1], rows[:1], np.float32)
     room, cached, rng = place.room, with_cache(plain, rows, 0), np.random.default_rng(0)
     assert place.room < room
-    K, capacity = gram(X[rows], X[rows], gamma=0.004), len(cached._owner)
-    for size in (50, capacity + 30, capacity - 20, 60, 5):
-        sources, targets, c = (
-            rng.permutation(500)[:size],
-            rng.permutation(1200)[:99],
-            rng.random(size),
-        )
-        found = cached.apply(rows[targets], rows[sources], c, np.float32)
+
+    def check(targets, sources):
+        found = cached.apply(targets, sources, c := rng.random(len(sources)), np.float32)
         assert_allclose(found, c @ K[np.ix_(sources, targets)], rtol=1e-5)
+
+    # All the rows, most of them, others in passing, and a few for which it starts afresh.
+    for targets in (rows, rows[::-1][:400], rows[:100], rows[:250]):
+        for size in (50, 140, 90) if len(targets) > 100 else (20,):
+            check(targets, rng.permutation(rows[:200])[:size])
+    assert len(cached._targets) == 250
+    check(targets, sources := rows[-40:])
     monkeypatch.setattr(plain, "values", None)
-    held = cached._slot[rows[sources]] >= 0
-    found = cached.apply(rows, rows[sources[held]], c[held], np.float32)
-    assert_allclose(found, c[held] @ K[sources[held]], rtol=1e-5)
-    assert held.any()
-    del cached
+    monkeypatch.setattr(plain, "sums", None)
+    check(targets[5:], sources[::2])
+    cached = None
     assert place.room == room

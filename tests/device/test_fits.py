@@ -13,6 +13,7 @@ import widemargin as wm
 from checks.sweep.judge import Outcome, fit_and_judge
 from checks.sweep.problems import MODELS, draw
 from tests.kernel_oracle import overlapping, scores_of
+from widemargin._gram.device import cache, tiles
 from widemargin._runtime.gpu import on_host
 from widemargin.kernels import RBF, Laplacian, Linear, Matern, Polynomial, Tanimoto
 
@@ -76,10 +77,12 @@ def test_kernels_and_their_sums_and_products_do_too(put, kernel):
 
 
 @pytest.mark.parametrize("cache_size", [None, 3])
-def test_wide_rows_go_through_the_cache_whatever_the_budget(put, device, cache_size):
+def test_wide_rows_go_through_the_cache_whatever_the_budget(put, device, monkeypatch, cache_size):
+    monkeypatch.setattr(cache, "_WORTH_A_ROW", 0)
+    monkeypatch.setattr(tiles, "_WIDE_SET", 256)
     if device == "emulated" and cache_size:
         pytest.skip("Thousands of tiny tiles take long to emulate.")
-    X, y = table(model := wm.SVC(cache_size=cache_size), 1500, width=250)
+    X, y = table(model := wm.SVC(cache_size=cache_size), 1100, width=250)
     assert_same_optimum(model, put, X + 3 * y[:, None].astype(np.float32) / 40, y)
 
 
@@ -135,7 +138,8 @@ def test_a_search_gives_the_table_of_the_host(put, search):
 
 def test_a_scorer_of_the_users_is_given_rows_on_the_device(put):
     def accuracy(model, rows, truth):
-        assert compat.device(rows) == compat.device(found := model.predict(rows)) == place
+        found = model.predict(rows)
+        assert compat.device(rows) == compat.device(found) == place
         return np.mean(on_host(found) == truth)
 
     X, y = table(wm.SVC(), 90)

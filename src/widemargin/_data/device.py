@@ -119,9 +119,9 @@ def _column_means(rows: DeviceRows, weights: Floats) -> Floats:
 
 @first_non_finite.register
 def _first_non_finite(rows: DeviceRows) -> tuple[int, int, float] | None:
-    exact, xp = rows.device.exact, rows.device.exact.xp
-    with exact.working():
-        finite = exact.get(rows.per_row(lambda piece: xp.all(xp.isfinite(piece), axis=1)))
+    with (exact := rows.device.exact).working():
+        ones = exact.put(np.ones(rows.width))
+        finite = exact.get(rows.per_row(lambda piece: (0 * piece) @ ones)) == 0
     row = int(finite.argmin())
     found = None if finite[row] else first_non_finite(rows.take(np.array([row])))
     return found and (row, *found[1:])
@@ -180,11 +180,12 @@ class DeviceDesign(Design):
         """Return each row's squared distance from a point, without the constant column."""
         with (exact := self.rows.device.exact).working():
             there = 0.0 if point is None else exact.put(point, np.float64)
+            ones = exact.put(np.ones(self.rows.width))  # CuPy's sum compiles for each shape.
 
             def squares(piece: DeviceArray) -> DeviceArray:
                 piece = piece - there
                 piece *= piece
-                return exact.xp.sum(piece, axis=1)
+                return piece @ ones
 
             return exact.get(self.rows.per_row(squares, self.subset))
 

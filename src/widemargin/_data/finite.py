@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from widemargin._data.moments import squared_norms
 from widemargin._data.storage import NumericRows, SparseRows
 from widemargin._types import Array
+
+# From this many values on, one thread's pass over them would show in the time of a fit.
+_WORTH_THREADS = 1 << 20
 
 
 @singledispatch
@@ -14,7 +18,8 @@ def first_non_finite(rows: NumericRows) -> tuple[int, int, float] | None:
     """Return the row, column and value of the first entry that is NaN or infinite."""
     values = rows.values.reshape(-1)
     with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(values.sum()) or (finite := np.isfinite(values)).all():
+        total = squared_norms(rows).sum() if len(values) >= _WORTH_THREADS else values.sum()
+        if np.isfinite(total) or (finite := np.isfinite(values)).all():
             return None
     first = int(finite.argmin())
     if isinstance(rows, SparseRows):

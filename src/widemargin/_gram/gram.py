@@ -107,7 +107,7 @@ class Gram(ABC):
         return
 
     def stored_square(self, rows: Indices, dtype: Precision) -> Array | None:
-        """Return the matrix among some rows as a `bordered_square`, if that takes no copy."""
+        """Return the matrix among some rows as a `bordered_square`, if `fill` would copy it."""
         return None
 
     def apply(

@@ -70,12 +70,15 @@ def _take_back(memory: Array) -> None:
         _spare.setdefault(len(memory), []).append(memory)
 
 
-def aligned_rows(count: int, width: int, dtype: Precision) -> Array:
-    """Return an uninitialised matrix, at least `width` wide, whose rows start on cache lines.
+def padded_width(width: int, dtype: Precision) -> int:
+    """Return that of an odd number of cache lines, so that a column is not all in one cache set."""
+    per_line = _CACHE_LINE // np.dtype(dtype).itemsize
+    return (-(-width // per_line) | 1) * per_line
 
-    A row is an odd number of lines long, so that a column does not fall into one cache set.
-    """
-    row_bytes = (-(-width * np.dtype(dtype).itemsize // _CACHE_LINE) | 1) * _CACHE_LINE
+
+def aligned_rows(count: int, width: int, dtype: Precision) -> Array:
+    """Return an uninitialised matrix of the `padded_width`, whose rows start on cache lines."""
+    row_bytes = padded_width(width, dtype) * np.dtype(dtype).itemsize
     raw = _bytes(count * row_bytes + _CACHE_LINE)
     start = -raw.__array_interface__["data"][0] % _CACHE_LINE
     return raw[start : start + count * row_bytes].reshape(count, row_bytes).view(dtype)

@@ -12,8 +12,9 @@ from widemargin._runtime.device import DeviceArray
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices, Precision
 
-# The cost of a value, about that of 250 columns, above which storing its row pays.
-_WORTH_A_ROW = 8
+# Storing pays from this cost of a value, that of about 250 columns, and from this cost of a row, at
+# which a round's sums take longer than its calls.
+_WORTH_A_VALUE, _WORTH_A_ROW = 8, 300_000
 
 # With room for fewer rows than this, they would be evicted before their next use.
 _FEWEST_ROWS = 64
@@ -24,32 +25,30 @@ _SHARE = 0.5
 
 @with_cache.register
 def _with_cache(gram: DeviceGram, rows: Indices, budget: int, fits: int = 1) -> Gram:
-    """The budget that counts is the device's. One working set has no use for rows."""
-    device, size = gram.device.computing(gram.fastest), np.dtype(gram.fastest).itemsize
-    capacity = min(len(rows), int(_SHARE * device.room) // (size * len(rows)))
-    useful = gram.cost >= _WORTH_A_ROW and len(rows) > (gram.working_set_size or 0)
-    if not useful or capacity < _FEWEST_ROWS:
+    """The budget that counts is the device's."""
+    if gram.cost < _WORTH_A_VALUE or gram.cost * len(rows) < _WORTH_A_ROW:
         return gram
-    cache = DeviceCache(gram, rows, capacity)
-    return cache if device.reserve(capacity * size * len(rows), cache) else gram
+    device, size = gram.device.computing(gram.fastest), np.dtype(gram.fastest).itemsize
+    cache = DeviceCache(gram, count := min(len(rows) ** 2, int(_SHARE * device.room) // size))
+    return cache if device.reserve(count * size, cache) else gram
 
 
 class DeviceCache(Wrapper):
-    """Keeps the latest rows that were summed, against some `rows`. One thread may use it.
+    """Keeps up to `count` values: the latest rows that were summed. One thread may use it.
 
-    The standard can write only to a run of places, so the oldest rows go, and not the least used.
+    Rows are kept against the targets that the solver asks for again and again, which are those that
+    shrinking has left. Whole rows would cost more than a large fit ever computes. The standard can
+    write only to a run of places, so the oldest rows go, and not the least used.
     """
 
     _inner: DeviceGram
 
-    def __init__(self, inner: DeviceGram, rows: Indices, capacity: int) -> None:
+    def __init__(self, inner: DeviceGram, count: int) -> None:
         super().__init__(inner)
-        self.working_set_size, self._rows = inner.working_set_size, rows
+        self.working_set_size, self._count = inner.working_set_size, count
         self._device = inner.device.computing(inner.fastest)
-        self._column = np.empty(inner.n_targets, np.intp)
-        self._column[rows] = np.arange(len(rows))
-        self._slot, self._owner = np.full(inner.n_sources, -1), np.full(capacity, -1)
-        self._next = 0
+        self._targets = self._last = np.empty(0, np.intp)
+        self._column, self._slot = np.full(inner.n_targets, -1), np.full(inner.n_sources, -1)
 
     @property
     def features(self) -> NumericRows | None:
@@ -60,6 +59,9 @@ class DeviceCache(Wrapper):
     ) -> None:
         self._inner.fill(sources, targets, out, places)
 
+    def stored_square(self, rows: Indices, dtype: Precision) -> Array | None:
+        return self._inner.stored_square(rows, dtype)
+
     def apply(
         self,
         targets: Indices,
@@ -67,38 +69,61 @@ class DeviceCache(Wrapper):
         coefficients: Floats,
         dtype: Precision = np.float64,
     ) -> Floats:
-        if dtype is not self.fastest or len(sources) == 0:
+        columns = self._columns(targets) if dtype is self.fastest and len(sources) else None
+        if columns is None:
             return self._inner.apply(targets, sources, coefficients, dtype)
-        held = np.flatnonzero(self._slot[sources] >= 0)
-        new, total = np.delete(np.arange(len(sources)), held), 0.0
+        held = self._slot[sources] >= 0
+        new = np.flatnonzero(~held)
         with self._device.working():
-            if len(held):  # First, since the new rows may take their places.
-                total = self._sums(sources[held], coefficients[held])
+            # The rows that are held come first, since the new ones may take their places.
+            total = self._sums(sources[held], coefficients[held]) if held.any() else 0.0
             for some in slices(len(new), len(self._owner)):
                 self._store(sources[new[some]])
                 total = total + self._sums(sources[new[some]], coefficients[new[some]])
             sums = self._device.get(total, passing=True)
-        return dense(sums[0, self._column[targets]])
+        return dense(sums[0, columns])
+
+    def _columns(self, targets: Indices) -> Indices | None:
+        """Return where rows have some targets, or None if those are not worth keeping rows for."""
+        last, self._last = self._last, targets
+        if (
+            2 * len(targets) > len(self._targets) > 0
+            and (known := self._column[targets]).min() >= 0
+        ):
+            return known
+        worth = self.cost * len(targets) >= _WORTH_A_ROW
+        if not (
+            worth and _FEWEST_ROWS * len(targets) <= self._count and np.array_equal(targets, last)
+        ):
+            return None
+        self._aim(targets)
+        return self._column[targets]
+
+    def _aim(self, targets: Indices) -> None:
+        """Drop all rows, and keep the next ones against other targets."""
+        device, height = self._device, self._count // len(targets)
+        with device.working():
+            shape, self._there = (height, len(targets)), device.put_indices(targets)
+            self._values = device.xp.reshape(self._memory[: height * len(targets)], shape)
+        self._column[self._targets], self._slot[:] = -1, -1
+        self._column[targets], self._targets = np.arange(len(targets)), targets.copy()
+        self._owner, self._next = np.full(height, -1), 0
 
     @cached_property
-    def _values(self) -> DeviceArray:
-        return self._device.empty((len(self._owner), len(self._rows)), self.fastest)
-
-    @cached_property
-    def _targets(self) -> DeviceArray:
-        return self._device.put_indices(self._rows)
+    def _memory(self) -> DeviceArray:
+        return self._device.empty((self._count,), self.fastest)
 
     def _store(self, sources: Indices) -> None:
         first = self._next if self._next + len(sources) <= len(self._owner) else 0
         self._next = first + len(sources)
         evicted = self._owner[first : self._next]
         self._slot[evicted[evicted >= 0]] = -1
-        self._owner[first : self._next], self._slot[sources] = sources, range(first, self._next)
+        self._owner[first : self._next], self._slot[sources] = sources, np.arange(first, self._next)
         there = self._device.put_indices(sources)
-        down, across = self._inner.tiles(len(sources), len(self._rows), self.fastest)
+        down, across = self._inner.tiles(len(sources), len(self._targets), self.fastest)
         for some in down:
             for part in across:
-                tile = self._inner.values(there[some], self._targets[part], self.fastest)
+                tile = self._inner.values(there[some], self._there[part], self.fastest)
                 self._values[first + some.start : first + some.stop, part] = tile
 
     def _sums(self, sources: Indices, coefficients: Floats) -> DeviceArray:
@@ -109,6 +134,6 @@ class DeviceCache(Wrapper):
             return fused.combine(device, line, self._values, slots)
         terms = (
             combined(device, line[:, some], device.take(self._values, slots[some]))
-            for some in spans(len(sources), device.tile_values // len(self._rows))
+            for some in spans(len(sources), device.tile_values // len(self._targets))
         )
         return sum(terms, next(terms))

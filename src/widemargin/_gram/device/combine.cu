@@ -1,6 +1,7 @@
-// The sum in float64 of a matrix's rows, or of those that are PICKED, times their coefficients.
+// The sum in float64 of a matrix's rows, or of those that are PICKED, times their coefficients
+// if it is WEIGHTED.
 //
-// fused.py defines REAL and PICKED. A thread takes one column, and every gridDim.y-th row.
+// fused.py defines those and REAL. A thread takes one column, and every gridDim.y-th row.
 
 extern "C" __global__ void run(const REAL* matrix, const int* rows, const double* coefficients,
                                int count, int width, double* out) {
@@ -9,7 +10,8 @@ extern "C" __global__ void run(const REAL* matrix, const int* rows, const double
   double total = 0;
 #pragma unroll 8
   for (int i = blockIdx.y; i < count; i += gridDim.y) {
-    total += coefficients[i] * matrix[(long long)(PICKED ? rows[i] : i) * width + column];
+    const double value = matrix[(long long)(PICKED ? rows[i] : i) * width + column];
+    total += WEIGHTED ? coefficients[i] * value : value;
   }
   out[(long long)blockIdx.y * width + column] = total;
 }

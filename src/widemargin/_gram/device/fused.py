@@ -52,14 +52,32 @@ def combine(
     device: Device, line: DeviceArray, matrix: DeviceArray, rows: DeviceArray | None
 ) -> DeviceArray:
     """Return line @ matrix[rows] in float64, without a copy of the matrix."""
-    count, width = line.shape[1], matrix.shape[1]
-    splits = _splits(count, blocks := _count(width, _THREADS))
+    splits = _splits(line.shape[1], _count(matrix.shape[1], _THREADS))
+    return _total(device, _combined(device, matrix, splits, line, rows))
+
+
+def _total(device: Device, parts: DeviceArray) -> DeviceArray:
+    """Atomic additions would change the last digits, and CuPy's sum compiles for each shape."""
+    return parts if parts.shape[0] == 1 else _combined(device, parts, 1)
+
+
+def _combined(
+    device: Device,
+    matrix: DeviceArray,
+    splits: int,
+    line: DeviceArray | None = None,
+    rows: DeviceArray | None = None,
+) -> DeviceArray:
+    count, width = (matrix if rows is None else rows).shape[0], matrix.shape[1]
     out = device.empty((splits, width), np.float64)
-    source = _program("combine.cu", _real(device, matrix), PICKED=int(rows is not None))
-    sizes = np.int32(count), np.int32(width)
-    arguments = matrix, line if rows is None else rows, line, *sizes, out
-    device.launch(source, (blocks, splits), _THREADS, *arguments)
-    return _total(device, out)
+    form = {"PICKED": int(rows is not None), "WEIGHTED": int(line is not None)}
+    source, grid = (
+        _program("combine.cu", _real(device, matrix), **form),
+        (_count(width, _THREADS), splits),
+    )
+    arrays = [out if array is None else array for array in (matrix, rows, line)]
+    device.launch(source, grid, _THREADS, *arrays, np.int32(count), np.int32(width), out)
+    return out
 
 
 def _launch(
@@ -110,8 +128,3 @@ def _count(rows: int, size: int) -> int:
 
 def _splits(sources: int, blocks: int) -> int:
     return min(_count(sources, _SIDE), _count(_BLOCKS, blocks))
-
-
-def _total(device: Device, parts: DeviceArray) -> DeviceArray:
-    """Atomic additions would change the last digits from run to run."""
-    return parts if parts.shape[0] == 1 else device.xp.sum(parts, axis=0, keepdims=True)

@@ -19,10 +19,8 @@ from widemargin._gram.device import fused
 from widemargin._gram.device.scattered import Scattered
 from widemargin._gram.gram import Gram, Wrapper, slices
 from widemargin._runtime.device import Device, DeviceArray
+from widemargin._runtime.memory import padded_width
 from widemargin._types import Array, Floats, Indices, Precision
-
-# Variables per working set. Larger ones repay a call's fixed cost better, and suit SMO worse.
-WORKING_SET_SIZE = 1024
 
 # The `cost` of the values between two waits for the device, at which Ctrl-C is heard. That is under
 # a second on a large GPU, and far more than a round.
@@ -36,7 +34,6 @@ class DeviceGram(Gram):
     """Below its public methods, rows are named by arrays on the device that computes them."""
 
     device: Device
-    working_set_size = WORKING_SET_SIZE
     _scattered: dict[Precision, Scattered]
 
     @abstractmethod
@@ -79,6 +76,16 @@ class DeviceGram(Gram):
                     tile = device.get(self.values(*rows, dtype), passing=True)
                 out[some if places is None else places[some], part] = tile
 
+    def stored_square(self, rows: Indices, dtype: Precision) -> Array | None:
+        """The solver works where the tile arrives. It clears the border, which repeats rows."""
+        device, size = self.device.computing(dtype), len(rows) + 1
+        width = padded_width(size, dtype)
+        if size * width > device.tile_values or width > self.longest_side(dtype):
+            return None
+        with device.working():
+            there = device.put_indices(np.resize(rows, width))
+            return device.get(self.values(there[:size], there, dtype), passing=True)
+
     def apply(
         self,
         targets: Indices,
@@ -91,6 +98,8 @@ class DeviceGram(Gram):
     def expand(
         self, targets: Indices, sources: Indices, lines: Floats, dtype: Precision = np.float64
     ) -> Floats:
+        if len(sources) == 0:
+            return np.zeros((len(lines), len(targets)))
         device = self.device.computing(dtype := self._precision(dtype))
         with device.working():
             rows, there = device.put_indices(sources), device.put(lines, device.widest)
@@ -123,7 +132,7 @@ class DeviceGram(Gram):
         out = np.zeros((n_lines or height, len(targets)))
         size = _CALL_WORK / max(1, n_sources * self.cost)
         size = min(size, device.tile_values / height) if height > 1 else size
-        for part in slices(len(targets) if n_sources else 0, int(size)):
+        for part in slices(len(targets), int(size)):
             with device.working():
                 found = device.get(sums(device.put_indices(targets[part])), passing=True)
             out[:, part] = found
@@ -142,6 +151,7 @@ class DeviceCombined(Wrapper, DeviceGram):
         super().__init__(inner)
         self._parts = [on_device(part) for part in inner.parts]
         self.device, self._scattered = self._parts[0].device, {}
+        self.working_set_size = max(part.working_set_size or 0 for part in self._parts)
         self.cost = sum(part.cost for part in self._parts)
 
     def against(self, rows: Rows) -> Self:

@@ -24,6 +24,10 @@ from widemargin._types import Floats, Precision
 # A device's multiply-adds that take as long as one of the host's.
 _SPEED = 32
 
+# Variables per working set, below and from so many columns. Larger sets repay a round's calls
+# better. Narrow rows are mostly solved in neighbourhoods, which gain nothing from size.
+_NARROW_SET, _WIDE_SET, _WIDE = 1024, 2048, 100
+
 # The epsilons of their size by which sums may be off, where they too must be in float32.
 _SINGLE_SUMS = 64
 
@@ -45,6 +49,7 @@ class DeviceTile(BoundedTile, DeviceGram):
         self.formula, self._sources = _form(tile, rows)
         self.n_sources, self.source_norms = len(rows), self._sources.norms
         self.cost = (rows.width + LINK_COST) / _SPEED
+        self.working_set_size = _WIDE_SET if rows.width >= _WIDE else _NARROW_SET
         self._aim(self._sources)
         self.fastest = np.float32 if self._fits_single() else np.float64
 
