@@ -50,7 +50,9 @@ def main(arguments=None):
             libraries=options.libraries or list(LIBRARIES),
             docs=options.docs if whole else None,
         )
-        section = page.section(name, suite.TITLE, suite.run(bench), bench.setting())
+        if (body := suite.run(bench)) is None:
+            continue
+        section = page.section(name, suite.TITLE, body, bench.setting())
         print(f"\n{section}\n", flush=True)
         if whole:
             page.publish(options.docs / "benchmarks.md", name, section)

@@ -64,6 +64,10 @@ class Bench:
         self.require("error" not in figures, f"{label} | {library}: {figures.get('error')}")
         return {} if figures.get("fell_back") else figures
 
+    def skip(self, reason):
+        """Say why a suite cannot run here. Returning this leaves its published table as it is."""
+        print(f"Skipped: {reason}", file=sys.stderr)
+
     def require(self, condition, failure):
         """Make the command fail at its end unless the condition holds."""
         if not condition:

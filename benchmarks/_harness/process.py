@@ -20,6 +20,7 @@ class Recorder:
 
     def __init__(self, pipe):
         self._pipe = pipe
+        self.best = {}  # The latest time of each stage.
 
     def note(self, **figures):
         self._pipe.send((None, figures))
@@ -36,6 +37,7 @@ class Recorder:
             self.note(**{stage: best})
             if best > LONG:
                 break
+        self.best[stage] = best
         return result
 
 

@@ -57,15 +57,15 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *lines))
 
 
-def comparison(results, columns):
+def comparison(results, columns, labels=()):
     """Return a row per workload and library: its times, then `columns` (title: name, format)."""
-    rows = []
+    rows, labels = [], {name: library.label for name, library in LIBRARIES.items()} | dict(labels)
     for name, by_library in results.items():
         present = [(library, figures) for library, figures in by_library.items() if figures]
         for index, (library, figures) in enumerate(present):
             times = seconds(figures), seconds(figures, "predict")
             judged = (number(figures, *column) for column in columns.values())
-            rows.append(["" if index else name, LIBRARIES[library].label, *times, *judged])
+            rows.append(["" if index else name, labels[library], *times, *judged])
     return table(["Workload", "Library", "Fit (s)", "Predict (s)", *columns], rows)
 
 

@@ -14,7 +14,7 @@ from widemargin._types import Array, Floats, Indices, Precision
 
 # Storing pays from this cost of a value, that of about 250 columns, and from this cost of a row, at
 # which a round's sums take longer than its calls.
-_WORTH_A_VALUE, _WORTH_A_ROW = 8, 300_000
+_WORTH_A_VALUE, _WORTH_A_ROW = 8, 500_000
 
 # With room for fewer rows than this, they would be evicted before their next use.
 _FEWEST_ROWS = 64

@@ -1,0 +1,34 @@
+"""The same fit on ever more threads."""
+
+from benchmarks._harness import OURS, tables
+from benchmarks._harness.libraries import build
+from benchmarks.gpu import generated
+from widemargin._runtime.machine import usable_cores
+
+TITLE = "Many cores"
+
+# With fewer, the suite `resources` says as much.
+FEWEST_CORES = 8
+
+
+def run(bench):
+    if (cores := usable_cores()) < FEWEST_CORES:
+        return bench.skip(f"Scaling needs {FEWEST_CORES} cores, and this machine has {cores}.")
+    counts, workloads = [2**power for power in range(cores.bit_length())], bench.workloads
+    cases = bench.cases(workloads.KERNEL, ["cod-rna", "cadata", "letter"])
+    cases += bench.cases(workloads.EVERYDAY, ["intents", "intents-halves"])
+    cases += bench.cases(workloads.LARGE, ["mnist", "covtype-100k"])
+    rows = []
+    for case in cases + generated(bench, (50_000, 1024)):
+        figures = bench.run(case.name, OURS, on_threads, case, counts)
+        one, *more = (tables.seconds(figures, str(count)) for count in counts)
+        rows.append([case.name, one, *(tables.ratio(one, time) for time in more)])
+    header = ["Fit", "One thread (s)", *(f"Times faster on {count}" for count in counts[1:])]
+    return tables.table(header, rows)
+
+
+def on_threads(recorder, case, counts):
+    X, y, _, _ = case.load()
+    for count in counts:
+        model = build(OURS, case.estimator, {**case.params, "n_threads": count})
+        recorder.time(str(count), model.fit, X, y, repeats=2)
