@@ -65,6 +65,7 @@ torch: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-torch
 gpu: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-torch
 	$(INSTALL) 'widemargin[cuda]'
 	$(BIN)/python -m pytest -n 8 -m device --devices cupy,torch,torch-plain $(ARGS)
+	$(CHECK) checks.sweep --device cupy --count 2000 --jobs 8
 
 clean:
 	rm -rf $(VENV) build site

@@ -67,6 +67,7 @@ nav:
   - Scale:
       - large.md
       - Bounded size: nystrom.md
+      - gpu.md
       - cluster.md
       - benchmarks.md
   - Files and commands:
