@@ -108,6 +108,16 @@ def test_many_classes_and_probabilities_come_back_on_the_device(put, model, n, c
     assert there.score(rows, put(10 * y)) == there.score(X, 10 * y)
 
 
+def test_a_hard_margin_is_found_or_refuted_in_the_same_words(put):
+    X, y = table(wm.SVC(), 400)
+    assert_same_optimum(wm.HardMarginSVC(), put, X + 4 * y[:, None].astype(np.float32), y)
+    with pytest.raises(wm.NotSeparableError, match="their convex hulls share a point"):
+        wm.HardMarginSVC().fit(put(X), np.arange(400) % 3 == 0)
+    X[7] = X[300]
+    with pytest.raises(wm.NotSeparableError, match="rows 7 and 300 are equal"):
+        wm.HardMarginSVC(kernel="rbf").fit(put(X), y)
+
+
 def test_hundreds_of_classes_and_text_labels_are_predicted(put):
     X, y = table(wm.SVC(), 630, classes=210)
     names = np.char.add("class ", y.astype(str))

@@ -10,7 +10,7 @@ import numpy as np
 
 from widemargin._data import NumericRows
 from widemargin._data.dataset import Dataset
-from widemargin._data.design import Design, on_columns, used_columns
+from widemargin._data.design import design_of, on_columns, used_columns
 from widemargin._formulations.conditions import Conditions, hinge
 from widemargin._formulations.formulation import Formulation, one_by_one
 from widemargin._formulations.roles import Roles
@@ -112,7 +112,7 @@ class HardMargin(Formulation):
         self, gram: Gram, settings: Settings, task: Tasks, start: Solutions | None
     ) -> Solutions:
         guess = None if start is None else start.coefficients
-        rows = gram.features if gram.features and gram.features.local else None
+        rows = None if gram.remote else gram.features
         if rows is not None and rows.width * min(rows.width, len(task.rows)) <= _BASIS_ENTRIES:
             found = self._by_weights(rows, task, settings, guess)
         else:
@@ -132,7 +132,7 @@ class HardMargin(Formulation):
     def _by_weights(
         self, rows: NumericRows, task: Tasks, settings: Settings, guess: Floats | None
     ) -> Solutions | Overlap:
-        design, used = Design(rows, float(self.fit_intercept), task.rows), task.weights > 0
+        design, used = design_of(rows, float(self.fit_intercept), task.rows), task.weights > 0
         first = np.flatnonzero([] if guess is None else guess[used])
         own = design.take(np.flatnonzero(used))
         found = separate(own, task.targets[used], settings.tol, settings.control, first)
@@ -171,7 +171,7 @@ class HardMargin(Formulation):
 def _is_one_point(rows: NumericRows, task: Tasks, weights: Floats) -> bool:
     """Judge each column in its own units: a small one may separate what large ones hide."""
     held = np.flatnonzero(weights)
-    design = Design(rows, 0.0, task.rows[held])
+    design = design_of(rows, 0.0, task.rows[held])
     sizes = np.sqrt(design.sum(np.ones(len(held)), squares=True))
     return bool((np.abs(design.sum((weights * task.targets)[held])) <= _SAME_POINT * sizes).all())
 
@@ -186,12 +186,12 @@ def _refusal(reason: str, rows: Indices, weights: Floats, members: Indices) -> N
 def _contradiction(data: Dataset) -> Indices | None:
     """Return two equal rows with different labels, if there are any."""
     rows, used = data.rows, np.flatnonzero(data.weights)
-    if not (isinstance(rows, NumericRows) and rows.local):
+    if not (isinstance(rows, NumericRows) and (rows.local or rows.home)):
         return None
     if (columns := used_columns(rows)) is not None:
         rows = on_columns(columns, rows)
     direction = np.random.default_rng(0).normal(size=rows.width + 1)
-    fingerprints = Design(rows, 0.0, used).times(direction)
+    fingerprints = design_of(rows, 0.0, used).times(direction)
     order = np.argsort(fingerprints, kind="stable")
     places, fingerprints = used[order], fingerprints[order]
     suspects = (fingerprints[1:] == fingerprints[:-1]) & (np.diff(data.codes[places]) != 0)
