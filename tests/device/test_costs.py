@@ -1,6 +1,7 @@
 """What crosses between the host and a device, and what a device holds."""
 
 import tracemalloc
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -13,6 +14,7 @@ from tests.kernel_oracle import gram, overlapping
 from widemargin._data.device import DeviceRows
 from widemargin._gram.cached import with_cache
 from widemargin._gram.device import cache, tiles
+from widemargin._runtime import gpu
 from widemargin._runtime.device import Device
 from widemargin._runtime.gpu import device_of
 from widemargin._solvers.smo.stepper import Stepper
@@ -105,6 +107,27 @@ def test_a_device_holds_no_more_than_its_budget(monkeypatch, megabytes):
     assert ("_memory" in vars(built)) == (megabytes > 2)
     assert peak < megabytes * 2**20 + 64 * len(X)
     assert_allclose(found, 3 * [c @ gram(X[:300], X, gamma=0.004)], atol=1e-4)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "sigmoid"])
+def test_a_search_has_one_copy_of_the_rows_and_one_budget(monkeypatch, kernel):
+    X, y, _ = overlapping(300)
+    alive, budgets, moved = weakref.WeakSet(), set(), DeviceRows.moved
+
+    def cuda_device(name, megabytes):
+        budgets.add(megabytes)
+        return device_of(put(X), megabytes)
+
+    def counted(rows, device):
+        alive.add(there := moved(rows, device))
+        assert len(alive) <= 2  # A fold's model keeps its support vectors.
+        return there
+
+    with using("strict") as put:
+        monkeypatch.setattr(gpu, "cuda_device", cuda_device)
+        monkeypatch.setattr(DeviceRows, "moved", staticmethod(counted))
+        wm.SVCCV(kernel=kernel, Cs=[1], gammas=8, n_threads=8, device="cuda").fit(X, y)
+    assert budgets == {None}
 
 
 def test_a_cache_computes_only_what_it_lacks_and_gives_its_room_back(put, monkeypatch):

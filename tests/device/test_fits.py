@@ -118,6 +118,13 @@ def test_a_hard_margin_is_found_or_refuted_in_the_same_words(put):
         wm.HardMarginSVC(kernel="rbf").fit(put(X), y)
 
 
+@pytest.mark.parametrize("labels", [np.uint64([7, 2**32 + 7]), np.array([2.0**24 + 1, 2**24 + 2])])
+def test_no_label_is_rounded_to_fit_the_device(put, labels):
+    X, y = table(wm.SVC(), 50)
+    model = wm.SVC().fit(put(X), labels[y])
+    assert_array_equal(on_host(model.predict(put(X))), model.predict(X))
+
+
 def test_hundreds_of_classes_and_text_labels_are_predicted(put):
     X, y = table(wm.SVC(), 630, classes=210)
     names = np.char.add("class ", y.astype(str))

@@ -71,7 +71,15 @@ def test_a_function_is_given_tensors_where_they_lie(put, device):
     rows = put(X[:200].astype(float))
     expected = wm.SVC(kernel="linear").fit(X[:200], y[:200]).decision_function(X[:200])
     model = wm.SVC(kernel=products).fit(rows, y[:200])
-    assert_allclose(on_host(model.decision_function(rows)), expected, atol=1e-6)
+    assert_allclose(model.decision_function(rows), expected, atol=1e-6)
+    assert model.score(rows, y[:200]) == np.mean((expected > 0) == y[:200])
+    assert wm.verify(model, rows, y[:200]).status == "optimal"
+
+
+def test_a_sparse_tensor_is_refused_by_name(put, device):
+    library("torch", device)
+    with pytest.raises(ValueError, match="Sparse X is not supported on the device"):
+        wm.SVC().fit(put(X).to_sparse(), y)
 
 
 def test_work_in_the_users_stream_is_waited_for(put, device):

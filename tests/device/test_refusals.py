@@ -86,6 +86,8 @@ def test_a_basis_is_not_given_rows_that_cannot_be_cut(strict):
 
 
 def test_other_uses_are_refused_by_name(put):
+    with pytest.raises(TypeError, match="AutoSVC does not work on the device"):
+        wm.AutoSVC(cv=2).fit(X, y).predict(put(X))
     with pytest.raises(ValueError, match="partial_fit keeps its rows"):
         wm.SVC().partial_fit(put(X), y)
     with pytest.raises(ValueError, match="A transformer is not supported with X on a device"):
@@ -94,6 +96,25 @@ def test_other_uses_are_refused_by_name(put):
         RBF()(put(X))
     with pytest.raises(ValueError, match='\'device\' parameter of SVC must be "cpu", "cuda" or'):
         wm.SVC(device="gpu").fit(X, y)
+
+
+def test_an_array_that_numpy_copies_from_its_device_is_warned_of():
+    class Convertible(np.ndarray):
+        device = "cuda:0"
+
+    with pytest.warns(match="X is copied from cuda:0 to the host"):
+        wm.SVC().fit(X.view(Convertible), y)
+
+
+def test_a_subclass_that_was_stored_before_there_was_a_device_predicts():
+    class Mine(wm.SVC):
+        def __init__(self, C=1.0):
+            super().__init__(C=C)
+
+    state = (model := Mine().fit(X, y)).__getstate__()
+    del state["other"]["device"]
+    (again := Mine.__new__(Mine)).__setstate__(state)
+    assert_array_equal(again.predict(X), model.predict(X))
 
 
 def test_bad_rows_are_named_as_on_the_host(put):

@@ -28,6 +28,8 @@ _WORTH_COMPRESSING = 2**18
 _NARROW = 2**14
 # A column this many times its range away from zero loses half of float64's digits in X' X.
 FAR = 1e3
+# Kernel values square a column's distance from zero, so a few half-ranges already cost digits.
+FAR_FOR_PRODUCTS = 4.0
 # Rows that are enough to tell whether a column is far from zero, or mostly zero.
 _SAMPLE = 256
 

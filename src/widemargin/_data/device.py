@@ -62,8 +62,11 @@ class DeviceRows(NumericRows):
     def take(self, rows: Indices) -> DenseRows:  # type: ignore[override]
         if self.copy is not None:
             return self.copy.take(rows)
-        with self.device.exact.working():
-            return DenseRows(self.device.exact.get(self.subset(rows).table), self.names)
+        exact = self.device.exact
+        with exact.working():
+            parts = spans(len(rows), exact.tile_values // self.width)
+            tables = [exact.get(self.subset(rows[part]).table) for part in parts]
+        return DenseRows(np.concatenate(tables) if len(tables) > 1 else tables[0], self.names)
 
     def subset(self, rows: Indices) -> Self:
         exact = self.device.exact
@@ -96,7 +99,13 @@ class DeviceRows(NumericRows):
         exact = self.device.exact
         with exact.working():
             there = [exact.put(operand, np.float64) for operand in operands]
-            return type(self)(self.per_row(lambda piece: function(piece, *there)), self.device)
+            table = None
+            for part, piece in self.pieces():
+                piece = function(piece, *there)
+                if table is None:
+                    table = exact.empty((len(self), piece.shape[1]), np.float64)
+                table[part, :] = piece
+        return type(self)(table, self.device)
 
 
 def spans(count: int, size: int) -> list[slice]:

@@ -94,8 +94,10 @@ class Estimator(_AutoRequest, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = upgraded(type(self), state)
-        # Arguments added since the state was stored take their defaults.
-        defaults = type(self).__init__.__kwdefaults__ or {}
+        # Arguments added since the state was stored take their defaults, in a user's subclass too.
+        defaults: dict[str, Any] = {}
+        for kind in reversed(type(self).__mro__):
+            defaults |= getattr(vars(kind).get("__init__"), "__kwdefaults__", None) or {}
         self.__dict__.update({**defaults, **state["params"], **state["other"]})
         if state["fitted"]:
             self._restore(state["fitted"])

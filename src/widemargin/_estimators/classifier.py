@@ -15,7 +15,6 @@ from widemargin._estimators import devices, inputs
 from widemargin._estimators.docs import documented
 from widemargin._estimators.modelled import Certified
 from widemargin._model.model import Model
-from widemargin._runtime.gpu import beside
 from widemargin._types import Array, Floats, Indices, Mask
 
 
@@ -53,7 +52,7 @@ class ClassScores:
             score in `LinearSVC` and `LSSVC`, and otherwise its votes plus a tie-breaker below 1/3.
             Under ``decision_function_shape="ovo"``, one per pair, positive for the earlier class.
         """
-        return beside(X, self._scores(X))
+        return devices.answer(self, X, self._scores(X))
 
     @available_if(_has_probability)
     @documented
@@ -70,7 +69,7 @@ class ClassScores:
         ndarray of shape (n_samples, n_classes)
             In the order of `classes_`.
         """
-        return beside(X, self._probabilities(X, log=False))
+        return devices.answer(self, X, self._probabilities(X, log=False))
 
     @available_if(_has_probability)
     @documented
@@ -83,10 +82,10 @@ class ClassScores:
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        return beside(X, self._probabilities(X, log=True))
+        return devices.answer(self, X, self._probabilities(X, log=True))
 
 
-class Classifier(ClassifierMixin, ClassScores, Certified):
+class Classifier(devices.ScoredOnHost, ClassifierMixin, ClassScores, Certified):
     """One function per pair of classes, or per class."""
 
     classes_: Array
@@ -106,9 +105,7 @@ class Classifier(ClassifierMixin, ClassScores, Certified):
         ndarray of shape (n_samples,)
         """
         winners = self._winners(X)
-        return beside(X, self.classes_.take(winners))
-
-    score = devices.on_any_device(ClassifierMixin.score)
+        return devices.answer(self, X, self.classes_.take(winners), labels=True)
 
     def _scores(self, X: Any) -> Floats:
         return self._output(X, Model.decisions)

@@ -22,6 +22,7 @@ from widemargin._estimators.monitor import monitored
 from widemargin._estimators.stream import Stream, joined_labels
 from widemargin._fit.incremental import Continued
 from widemargin._model.model import Model
+from widemargin._runtime.gpu import on_host
 from widemargin._solvers.control import Control
 from widemargin._solvers.problems import Solutions
 from widemargin._types import Array, Indices
@@ -213,7 +214,7 @@ class IncrementalClassifier(KernelClassifier, Incremental):
         """Return all the labels that `classes` has named, having held a batch to it."""
         if classes is None:
             return known
-        listed = sorted(classes) if isinstance(classes, set | frozenset) else classes
+        listed = sorted(classes) if isinstance(classes, set | frozenset) else on_host(classes)
         if np.ndim(listed) != 1 or len(np.unique(listed)) < len(listed):
             raise ValueError(
                 "classes must list each label once, as numpy.unique(y) does. Pass weights by name, "

@@ -76,6 +76,8 @@ def refuse_device(estimator: Any, X: Any) -> None:
             f"{type(estimator).__name__} does not work on the device {X.device}. Copy X to a NumPy "
             "array, or use one of the estimators that have the argument device, such as SVC."
         )
+    if hasattr(X, "__array_namespace__") and "cpu" not in str(getattr(X, "device", "cpu")).lower():
+        warn(f"X is copied from {X.device} to the host. To work on a GPU, pass it as CuPy's array.")
 
 
 def any_rows(estimator: Any, X: Any, *, reset: bool, gaps: bool = False) -> Rows:

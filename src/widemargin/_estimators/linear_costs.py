@@ -8,6 +8,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from widemargin import _arguments as rules
 from widemargin._data.finite import require_finite_vector
 from widemargin._estimators.non_numbers import naming_the_cell
+from widemargin._runtime.gpu import on_host
 
 
 def l1_min_c(
@@ -40,6 +41,7 @@ def l1_min_c(
     rules.one_of("squared_hinge", "log").check("l1_min_c", "loss", loss)
     rules.BOOLEAN.check("l1_min_c", "fit_intercept", fit_intercept)
     rules.POSITIVE.check("l1_min_c", "intercept_scaling", intercept_scaling)
+    X, y = on_host(X), on_host(y)
     with naming_the_cell(X):
         X = check_array(X, accept_sparse=["csr", "csc"], dtype=[np.float64, np.float32])
     if (y := column_or_1d(y)).dtype.kind == "f":

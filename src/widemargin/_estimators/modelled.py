@@ -16,7 +16,6 @@ from widemargin._estimators.kernel_choice import chosen_kernel, training_rows
 from widemargin._estimators.monitor import monitored
 from widemargin._model.model import Model
 from widemargin._runtime import threads
-from widemargin._runtime.gpu import beside
 from widemargin._solvers.control import Control
 from widemargin._types import Array, Floats
 
@@ -92,7 +91,7 @@ class Certified(CallbackSupportMixin, Modelled):
         return None
 
 
-class Regressor(RegressorMixin, Certified):
+class Regressor(devices.ScoredOnHost, RegressorMixin, Certified):
     """One function, whose score is the prediction."""
 
     @documented
@@ -105,6 +104,4 @@ class Regressor(RegressorMixin, Certified):
         -------
         ndarray of shape (n_samples,)
         """
-        return beside(X, self._output(X, Model.decisions))
-
-    score = devices.on_any_device(RegressorMixin.score)
+        return devices.answer(self, X, self._output(X, Model.decisions))

@@ -10,6 +10,7 @@ from sklearn.base import OutlierMixin
 from widemargin import _arguments as rules
 from widemargin._data import Rows
 from widemargin._data.dataset import Dataset
+from widemargin._estimators import devices
 from widemargin._estimators.docs import documented
 from widemargin._estimators.incremental import Incremental
 from widemargin._estimators.kernel_choice import KernelArgument
@@ -18,7 +19,6 @@ from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.one_class import OneClass
 from widemargin._lazy import public
 from widemargin._model.model import Model
-from widemargin._runtime.gpu import beside
 from widemargin._types import Array, Floats
 from widemargin.kernels import RBF
 
@@ -55,7 +55,7 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return beside(X, self._raw_scores(X) - self.offset_)
+        return devices.answer(self, X, self._raw_scores(X) - self.offset_)
 
     @documented
     def score_samples(self, X: Any) -> Floats:
@@ -67,7 +67,7 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return beside(X, self._raw_scores(X))
+        return devices.answer(self, X, self._raw_scores(X))
 
     def _raw_scores(self, X: Any) -> Floats:
         return np.asarray(self._output(X, Model.decisions) + self.offset_)
@@ -82,7 +82,7 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return beside(X, np.where(self._output(X, Model.winners), 1, -1))
+        return devices.answer(self, X, np.where(self._output(X, Model.winners), 1, -1))
 
 
 @public("widemargin")

@@ -6,7 +6,7 @@ import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, Rows
 from widemargin._data.dataset import Dataset
-from widemargin._data.design import centred, design_of, used_columns
+from widemargin._data.design import FAR_FOR_PRODUCTS, centred, design_of, used_columns
 from widemargin._data.ragged import Ragged
 from widemargin._fit.against_the_rest import AgainstTheRest
 from widemargin._fit.calibration import N_FOLDS, stratified_folds
@@ -24,9 +24,6 @@ from widemargin._solvers.tolerance import INDEFINITE
 from widemargin._types import Floats, Mask
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels._custom import Precomputed
-
-# Kernel values square a column's distance from zero, so a few half-ranges already cost digits.
-_FAR = 4.0
 
 # A model keeps its w while all of them have at most this many entries, or as many as dense rows.
 _KEPT_WEIGHTS = 1 << 23
@@ -114,7 +111,7 @@ def _centred(formulation: Formulation, kernel: Kernel, data: Dataset) -> tuple[R
         return rows, None
     if not formulation.moves_with_the_origin:
         return rows, np.zeros(rows.width)
-    return centred(rows, data.weights, _FAR)
+    return centred(rows, data.weights, FAR_FOR_PRODUCTS)
 
 
 def _weights(rows: NumericRows, model: Model, known: Floats | None) -> Floats:

@@ -7,14 +7,11 @@ import numpy as np
 
 from widemargin import _native
 from widemargin._data import NumericRows, Rows, SparseRows
-from widemargin._runtime import blas, threads
+from widemargin._runtime import threads
 from widemargin._types import Array, Floats, Indices, Precision
 
 # Values per block where a Gram must form blocks: they then stay in the processor's cache.
 BLOCK_VALUES = 1 << 19
-
-# The targets of a block that BLAS multiplies, which go to one thread.
-_STRIP = 512
 
 
 class Gram(ABC):
@@ -140,15 +137,14 @@ class Gram(ABC):
         self, targets: Indices, sources: Indices, lines: Floats, dtype: Precision = np.float64
     ) -> Floats:
         """Like `apply` for each of some dense lines of coefficients: (lines, targets)."""
-        out, lines = np.zeros((len(lines), len(targets))), lines.astype(dtype, copy=False)
-
-        def add(part: slice) -> None:
-            for some in slices(len(sources), BLOCK_VALUES // len(targets[part])):
-                out[:, part] += lines[:, some] @ self.block(sources[some], targets[part], dtype)
-
-        with blas.single_threaded():
-            threads.map_jobs(add, slices(len(targets), _STRIP), lambda: None)
-        return out
+        out, columns = np.zeros((len(targets), len(lines))), lines.astype(dtype, copy=False).T
+        for some, part in self._blocks(len(sources), len(targets)):
+            values = self.block(sources[some], targets[part], dtype).T
+            if some.start:
+                out[part] += values @ columns[some]
+            else:
+                np.matmul(values, columns[some], out=out[part])
+        return out.T
 
     def _blocks(self, sources: int, targets: int) -> Iterator[tuple[slice, slice]]:
         width = max(1, min(targets, max(1024, BLOCK_VALUES // max(1, sources))))

@@ -8,14 +8,14 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin._estimators.devices import for_inspection
 from widemargin._estimators.threshold import Threshold
-from widemargin._runtime.gpu import on_host
 
 
 def unwrap(model: Any, X: Any = None) -> tuple[Any, Any]:
     """Return the final estimator, and X as that estimator sees it, but on the host."""
     transformers, final = steps(model)
-    return final, on_host(transformed(transformers, X))
+    return final, for_inspection(final, transformed(transformers, X))
 
 
 def transformed(transformers: list[Any], X: Any) -> Any:

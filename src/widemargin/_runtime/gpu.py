@@ -73,15 +73,17 @@ def on_host(values: Any) -> Any:
         return device.get(device.readable(values))
 
 
-def beside(X: Any, result: Array) -> Array:
-    """Return a result on the device of X, if it has one. Text cannot go there."""
-    if not (is_on_device(X) and isinstance(result, np.ndarray) and result.dtype.kind in "biuf"):
-        return result
+def beside(X: DeviceArray, result: Array, *, exact: bool) -> Array:
+    """Return a result on the device of X, unless that has no type for it, as for text."""
     device = device_of(X)
     held = device.xp.__array_namespace_info__().dtypes(device=device.place)
-    narrowed = result.dtype.itemsize == 8 and result.dtype.name not in held
+    there = result
+    if result.dtype.name not in held and result.dtype.kind in "iuf":
+        there = result.astype(f"{result.dtype.kind}4")
+    if there.dtype.name not in held or (exact and not np.array_equal(there, result)):
+        return result
     with device.working():
-        return device.put(result, f"{result.dtype.kind}4" if narrowed else None)  # type: ignore[no-any-return]
+        return device.put(there)  # type: ignore[no-any-return]
 
 
 class Cupy(Device):

@@ -104,14 +104,20 @@ class Exploration:
             for item, outcome in zip(work, outcomes, strict=True):
                 self._record(item, outcome)
             return
-        cancel, sharers = threading.Event(), min(threads.current(), len(work))
+        # On a device, each job has its own copy of the rows and the whole budget.
+        groups = [[item] for item in work] if self._plan.on_device else [work]
+        cancel, sharers = (
+            threading.Event(),
+            min(threads.current(), max(map(len, groups), default=1)),
+        )
 
         def run(item: _Work) -> None:
             if time.time() < (item[2].deadline or math.inf):
                 self._record(item, run_job(item[2], sharers=sharers, cancelled=cancel.is_set))
 
         with memory.recycling(memory.budget(self._plan.model.cache_size)):
-            threads.map_jobs(run, work, cancel.set)
+            for group in groups:
+                threads.map_jobs(run, group, cancel.set)
 
     def _record(self, item: _Work, outcome: Outcome) -> None:
         family, gamma, job = item

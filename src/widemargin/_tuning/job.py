@@ -1,6 +1,5 @@
 """One kernel on all folds and values of C: the unit of work that threads or workers share out."""
 
-import operator
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from widemargin._data import DenseRows, Rows
 from widemargin._data.dataset import Dataset
+from widemargin._data.design import FAR_FOR_PRODUCTS, centred
 from widemargin._data.device import DeviceRows
 from widemargin._data.moments import column_means
 from widemargin._estimators import devices, kernel_choice
@@ -122,7 +122,7 @@ def _rows(plan: Plan, kernel: Kernel) -> Rows:
     if not (isinstance(kernel, Linear) and plan.model.fit_intercept):
         return rows
     if isinstance(rows, DeviceRows):
-        return rows.mapped(operator.sub, column_means(rows, plan.weights))
+        return centred(rows, plan.weights, FAR_FOR_PRODUCTS)[0]
     if isinstance(rows, DenseRows):
         return DenseRows(rows.values - column_means(rows, plan.weights))
     return rows
@@ -169,7 +169,7 @@ def _model(job: Job, settings: Settings) -> Any:
         kernel="precomputed" if isinstance(job.kernel, Precomputed) else job.kernel,
         degree=3,
         coef0=0.0,
-        cache_size=settings.budget / 2**20,
+        cache_size=job.plan.model.cache_size if job.plan.on_device else settings.budget / 2**20,
         n_threads=None,
         warm_start=job.kernel._definiteness is not Definiteness.INDEFINITE,
     )

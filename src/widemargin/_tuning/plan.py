@@ -69,6 +69,10 @@ class Plan:
     splits: list[Split] | LeftOut
     _kept: dict[int, tuple[Any, Any, Any]] = field(default_factory=dict)
 
+    @property
+    def on_device(self) -> bool:
+        return is_on_device(self.X) or getattr(self.model, "device", "cpu") != "cpu"
+
     def y(self, rows: Indices | slice) -> Array:
         targets = self.targets[rows]
         return targets if self.classes is None else self.classes[targets.astype(np.intp)]

@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 
 from widemargin import _arguments as rules
 from widemargin._data import Rows
-from widemargin._estimators import inputs, kernel_choice
+from widemargin._estimators import devices, inputs, kernel_choice
 from widemargin._estimators.base import warn
 from widemargin._estimators.kernel_model import KernelModel
 from widemargin._estimators.progress import progress_of
@@ -181,6 +181,8 @@ class Search(Selection):
             rows = kernel_choice.training_rows(
                 model, plan.X if plan.transformer is None else X, kernel
             )
+            if model.device != "cpu" and rows.local:
+                devices.movable(model, rows, kernel)
             families.append(self._family(plan, argument, kernel, rows))
         if self.gammas is not None and all(family.gammas is None for family in families):
             raise rules.ArgumentError(

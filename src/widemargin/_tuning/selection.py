@@ -78,7 +78,7 @@ class Selection(Estimator):
         splitter = check_cv(self.cv, y, classifier=plan.classes is not None)
         others = {name: value for name, value in options.items() if name != "groups"}
         splits = [
-            (rows[train], rows[test])
+            (rows[on_host(train)], rows[on_host(test)])
             for train, test in splitter.split(plan.X, y, options.get("groups"), **others)
         ]
         if not splits or not all(len(test) for _, test in splits):
@@ -88,7 +88,10 @@ class Selection(Estimator):
             )
         return splits
 
-    def _best(self) -> Any:
+    def _best(self, X: Any = None) -> Any:
+        """Return the best model, having refused an X for it that is on a device in vain."""
+        if not hasattr(self, "device"):
+            inputs.refuse_device(self, X)
         check_is_fitted(self, "best_params_")
         if not hasattr(self, "best_estimator_"):
             raise NotFittedError("This search kept no model. Fit it with refit=True.")
@@ -118,7 +121,7 @@ class Selection(Estimator):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._best().predict(X)  # type: ignore[no-any-return]
+        return self._best(X).predict(X)  # type: ignore[no-any-return]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
         """Return the score of `best_estimator_` by `scoring`: by default accuracy, or R2.
@@ -135,7 +138,7 @@ class Selection(Estimator):
         -------
         float
         """
-        best, stated = self._best(), {"sample_weight": on_host(sample_weight), **params}
+        best, stated = self._best(X), {"sample_weight": on_host(sample_weight), **params}
         options = routing.route(self, "score", stated).scorer
         scoring = self.scoring or ("accuracy" if is_classifier(self) else "r2")
         X, y = for_scorer(best, X, scoring), on_host(y)
@@ -157,8 +160,8 @@ class ChosenScores(ClassScores):
     _best: Any
 
     def _scores(self, X: Any) -> Floats:
-        return self._best().decision_function(X)  # type: ignore[no-any-return]
+        return self._best(X).decision_function(X)  # type: ignore[no-any-return]
 
     def _probabilities(self, X: Any, *, log: bool) -> Floats:
-        best = self._best()
+        best = self._best(X)
         return best.predict_log_proba(X) if log else best.predict_proba(X)  # type: ignore[no-any-return]

@@ -11,6 +11,7 @@ from widemargin._inspection.importance import feature_importance
 from widemargin._inspection.model_of import model_of
 from widemargin._inspection.placement import Placement
 from widemargin._inspection.unwrap import column_names, steps, unwrap
+from widemargin._runtime.gpu import on_host
 from widemargin._types import Floats, Indices
 from widemargin.kernels._custom import Precomputed
 from widemargin.plot import _marks, _style
@@ -80,6 +81,7 @@ def boundary(
     matplotlib.axes.Axes
     """
     _style.require_matplotlib()
+    X, y = on_host(X), on_host(y)
     final, seen = unwrap(model, X)
     if isinstance(model_of(final).kernel, Precomputed):
         raise ValueError('With kernel="precomputed" there are no columns. Use plot.margins.')

@@ -8,15 +8,16 @@ the duality gap is sum(costs e^2) / 2. Both are measured on fresh float64 kernel
 import math
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from widemargin._data import dense
 from widemargin._data.ragged import Ragged
 from widemargin._gram.expression import Definiteness
-from widemargin._gram.gram import Gram
+from widemargin._gram.gram import Gram, slices
 from widemargin._gram.symmetric import apply_symmetric
-from widemargin._runtime import blas
+from widemargin._runtime import blas, threads
 from widemargin._runtime.properties import cached_property
 from widemargin._solvers.control import Control, OutOfTime, Settings
 from widemargin._solvers.problems import OVERFLOW, Solutions
@@ -49,6 +50,9 @@ _NOISE = 0.25
 
 # Up to this many sums are each faster in fused tiles than all together on stored blocks.
 _FEW_SUMS = 2
+
+# The rows whose sums go to one thread.
+_STRIP = 512
 
 # The most rows on which a fit that met a limit is solved exactly.
 _SAMPLE = 1024
@@ -227,7 +231,12 @@ class _System:
             if dtype is np.float64:
                 return np.array([apply_symmetric(gram, rows, sources, one) for one in x])
             return np.array([gram.apply(rows, sources, one, dtype) for one in x])
-        return gram.expand(rows, sources, x, dtype)
+        # Where calls are expensive, the Gram divides the work itself.
+        strips = [
+            rows[part] for part in slices(len(rows), len(rows) if gram.working_set_size else _STRIP)
+        ]
+        expand = partial(gram.expand, sources=sources, lines=x, dtype=dtype)
+        return np.hstack(threads.map_jobs(expand, strips, lambda: None))
 
     def _mean(self, values: Floats) -> Floats:
         return np.asarray(values @ (self._costs / self._costs.sum()))

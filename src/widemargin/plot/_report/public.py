@@ -9,6 +9,7 @@ from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 from sklearn.pipeline import Pipeline
 
 from widemargin._inspection.unwrap import unwrap
+from widemargin._runtime.gpu import on_host
 from widemargin._workflow.assessment import assess
 from widemargin._workflow.examples import ANOMALY, NORMAL, Examples
 from widemargin._workflow.scores import Terms
@@ -59,6 +60,7 @@ def report(
         training rows, and the page says so.
     title : str, default="Model report"
     """
+    X, y, sample_weight, X_test, y_test = map(on_host, (X, y, sample_weight, X_test, y_test))
     final = unwrap(model)[0]
     is_one_class = is_outlier_detector(final)
     if not (is_classifier(final) or is_regressor(final) or is_one_class):
