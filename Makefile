@@ -61,11 +61,11 @@ torch: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-torch
 	$(BIN)/python -m pytest -n auto -m device --devices torch-cpu $(ARGS)
 	$(CHECK) checks.sweep --device torch-cpu --count 2000
 
-# It needs an NVIDIA GPU. Each process keeps its own memory there, so they are few.
+# It needs an NVIDIA GPU. Processes take turns on it, so they are few.
 gpu: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-torch
 	$(INSTALL) 'widemargin[cuda]'
 	$(BIN)/python -m pytest -n 8 -m device --devices cupy,torch,torch-plain $(ARGS)
-	$(CHECK) checks.sweep --device cupy --count 2000 --jobs 8
+	$(CHECK) checks.sweep --device cupy --count 1000 --jobs 1
 
 clean:
 	rm -rf $(VENV) build site

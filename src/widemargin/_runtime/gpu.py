@@ -106,6 +106,8 @@ class Cupy(Device):
         """`asarray` would first copy it all to pinned memory."""
         there = self._cupy.empty(array.shape, array.dtype)
         there.set(array)
+        if (stream := self._cupy.cuda.get_current_stream()).ptr:
+            stream.synchronize()  # Our other threads do not wait for a stream of the user's.
         return there
 
     def _get(self, array: DeviceArray, passing: bool) -> Array:

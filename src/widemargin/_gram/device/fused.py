@@ -71,10 +71,8 @@ def _combined(
     count, width = (matrix if rows is None else rows).shape[0], matrix.shape[1]
     out = device.empty((splits, width), np.float64)
     form = {"PICKED": int(rows is not None), "WEIGHTED": int(line is not None)}
-    source, grid = (
-        _program("combine.cu", _real(device, matrix), **form),
-        (_count(width, _THREADS), splits),
-    )
+    source = _program("combine.cu", _real(device, matrix), **form)
+    grid = _count(width, _THREADS), splits
     arrays = [out if array is None else array for array in (matrix, rows, line)]
     device.launch(source, grid, _THREADS, *arrays, np.int32(count), np.int32(width), out)
     return out
