@@ -80,8 +80,8 @@ def test_kernels_and_their_sums_and_products_do_too(put, kernel):
 def test_wide_rows_go_through_the_cache_whatever_the_budget(put, device, monkeypatch, cache_size):
     monkeypatch.setattr(cache, "_WORTH_A_ROW", 0)
     monkeypatch.setattr(tiles, "_WIDE_SET", 256)
-    if device == "emulated" and cache_size:
-        pytest.skip("Thousands of tiny tiles take long to emulate.")
+    if device == "emulated" and not cache_size:
+        pytest.skip("The smaller budget takes the same code through more.")
     X, y = table(model := wm.SVC(cache_size=cache_size), 1100, width=250)
     assert_same_optimum(model, put, X + 3 * y[:, None].astype(np.float32) / 40, y)
 

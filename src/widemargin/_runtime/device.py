@@ -20,8 +20,8 @@ _DEFAULT_SHARE = 0.5
 # A tile and its temporaries take this many bytes for each value, and this share of the budget.
 _TILE_BYTES, _TILE_SHARE = 32, 0.25
 
-# The values in a tile: fewer would never finish, and more hide no more of a call's fixed cost.
-_SMALLEST_TILE, _LARGEST_TILE = 1 << 10, 1 << 25
+# The values in a tile: with fewer, a call's fixed cost is all the time; more hide no more of it.
+_SMALLEST_TILE, _LARGEST_TILE = 1 << 16, 1 << 25
 
 # Matrices of this size are large enough for a library to multiply them on its tensor cores.
 _PROBE = 128
