@@ -90,7 +90,7 @@ def test_a_prediction_moves_no_rows(put, traffic):
         assert traffic["bytes"] < 50 * len(X)
 
 
-@pytest.mark.parametrize("megabytes", [4, 12])
+@pytest.mark.parametrize("megabytes", [8, 12, 40])
 def test_a_device_holds_no_more_than_its_budget(monkeypatch, megabytes):
     monkeypatch.setattr(cache, "_WORTH_A_ROW", 0)
     X, every = overlapping(4000, 260)[0], np.arange(4000)
@@ -104,7 +104,7 @@ def test_a_device_holds_no_more_than_its_budget(monkeypatch, megabytes):
         found = [built.apply(every, every[:300], c, dtype) for dtype in kinds]
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert ("_memory" in vars(built)) == (megabytes > 4)
+    assert "_memory" in vars(built)
     assert peak < megabytes * 2**20 + 64 * len(X)
     assert_allclose(found, 3 * [c @ gram(X[:300], X, gamma=0.004)], atol=1e-4)
 

@@ -12,6 +12,9 @@ from widemargin._types import Floats, Precision
 # Rows are padded with zeros to a multiple of so many columns, which `tile.cu` reads at a time.
 DEPTH = 8
 
+# Picked rows pass through so many forms, which together should be no larger than a tile.
+_FORMS = 4
+
 
 @dataclass(frozen=True)
 class Picked:
@@ -47,7 +50,7 @@ class Side:
         """Return the most rows to `pick` at a time."""
         device = self.rows.device.computing(dtype)
         gathers = not (device.runs_cuda and self._whole(dtype))
-        return max(1, device.tile_values // self._padded) if gathers else len(self.norms)
+        return max(1, device.tile_values // (_FORMS * self._padded)) if gathers else len(self.norms)
 
     def pick(self, indices: DeviceArray, dtype: Precision) -> Picked:
         if whole := self._whole(dtype):
