@@ -10,6 +10,11 @@ TITLE = "Many cores"
 # With fewer, the suite `resources` says as much.
 FEWEST_CORES = 8
 
+NOTE = (
+    "The best of two fits. Threads share out kernel values and pairs of classes. The steps of one "
+    "large problem run on a single thread, so two classes of narrow rows gain the least."
+)
+
 
 def run(bench):
     if (cores := usable_cores()) < FEWEST_CORES:
@@ -24,7 +29,7 @@ def run(bench):
         one, *more = (tables.seconds(figures, str(count)) for count in counts)
         rows.append([case.name, one, *(tables.ratio(one, time) for time in more)])
     header = ["Fit", "One thread (s)", *(f"Times faster on {count}" for count in counts[1:])]
-    return tables.table(header, rows)
+    return f"{NOTE}\n\n{tables.table(header, rows)}"
 
 
 def on_threads(recorder, case, counts):
