@@ -181,7 +181,8 @@ class Device:
         return self.xp.asarray(array, device=self.place, copy=True)
 
     def _get(self, array: DeviceArray, passing: bool) -> Array:
-        return np.from_dlpack(array, device="cpu")
+        host = self.xp.__array_namespace_info__().default_device()
+        return np.asarray(array.to_device(host))
 
     def _free_memory(self) -> int:
         """The standard does not say, so a device is taken to be like the host."""

@@ -75,8 +75,9 @@ class DeviceTile(BoundedTile, DeviceGram):
     def values(self, sources: DeviceArray, targets: DeviceArray, dtype: Precision) -> DeviceArray:
         device = self.device.computing(dtype)
         left, right = self._sources.pick(sources, dtype), self._targets.pick(targets, dtype)
-        compute = fused.values if device.runs_cuda else _values
-        return compute(device, self.formula, left, right)
+        if device.runs_cuda:
+            return fused.values(device, self.formula, left, right)
+        return _values(device, self.formula, left, right, self._width)
 
     def sums(
         self, sources: DeviceArray, targets: DeviceArray, lines: DeviceArray, dtype: Precision
@@ -112,13 +113,13 @@ def _form(tile: Tile, rows: DeviceRows) -> tuple[Tile, Side]:
     return tile, Side(rows, shift_for_differences(rows))
 
 
-def _values(device: Device, f: Tile, left: Picked, right: Picked) -> DeviceArray:
+def _values(device: Device, f: Tile, left: Picked, right: Picked, width: int) -> DeviceArray:
     """Compute a tile by the standard's functions alone."""
     (A, a_norms), (B, b_norms), xp = left.gathered(device), right.gathered(device), device.xp
     if f.measure in (Measure.dot, Measure.expanded_square):
         argument = device.product(A, B.T)
     else:
-        argument = _differences(device, f.measure, A, B)
+        argument = _differences(device, f.measure, A[:, :width], B[:, :width])
     if f.measure is Measure.expanded_square:
         argument *= -2
         argument += a_norms[:, None]
