@@ -115,6 +115,8 @@ def test_a_subclass_that_was_stored_before_there_was_a_device_predicts():
     del state["other"]["device"]
     (again := Mine.__new__(Mine)).__setstate__(state)
     assert_array_equal(again.predict(X), model.predict(X))
+    del again.device
+    assert_array_equal(again.fit(X, y).predict(X), model.predict(X))
 
 
 def test_bad_rows_are_named_as_on_the_host(put):

@@ -44,7 +44,7 @@ def wrapped(estimator: Any, X: Any, kernel: Kernel) -> Any:
 
 def for_fit(estimator: Any, rows: Rows, kernel: Kernel) -> Rows:
     """Move checked rows to the estimator's `device`, unless they are on one already."""
-    name = estimator.device
+    name = getattr(estimator, "device", "cpu")  # A subclass may set only the older arguments.
     if isinstance(rows, DeviceRows) or name == "cpu":
         return rows
     checked = movable(estimator, rows, kernel)

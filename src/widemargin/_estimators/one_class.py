@@ -55,7 +55,8 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return devices.answer(self, X, self._raw_scores(X) - self.offset_)
+        scores = self.score_samples(devices.answered_on_host(self, X))
+        return devices.answer(self, X, scores - self.offset_)
 
     @documented
     def score_samples(self, X: Any) -> Floats:
@@ -67,10 +68,7 @@ class OneClassModel(OutlierMixin, KernelModel):
         -------
         ndarray of shape (n_samples,)
         """
-        return devices.answer(self, X, self._raw_scores(X))
-
-    def _raw_scores(self, X: Any) -> Floats:
-        return np.asarray(self._output(X, Model.decisions) + self.offset_)
+        return devices.answer(self, X, self._output(X, Model.decisions) + self.offset_)
 
     @documented
     def predict(self, X: Any) -> Array:

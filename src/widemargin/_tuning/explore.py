@@ -106,10 +106,8 @@ class Exploration:
             return
         # On a device, each job has its own copy of the rows and the whole budget.
         groups = [[item] for item in work] if self._plan.on_device else [work]
-        cancel, sharers = (
-            threading.Event(),
-            min(threads.current(), max(map(len, groups), default=1)),
-        )
+        cancel = threading.Event()
+        sharers = 1 if self._plan.on_device else min(threads.current(), len(work))
 
         def run(item: _Work) -> None:
             if time.time() < (item[2].deadline or math.inf):
