@@ -1,8 +1,9 @@
 """Rows as a linear model sees them: a subset, with a constant column, read in float64."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import singledispatch
+from typing import Self
 
 import numpy as np
 
@@ -58,9 +59,9 @@ class Design:
     def native(self) -> tuple[_native.Matrix, Indices | None, float]:
         return self.rows.native, self.subset, self.bias
 
-    def take(self, rows: Indices) -> "Design":
+    def take(self, rows: Indices) -> Self:
         """Return a view of some rows."""
-        return Design(self.rows, self.bias, rows if self.subset is None else self.subset[rows])
+        return replace(self, subset=rows if self.subset is None else self.subset[rows])
 
     def times(self, weights: Floats) -> Floats:
         """Return X w."""

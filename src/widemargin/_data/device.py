@@ -166,9 +166,6 @@ class DeviceDesign(Design):
     def row_length(self) -> float:
         return self.width
 
-    def take(self, rows: Indices) -> Self:
-        return replace(self, subset=rows if self.subset is None else self.subset[rows])
-
     def times(self, weights: Floats) -> Floats:
         return np.asarray(self.times_many(weights[None, :-1])[0] + self.bias * weights[-1])
 

@@ -21,7 +21,7 @@ from widemargin._types import Array, Floats, Indices, Precision
 _WORTH_A_ROW = 100
 
 # With room for fewer rows than this, they would be evicted before their next use.
-_FEWEST_ROWS = 64
+FEWEST_ROWS = 64
 
 _LARGE_BATCH = 512
 
@@ -54,7 +54,7 @@ def with_cache(gram: Gram, rows: Indices, budget: int, fits: int = 1) -> Gram:
 def with_recent_rows(gram: Gram, targets: Indices, budget: int) -> Gram:
     """Like `with_cache` for a Gram of any shape: it computes only rows that are asked for."""
     capacity = _capacity(gram, targets, budget)
-    if gram.cost < _WORTH_A_ROW or capacity < min(len(targets), _FEWEST_ROWS):
+    if gram.cost < _WORTH_A_ROW or capacity < min(len(targets), FEWEST_ROWS):
         return gram
     return CachedGram(gram, targets, capacity)
 

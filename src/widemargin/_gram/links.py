@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from widemargin._gram.traced import Traced
 from widemargin._types import Floats
 
 # Gives the values of any link at the arguments in question.
@@ -39,18 +39,8 @@ class Link(ABC):
 
 
 def traced(link: Link, call: Callable[..., Any], a: Any, n: Any) -> Any:
-    """Work out a link on values of any kind. `call` is given each ufunc's name and operands."""
-    return link(_Traced(a, call), _Traced(n, call)).value
-
-
-@dataclass(frozen=True, eq=False)
-class _Traced(NDArrayOperatorsMixin):
-    value: Any
-    call: Callable[..., Any]
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        operands = [x.value if isinstance(x, _Traced) else x for x in inputs]
-        return _Traced(self.call(ufunc.__name__, *operands), self.call)
+    """Work out a link on values of any kind, by the `call` of `Traced`."""
+    return link(Traced(a, call), Traced(n, call)).value
 
 
 class OfProduct(Link):

@@ -2,8 +2,8 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +28,6 @@ class ShardedDesign(Design):
     @property
     def row_length(self) -> float:
         return 1 + self.entries / len(self.rows)
-
-    def take(self, rows: Indices) -> Self:
-        return replace(self, subset=rows if self.subset is None else self.subset[rows])
 
     def times(self, weights: Floats) -> Floats:
         return self._per_row(Design.times, weights) if weights.any() else np.zeros(len(self))

@@ -4,7 +4,7 @@ import numpy as np
 
 from widemargin._data import NumericRows, dense
 from widemargin._data.device import spans
-from widemargin._gram.cached import with_cache
+from widemargin._gram.cached import FEWEST_ROWS, with_cache
 from widemargin._gram.device import fused
 from widemargin._gram.device.gram import DeviceGram, combined
 from widemargin._gram.gram import Gram, Wrapper, slices
@@ -15,9 +15,6 @@ from widemargin._types import Array, Floats, Indices, Precision
 # Storing pays from this cost of a value, that of about 250 columns, and from this cost of a row, at
 # which a round's sums take longer than its calls.
 _WORTH_A_VALUE, _WORTH_A_ROW = 8, 500_000
-
-# With room for fewer rows than this, they would be evicted before their next use.
-_FEWEST_ROWS = 64
 
 # A problem takes this share of the budget that is left, since others may run beside it.
 _SHARE = 0.5
@@ -86,15 +83,12 @@ class DeviceCache(Wrapper):
     def _columns(self, targets: Indices) -> Indices | None:
         """Return where rows have some targets, or None if those are not worth keeping rows for."""
         last, self._last = self._last, targets
-        if (
-            2 * len(targets) > len(self._targets) > 0
-            and (known := self._column[targets]).min() >= 0
-        ):
+        is_most = 2 * len(targets) > len(self._targets) > 0
+        if is_most and (known := self._column[targets]).min() >= 0:
             return known
         worth = self.cost * len(targets) >= _WORTH_A_ROW
-        if not (
-            worth and _FEWEST_ROWS * len(targets) <= self._count and np.array_equal(targets, last)
-        ):
+        fits = FEWEST_ROWS * len(targets) <= self._count
+        if not (worth and fits and np.array_equal(targets, last)):
             return None
         self._aim(targets)
         return self._column[targets]

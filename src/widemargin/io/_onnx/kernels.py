@@ -10,7 +10,7 @@ from widemargin._gram.links import OfDistance
 from widemargin._native import Measure
 from widemargin._types import Floats
 from widemargin.io._onnx.graph import Graph, refuse
-from widemargin.io._onnx.traced import Traced
+from widemargin.io._onnx.traced import traced
 
 # |x|^2 + |z|^2 - 2 <x, z> loses about gamma |z|^2 epsilons. Past this, differences are taken.
 _EXPANSION_REACH = 1e3
@@ -34,7 +34,7 @@ def diagonal(graph: Graph, expression: ex.Expression, X: str) -> Any:
     """Return k(x, x) as a traced column, or as a number, for an expression that has values."""
     match expression:
         case ex.Dot():
-            return Traced(graph, _squared_norms(graph, X))
+            return traced(graph, _squared_norms(graph, X))
         case ex.Tile(Measure.dot, link, scale, offset):
             norms = scale * diagonal(graph, ex.Dot(), X)
             return link(norms + offset, 2 * norms)
@@ -88,8 +88,8 @@ def _tile(graph: Graph, tile: ex.Tile, X: str, Z: Floats) -> str:
     else:
         argument = graph("Mul", _distances(graph, tile, X, Z), float(tile.scale))
     if tile.link.with_norms:
-        norms = tile.scale * (Traced(graph, _squared_norms(graph, X)) + np.vecdot(Z, Z))
-    return str(tile.link(Traced(graph, argument), norms).name)
+        norms = tile.scale * (traced(graph, _squared_norms(graph, X)) + np.vecdot(Z, Z))
+    return str(tile.link(traced(graph, argument), norms).value)
 
 
 def _distances(graph: Graph, tile: ex.Tile, X: str, Z: Floats) -> str:

@@ -13,7 +13,7 @@ from widemargin.io._encoder.public import TableEncoder
 from widemargin.io._onnx.foreign import SPLIT, converted
 from widemargin.io._onnx.graph import ML, ROWS, Graph, onnx, refuse
 from widemargin.io._onnx.kernels import landmark_sums
-from widemargin.io._onnx.traced import Traced
+from widemargin.io._onnx.traced import traced
 from widemargin.io._tables.messages import listed
 
 
@@ -46,9 +46,9 @@ def _encoded(graph: Graph, coding: Coding) -> str:
         column = graph("Unsqueeze", column, [1])
     if not is_text:
         gaps = graph("Not", graph("LessOrEqual", column, np.inf))
-        filled = Traced(graph, graph("Where", gaps, coding["fill"], column))
-        blocks = expanded(coding, filled, Traced(graph, graph.doubles(gaps)))
-        return graph("Concat", *(block.name for block in blocks), axis=1)
+        filled = traced(graph, graph("Where", gaps, coding["fill"], column))
+        blocks = expanded(coding, filled, traced(graph, graph.doubles(gaps)))
+        return graph("Concat", *(block.value for block in blocks), axis=1)
     spellings = _likely_spellings(coding)
     keys = [spelling or "" for spelling in spellings]
     found = positions(coding, spellings).tolist()

@@ -9,7 +9,7 @@ from widemargin._model.probabilities import CLIP
 from widemargin._types import Floats
 from widemargin.io._onnx.graph import Graph
 from widemargin.io._onnx.kernels import diagonal, kernel_values
-from widemargin.io._onnx.traced import Traced
+from widemargin.io._onnx.traced import traced
 from widemargin.kernels._custom import Precomputed
 
 
@@ -19,7 +19,7 @@ def scores(graph: Graph, model: Model, X: str) -> str:
     if not model.diagonal_factor:
         return sums
     own = model.diagonal_factor * diagonal(graph, model.kernel._expression(), X)
-    return str((Traced(graph, sums) + own).name)
+    return str((traced(graph, sums) + own).value)
 
 
 def _sums(graph: Graph, model: Model, X: str) -> str:

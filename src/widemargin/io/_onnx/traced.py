@@ -1,44 +1,40 @@
 """A value in a graph that acts as an array, so that a formula in NumPy writes its own nodes."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from widemargin._gram.traced import Traced
 from widemargin.io._onnx.graph import Graph
 
 _OPERATORS = {
-    np.add: "Add",
-    np.subtract: "Sub",
-    np.multiply: "Mul",
-    np.divide: "Div",
-    np.power: "Pow",
-    np.negative: "Neg",
-    np.exp: "Exp",
-    np.sqrt: "Sqrt",
-    np.absolute: "Abs",
-    np.floor: "Floor",
-    np.maximum: "Max",
-    np.minimum: "Min",
+    "add": "Add",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "power": "Pow",
+    "negative": "Neg",
+    "exp": "Exp",
+    "sqrt": "Sqrt",
+    "absolute": "Abs",
+    "floor": "Floor",
+    "maximum": "Max",
+    "minimum": "Min",
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Traced(NDArrayOperatorsMixin):
-    """A table of float64. A comparison gives 0 or 1."""
+def traced(graph: Graph, name: str) -> Any:
+    """Return a table of float64, whose `value` is its name. A comparison gives 0 or 1."""
+    return Traced(name, partial(_node, graph))
 
-    graph: Graph
-    name: str
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        graph = self.graph
-        names = [x.name if isinstance(x, Traced) else np.asarray(x, np.float64) for x in inputs]
-        if ufunc is np.equal:
-            return Traced(
-                graph, graph.doubles(graph("LessOrEqual", graph("Abs", graph("Sub", *names)), 0.0))
-            )
-        if ufunc is np.tanh:  # Older runtimes have no Tanh in float64.
-            growth: Any = Traced(graph, graph("Exp", graph("Clip", (2 * self).name, -80.0, 80.0)))
-            return (growth - 1) / (growth + 1)
-        return Traced(graph, graph(_OPERATORS[ufunc], *names))
+def _node(graph: Graph, ufunc: str, *operands: Any) -> str:
+    names = [x if isinstance(x, str) else np.asarray(x, np.float64) for x in operands]
+    if ufunc == "equal":
+        return graph.doubles(graph("LessOrEqual", graph("Abs", graph("Sub", *names)), 0.0))
+    if ufunc == "tanh":  # Older runtimes have no Tanh in float64.
+        doubled = 2 * traced(graph, operands[0])
+        growth = traced(graph, graph("Exp", graph("Clip", doubled.value, -80.0, 80.0)))
+        return str(((growth - 1) / (growth + 1)).value)
+    return graph(_OPERATORS[ufunc], *names)
