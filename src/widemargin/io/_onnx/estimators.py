@@ -4,17 +4,14 @@ from functools import singledispatch
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier, is_outlier_detector
 
-from widemargin._estimators.kernel_model import KernelModel
-from widemargin._estimators.linear_base import LinearEstimator
-from widemargin._estimators.nystrom import NystromModel
+from widemargin._estimators.modelled import Certified
 from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._estimators.threshold import Threshold
 from widemargin._types import Array, Floats
+from widemargin.io._export import Answers
 from widemargin.io._onnx import sums
 from widemargin.io._onnx.graph import ROWS, Graph, refuse
-from widemargin.io._onnx.kernels import landmark_sums
 
 
 @singledispatch
@@ -22,59 +19,33 @@ def add_outputs(model: Any, graph: Graph, X: str) -> None:
     raise refuse(f"{type(model).__module__}.{type(model).__name__}")
 
 
-@add_outputs.register(KernelModel)
-def _kernel_model(model: Any, graph: Graph, X: str) -> None:
-    scores, k = sums.scores(graph, model._functions(), X), model._model.n_classes
-    if is_outlier_detector(model):
-        _sign_outputs(graph, scores, np.array([-1, 1]), "GreaterOrEqual")
-    elif k == 1:
+@add_outputs.register(Certified)
+def _machine(estimator: Any, graph: Graph, X: str) -> None:
+    answers = Answers.of(estimator)
+    model, labels = answers.model, answers.labels
+    scores, k = sums.scores(graph, model, X), model.n_classes
+    if labels is None:
         _column(graph, "prediction", scores)
-    elif model._model.rule == "ovr":
-        return _rest_outputs(graph, scores, model.classes_, model._model.sigmoids)
-    elif k == 2:
-        _sign_outputs(graph, scores, model.classes_, "GreaterOrEqual")
+    elif k <= 2:
+        comparison = "GreaterOrEqual" if answers.by_votes else "Greater"
+        is_later = graph(comparison, graph.columns(scores, 0), 0.0)
+        _label(graph, graph("Where", is_later, 1, 0), labels)
+        _column(graph, "scores", scores)
     else:
-        _vote_outputs(model, graph, scores, k)
-    if k > 1 and (sigmoids := model._model.sigmoids) is not None:
-        _table(graph, "probabilities", sums.probabilities(graph, scores, sigmoids, k), k)
-    return None
-
-
-def _vote_outputs(model: Any, graph: Graph, scores: str, k: int) -> None:
-    tally = sums.ranked_votes if model.break_ties else sums.votes
-    _label(graph, graph("ArgMax", tally(graph, scores, k), axis=1, keepdims=0), model.classes_)
-    if model.decision_function_shape == "ovo":
-        _table(graph, "scores", graph("Neg", scores), k * (k - 1) // 2)
+        ranks = scores if model.rule == "ovr" else sums.ranked_votes(graph, scores, k)
+        tally = sums.votes(graph, scores, k) if answers.by_votes else ranks
+        _label(graph, graph("ArgMax", tally, axis=1, keepdims=0), labels)
+        if answers.shown == "pairs":
+            _table(graph, "scores", graph("Neg", scores), len(model.intercepts))
+        else:
+            _table(graph, "scores", ranks, k)
+    if model.sigmoids is None:
+        return
+    if model.rule == "ovr":
+        logs = sums.log_sigmoids(graph, scores, model.sigmoids, both_sides=k == 2)
+        _table(graph, "probabilities", graph("Softmax", logs, axis=1), k)
     else:
-        _table(graph, "scores", sums.ranked_votes(graph, scores, k), k)
-
-
-@add_outputs.register(NystromModel)
-def _nystrom(model: Any, graph: Graph, X: str) -> None:
-    scores = graph("Add", landmark_sums(graph, model, X), model.intercept_)
-    if not is_classifier(model):
-        _column(graph, "prediction", scores)
-        return
-    k = len(model.classes_)
-    _best_outputs(graph, scores if k == 2 else sums.ranked_votes(graph, scores, k), model.classes_)
-    if (sigmoids := model._sigmoids()) is not None:
-        _table(graph, "probabilities", sums.probabilities(graph, scores, sigmoids, k), k)
-
-
-@add_outputs.register(LinearEstimator)
-def _linear(model: Any, graph: Graph, X: str) -> None:
-    scores = sums.scores(graph, model._functions(), X)
-    if not is_classifier(model):
-        _column(graph, "prediction", scores)
-        return
-    _rest_outputs(graph, scores, model.classes_, model._sigmoids())
-
-
-def _rest_outputs(graph: Graph, scores: str, classes: Array, sigmoids: Floats | None) -> None:
-    _best_outputs(graph, scores, classes)
-    if sigmoids is not None:
-        logs = sums.log_sigmoids(graph, scores, sigmoids, both_sides=len(classes) == 2)
-        _table(graph, "probabilities", graph("Softmax", logs, axis=1), len(classes))
+        _table(graph, "probabilities", sums.probabilities(graph, scores, model.sigmoids, k), k)
 
 
 @add_outputs.register(PolynomialRegressor)
@@ -112,21 +83,6 @@ def relabel(graph: Graph, threshold: Threshold, classes: Array) -> None:
         values = graph("Mul", graph.value_of("scores"), 2.0 * place - 1)
     reached = graph("GreaterOrEqual", values, threshold.level)
     _label(graph, graph("Where", reached, place, 1 - place), classes)
-
-
-def _best_outputs(graph: Graph, scores: str, classes: Array) -> None:
-    """The class with the highest score wins; of two, the later one has the only score."""
-    if len(classes) == 2:
-        _sign_outputs(graph, scores, classes, "Greater")
-    else:
-        _label(graph, graph("ArgMax", scores, axis=1, keepdims=0), classes)
-        _table(graph, "scores", scores, len(classes))
-
-
-def _sign_outputs(graph: Graph, scores: str, classes: Array, comparison: str) -> None:
-    is_later = graph(comparison, graph.columns(scores, 0), 0.0)
-    _label(graph, graph("Where", is_later, 1, 0), classes)
-    _column(graph, "scores", scores)
 
 
 def _label(graph: Graph, positions: str, classes: Array) -> None:

@@ -6,15 +6,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
-from widemargin._estimators.threshold import Threshold
 from widemargin._formats.atomic import atomic_write
 from widemargin._inspection.unwrap import threshold_of
 from widemargin.io._encoder.public import TableEncoder
+from widemargin.io._export import flattened
 
 
 def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
@@ -53,7 +49,7 @@ def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
     from widemargin.io._onnx.estimators import add_outputs, relabel
     from widemargin.io._onnx.graph import ROWS, Graph, refuse
 
-    graph, chain = Graph(), _flattened(model)
+    graph, chain = Graph(), flattened(model)
     if not chain or not type(chain[-1]).__module__.startswith("widemargin"):
         raise refuse(type([model, *chain][-1]).__name__, "It is not widemargin's: use skl2onnx")
     last = chain[-1]
@@ -78,18 +74,3 @@ def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
         with atomic_write(path) as stream:
             stream.write(exported.SerializeToString())
     return exported
-
-
-def _flattened(model: Any) -> list[Any]:
-    """Return the fitted steps that a row passes through."""
-    if isinstance(model, Pipeline):
-        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [inner for step in steps for inner in _flattened(step)]
-    if isinstance(model, FixedThresholdClassifier):
-        return _flattened(Threshold.inner(model))
-    check_is_fitted(model)
-    if not hasattr(model, "best_params_"):
-        return [model]
-    if not hasattr(model, "best_estimator_"):
-        raise NotFittedError("This search kept no model to export. Fit it with refit=True.")
-    return _flattened(model.best_estimator_)
