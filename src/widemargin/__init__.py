@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from widemargin._accelerate.switch import accelerate
     from widemargin._auto.public import AutoSVC, AutoSVR
     from widemargin._estimators.basis import BasisRegressor
     from widemargin._estimators.l2_svc import L2SVC
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from widemargin._estimators.svdd import SVDD
     from widemargin._estimators.svr import SVR, NuSVR
     from widemargin._formulations.hard_margin import NotSeparableError
+    from widemargin._inspection.compression import compress
     from widemargin._inspection.diagnosis import Diagnosis, diagnose
     from widemargin._inspection.importance import feature_importance
     from widemargin._inspection.shapley.explanation import Explanation
@@ -62,7 +64,9 @@ __all__ = [
     "PolynomialRegressor",
     "QuantileSVR",
     "__version__",
+    "accelerate",
     "c_from_lambda",
+    "compress",
     "diagnose",
     "explain",
     "feature_importance",
@@ -97,6 +101,8 @@ _HOMES = {
     "SVC": "_estimators.svc",
     "NuSVR": "_estimators.svr",
     "SVR": "_estimators.svr",
+    "accelerate": "_accelerate.switch",
+    "compress": "_inspection.compression",
     "Diagnosis": "_inspection.diagnosis",
     "diagnose": "_inspection.diagnosis",
     "feature_importance": "_inspection.importance",

@@ -19,6 +19,7 @@ from widemargin._cli.flags import (
     TrainFlags,
     ValidationFlags,
 )
+from widemargin._cli.run import SUMMARY
 
 app = App(
     name="widemargin",
@@ -194,3 +195,7 @@ def convert(
     from widemargin._cli.convert import run
 
     run(model, output, to, n_features)
+
+
+# It is only listed here: the words after it are another program's, which must not be parsed.
+app.command(App(name="run", help=SUMMARY, sort_key=7))

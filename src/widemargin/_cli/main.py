@@ -10,10 +10,15 @@ from widemargin._extras import require, require_reader
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] == "run":
+        from widemargin._cli.run import run
+
+        return run(arguments[1:])
     try:
         with warnings.catch_warnings():
             _warn_as_notes()
-            code = _run(sys.argv[1:] if arguments is None else arguments)
+            code = _run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return complain("Interrupted.", Exit.INTERRUPTED)

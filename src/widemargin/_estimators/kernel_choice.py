@@ -11,6 +11,7 @@ from widemargin._data.storage import with_original
 from widemargin._estimators import devices, inputs
 from widemargin._estimators.base import warn
 from widemargin._gram.gram import slices
+from widemargin._types import Array
 from widemargin.kernels import RBF, Custom, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels._custom import Precomputed
 from widemargin.kernels._standard import STANDARD_RULES
@@ -87,6 +88,15 @@ def rows_for(estimator: Any, X: Any, kernel: Kernel, *, reset: bool) -> Rows:
     return with_original(rows, X) if kernel._calls_function else rows
 
 
+def asymmetry(matrix: Array) -> float:
+    """Return how far mirrored entries differ, or 0 if rounding explains that."""
+    # Some strips of rows against their columns: a sample whose cost is linear in the rows.
+    size = max(64, len(matrix) // 8)
+    strips = [slice(part.start, part.start + 64) for part in slices(len(matrix), size)]
+    skew = max(np.abs(matrix[strip] - matrix[:, strip].T).max() for strip in strips)
+    return float(skew * (skew > _ROUNDING * max(np.abs(matrix[strip]).max() for strip in strips)))
+
+
 def _symmetric(rows: NumericRows) -> NumericRows:
     matrix = rows.values
     if len(rows) != rows.width:
@@ -94,11 +104,7 @@ def _symmetric(rows: NumericRows) -> NumericRows:
             f"Precomputed matrix must be a square matrix. Input is a {len(rows)}x{rows.width} "
             "matrix. Pass the kernel values between all pairs of training rows."
         )
-    # Some strips of rows against their columns: a sample whose cost is linear in the rows.
-    size = max(64, len(matrix) // 8)
-    strips = [slice(part.start, part.start + 64) for part in slices(len(matrix), size)]
-    skew = max(np.abs(matrix[strip] - matrix[:, strip].T).max() for strip in strips)
-    if skew <= _ROUNDING * max(np.abs(matrix[strip]).max() for strip in strips):
+    if not (skew := asymmetry(matrix)):
         return rows
     warn(
         f"The precomputed kernel is not symmetric (mirrored entries differ by {skew:.3g}), "

@@ -1,0 +1,1 @@
+"""Our engine beneath scikit-learn's own classes."""
