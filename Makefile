@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CHECK := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m
 NATIVE := $(shell find native -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: demo test lint format docs figures bench sweep fuzz sanitize compilers installs oldest torch gpu clean
+.PHONY: demo test lint format docs figures bench sweep fuzz sanitize compilers installs oldest libraries torch gpu clean
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -56,6 +56,9 @@ installs: $(VENV)/.uv
 
 oldest: $(VENV)/.uv
 	$(CHECK) checks.oldest -n auto $(ARGS)
+
+libraries: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-libraries
+	$(BIN)/python -m pytest checks/libraries.py $(ARGS)
 
 torch: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-torch
 	$(BIN)/python -m pytest -n auto -m device --devices torch-cpu $(ARGS)

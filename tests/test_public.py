@@ -21,6 +21,7 @@ import pandas as pd
 import pytest
 
 import widemargin as wm
+from widemargin._cli import run
 from widemargin._cli.app import app
 
 RECORD = Path(__file__).with_name("public.txt")
@@ -97,6 +98,9 @@ def describe_python():
 def describe_commands():
     for command in sorted(name for name in app if not name.startswith("-")):
         yield f"widemargin {command}"
+        if command == "run":
+            yield "    " + " ".join(re.findall(r"^ +(-[\w-]+)", run.parser().format_help(), re.M))
+            continue
         for flag in app[command].assemble_argument_collection():
             if not flag.children:
                 choices = flag.get_choices()

@@ -159,6 +159,35 @@ def test_onnx_predicts_the_same(run, trained):
     assert labels.tolist() == [row["prediction"] for row in run("predict model.wm birds.csv").rows]
 
 
+def test_c_is_that_of_the_python_function(run, trained):
+    run("convert model.wm birds.c --name birds")
+    io.to_c(widemargin.load("model.wm"), "same.c", name="birds")
+    assert Path("birds.c").read_bytes() == Path("same.c").read_bytes()
+    assert "C identifier" in run("convert model.wm birds.c --name 2x", code=1).err
+
+
+def test_a_compressed_model_predicts_and_explains_but_keeps_no_claims(run, trained):
+    assert "Kept 6 of" in run("convert model.wm small.wm --compress 6").err
+    said = run("convert model.wm small.wm --compress 0.4 --data birds.csv").err
+    before, after = (run(f"predict {name}.wm birds.csv").rows for name in ("model", "small"))
+    assert f"of {sum(a != b for a, b in zip(before, after, strict=True))} of 80 rows" in said
+    whole, facts = (run(f"inspect {name}.wm --json").json for name in ("model", "small"))
+    assert facts["support_vectors"] == round(0.4 * whole["support_vectors"])
+    assert facts["certificate"] is facts["held_out"] is None and facts["compression_error"] > 0
+    assert facts["settings"] == whole["settings"]
+    assert "is compressed" in run("verify small.wm birds.csv", code=1).err
+    assert len(run("predict small.wm birds.csv --explain").rows) == 80
+    run("evaluate small.wm birds.csv --report small.html")
+    for flags in "--compress 2.5", "--data birds.csv", "--name x":
+        run(f"convert model.wm other.wm {flags}", code=2)
+
+
+def test_a_dict_from_python_is_a_row_of_the_file(run, trained):
+    row = {name: cells[1].item() for name, cells in without(birds(), "id", "kind").items()}
+    expected = run("predict model.wm birds.csv").rows[1]["prediction"]
+    assert widemargin.load("model.wm").predict(row).tolist() == [expected]
+
+
 def test_svmlight_trains_predicts_and_converts(run):
     X = np.random.default_rng(0).uniform(-1, 1, (60, 3))
     y = np.sign(X[:, 0])

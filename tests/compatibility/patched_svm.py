@@ -1,10 +1,10 @@
 """A pytest plugin that puts our classes in place of `sklearn.svm`'s, for scikit-learn's tests."""
 
-import pytest
 import sklearn.svm
 import sklearn.svm._bounds
 
 import widemargin
+from tests.compatibility.excuses import skipping
 
 for name in ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR", "l1_min_c"):
     setattr(sklearn.svm, name, getattr(widemargin, name))
@@ -35,8 +35,4 @@ if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
         name = f"test_negative_sample_weights_mask_all_samples[weights-are-{weights}-NuSVC]"
         EXCUSED[name] = "wants a message that scikit-learn has since dropped"
 
-
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if reason := EXCUSED.get(item.name, EXCUSED.get(item.originalname)):
-            item.add_marker(pytest.mark.skip(reason=reason))
+pytest_collection_modifyitems = skipping(EXCUSED)

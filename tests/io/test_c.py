@@ -283,6 +283,9 @@ CASES = {
     "tied": lambda: tied(wm.SVC()),
     "tied-ranked": lambda: tied(wm.SVC(break_ties=True)),
     "search": lambda: blobs(GridSearchCV(wm.SVC(), {"C": [1, 10]}, cv=2)),
+    "cut-in-search": lambda: blobs(
+        GridSearchCV(FixedThresholdClassifier(wm.SVC()), {"threshold": [0.9]}, cv=2), 2, scale=0.1
+    ),
     "cut-scores": lambda: cut("decision_function", 0, 0.9),
     "cut-probabilities": lambda: cut("predict_proba", 1, 0.9),
     "far": lambda: blobs(wm.SVR(kernel=k.RBF([0.3, 1, 0, 2]) + k.RBF(), C=100), offset=1e7),

@@ -176,8 +176,11 @@ def convert(
     output: Path,
     /,
     *,
-    to: Literal["widemargin", "libsvm", "onnx"] | None = None,
+    to: Literal["widemargin", "libsvm", "onnx", "c"] | None = None,
     n_features: Annotated[int | None, POSITIVE] = None,
+    compress: Annotated[float | None, POSITIVE] = None,
+    data: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    name: str | None = None,
 ) -> None:
     """Write a model in another format.
 
@@ -188,13 +191,19 @@ def convert(
     output
         The file to write.
     to
-        The format. By default it follows the name: .wm, .model or .libsvm, .onnx.
+        The format. By default it follows the name: .wm, .model or .libsvm, .onnx, .c.
     n_features
         The number of columns, which a LIBSVM model does not state.
+    compress
+        Keep at most so many support vectors, or a share of them such as 0.2.
+    data
+        With --compress: rows like those to be predicted, on which the scores are kept close.
+    name
+        What the names in a C file start with; by default, model.
     """
     from widemargin._cli.convert import run
 
-    run(model, output, to, n_features)
+    run(model, output, to, n_features=n_features, compress=compress, data=data, name=name)
 
 
 # It is only listed here: the words after it are another program's, which must not be parsed.

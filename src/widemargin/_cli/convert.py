@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline
 
 import widemargin
 from widemargin import io
+from widemargin._cli.compression import compressed
 from widemargin._cli.console import CommandError, Exit, check_destination, note
 from widemargin._cli.recipe import Recipe, is_libsvm_model, open_model
 from widemargin._formats.libsvm_model import read_model
@@ -14,18 +15,39 @@ from widemargin._inspection.unwrap import threshold_of, unwrap
 from widemargin._workflow.prepared import encoder_of
 from widemargin.io._tables.messages import Message, listed
 
-_FORMATS = {".wm": "widemargin", ".model": "libsvm", ".libsvm": "libsvm", ".onnx": "onnx"}
+_FORMATS = {
+    ".wm": "widemargin",
+    ".model": "libsvm",
+    ".libsvm": "libsvm",
+    ".onnx": "onnx",
+    ".c": "c",
+}
 
 
-def run(path: Path, output: Path, to: str | None, n_features: int | None) -> None:
+def run(
+    path: Path,
+    output: Path,
+    to: str | None,
+    *,
+    n_features: int | None,
+    compress: float | None,
+    data: str | None,
+    name: str | None,
+) -> None:
     to = to or _FORMATS.get(output.suffix.lower())
     if to is None:
-        text = f"The name {output} shows no format. Pass --to widemargin, libsvm or onnx."
+        text = f"The name {output} shows no format. Pass --to widemargin, libsvm, onnx or c."
         raise CommandError(text, Exit.USAGE)
-    check_destination(output, path)
+    if name is not None and to != "c":
+        raise CommandError("--name has no effect except on a C file.", Exit.USAGE)
+    if data is not None and compress is None:
+        raise CommandError("--data has no effect without --compress.", Exit.USAGE)
+    check_destination(output, path, *([data] if data else []))
     model, recipe = _open(path, n_features)
     try:
-        _write(model, recipe, output, to)
+        if compress is not None:
+            model = compressed(model, recipe, compress, data)
+        _write(model, recipe, output, to, name)
     except TypeError as error:
         raise CommandError(str(error)) from None
     note(f"Wrote {output}.")
@@ -43,24 +65,27 @@ def _open(path: Path, n_features: int | None) -> tuple[Any, Recipe]:
     return model, recipe
 
 
-def _write(model: Any, recipe: Recipe, output: Path, to: str) -> None:
+def _write(model: Any, recipe: Recipe, output: Path, to: str, name: str | None) -> None:
     if to == "widemargin":
         widemargin.save(model, output)
-    elif to == "onnx":
-        _write_onnx(model, recipe, output)
-    else:
+    elif to == "libsvm":
         _write_libsvm(model, recipe, output)
+    elif to == "onnx":
+        _refuse_strings(model, recipe, "An ONNX file")
+        io.to_onnx(model, output)
+    else:
+        _refuse_strings(model, recipe, "A C file")
+        io.to_c(model, output, name="model" if name is None else name)
 
 
-def _write_onnx(model: Any, recipe: Recipe, output: Path) -> None:
+def _refuse_strings(model: Any, recipe: Recipe, file: str) -> None:
     if recipe.sequence is not None:
-        raise CommandError("An ONNX file cannot hold a Spectrum kernel. Keep the .wm file.")
+        raise CommandError(f"{file} cannot hold a Spectrum kernel. Keep the .wm file.")
     kinds = encoder.kinds_ if (encoder := encoder_of(model)) else {}
     if texts := [name for name, kind in kinds.items() if kind == "text"]:
-        text = f"An ONNX file cannot hold the n-grams of the free text in {listed(texts)}."
+        text = f"{file} cannot hold the n-grams of the free text in {listed(texts)}."
         remedy = Message("Train again with", "ignore", (texts,)).with_flags()
         raise CommandError(f"{text} {remedy if len(texts) < len(kinds) else 'Keep the .wm file.'}")
-    io.to_onnx(model, output)
 
 
 def _write_libsvm(model: Any, recipe: Recipe, output: Path) -> None:

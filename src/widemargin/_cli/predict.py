@@ -77,8 +77,8 @@ def _check(wanted: AnswerFlags, model: Any, reader: Reader, path: Path) -> None:
         refuse(wanted, ("top", "scores"), "on amounts; see --interval")
     if wanted.interval and reader.recipe.errors is None:
         raise CommandError(
-            f"{path} holds no errors on held-out rows, which --interval needs. Train it again "
-            "with widemargin train, on at least 10 rows."
+            f"{path} holds no errors on held-out rows, which --interval needs. A model has them "
+            "from widemargin train on at least 10 rows, until it is compressed."
         )
 
 

@@ -86,6 +86,7 @@ def of_model(model: Any, recipe: Recipe) -> dict[str, Any]:
         "threshold": threshold and asdict(threshold),
         "costs": [{"label": label, "cost": cost} for label, cost in recipe.costs or ()],
         "certificate": of_certificate(getattr(final, "certificate_", None)),
+        "compression_error": getattr(final, "compression_error_", None),
         **{name: recipe.training.get(name) for name in ("rows", "search", "held_out")},
         "cautions": recipe.training.get("cautions", []),
     }
@@ -122,6 +123,8 @@ def model_lines(facts: dict[str, Any]) -> list[str]:
         )
     if facts["certificate"]:
         lines.append(f"Certificate: {facts['certificate']['text']}")
+    if (error := facts["compression_error"]) is not None:
+        lines.append(f"Compressed: the function changed by {error:.3g} in the kernel's norm")
     if rule := facts["threshold"]:
         what = "probability" if rule["method"] == "predict_proba" else "score"
         lines.append(f"Decision: {quoted(rule['label'])} from a {what} of {rule['level']:.3g} on")

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, metadata_routing
 
 from widemargin import _arguments as rules
+from widemargin._estimators import converters
 from widemargin._estimators.versions import STATE_VERSION, upgraded
 from widemargin._runtime import threads
 
@@ -53,6 +54,10 @@ class Estimator(_AutoRequest, BaseEstimator):
     """
 
     _rules: ClassVar[Mapping[str, rules.Rule]] = COMMON_RULES
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        converters.register(cls)
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:

@@ -111,9 +111,9 @@ class Incremental(KernelModel):
             return None, np.empty(0, np.intp)
         if (stream := self._stream_) is None:
             raise ValueError(
-                f"This {type(self).__name__} was fitted to a precomputed kernel, or stored without "
-                "the targets and weights of its support vectors, so partial_fit cannot go on from "
-                "it. Fit it again."
+                f"This {type(self).__name__} was fitted to a precomputed kernel, compressed, or "
+                "stored without the targets and weights of its support vectors, so partial_fit "
+                "cannot go on from it. Fit it again."
             )
         if stream.rows is not None:
             return stream, np.arange(len(stream.rows))
@@ -168,6 +168,10 @@ class Incremental(KernelModel):
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
         self.__dict__.setdefault("_stream_", None)
+
+    def _adopt_unsolved(self, model: Model) -> None:
+        super()._adopt_unsolved(model)
+        self._stream_ = None
 
     def _fitted_state(self) -> dict[str, Any]:
         state = super()._fitted_state()

@@ -63,10 +63,16 @@ class LeastSquaresModel(KernelModel):
         with suppress(OutOfTime):
             self._residuals_ = _left_out(residuals, np.sort(model.support), shares()), None
 
+    def _adopt_unsolved(self, model: Model) -> None:
+        super()._adopt_unsolved(model)
+        self._residuals_ = None
+
     @property
     def loo_residuals_(self) -> Floats:
         """For each training row, y - f(x) in the fit without that row."""
         check_is_fitted(self)
+        if self.certificate_ is None:
+            raise AttributeError("A compressed model has no loo_residuals_. Read the original's.")
         if self._residuals_ is None:
             kernel, basis, size = self._model.kernel, self._model.basis, len(self.support_)
             least = exact_bytes(kernel._gram(basis), size) if len(basis) else factor_bytes(size)

@@ -65,6 +65,7 @@ class Certified(CallbackSupportMixin, Modelled):
         self
         """
         with self._fitting(), monitored(self, X, y) as control:
+            self.__dict__.pop("compression_error_", None)
             self._train(self._dataset(self._training_rows(X), y, sample_weight), control)
         return self
 
@@ -83,6 +84,10 @@ class Certified(CallbackSupportMixin, Modelled):
     def _adopt(self, model: Model) -> None:
         """Set the fitted attributes."""
         raise NotImplementedError
+
+    def _adopt_unsolved(self, model: Model) -> None:
+        """Adopt a model that no fit gave, and forget what else was kept of the last fit."""
+        self._adopt(model)
 
     def _wants_probability(self) -> bool:
         return False

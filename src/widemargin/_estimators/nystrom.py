@@ -88,6 +88,10 @@ class NystromModel(Certified, LandmarkModel):
         self.intercept_, self.multipliers_ = model.intercepts, model.multipliers
         self.certificate_, self.n_iter_ = model.certificate, int(model.iterations.max())
 
+    def _adopt_unsolved(self, model: Model) -> None:
+        none = model.multipliers[:, :0]
+        self._adopt(replace(model, multipliers=none, iterations=np.array([self.n_iter_])))
+
 
 @public("widemargin")
 @documented

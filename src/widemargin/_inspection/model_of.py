@@ -86,6 +86,11 @@ def training_rows(estimator: Any, model: Model, weights: Floats) -> tuple[int, I
         raise NotTrainingData(
             f"This {type(estimator).__name__} keeps no multipliers. Fit the one from widemargin."
         )
+    if hasattr(estimator, "compression_error_"):
+        raise NotTrainingData(
+            f"This {type(estimator).__name__} is compressed, so its coefficients are not the "
+            "multipliers of any rows, and it has no certificate. Pass the original model."
+        )
     if model.multipliers is not None:
         return model.multipliers.shape[1], model.support
     if model.counts is None:

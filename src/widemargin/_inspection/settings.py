@@ -22,7 +22,7 @@ def settings_of(estimator: Any) -> dict[str, str | float]:
     elif "kernel" in params:
         found = {"kernel": " ".join(str(params["kernel"]).split())}
     # A model from a LIBSVM file has no certificate, and its costs are unknown.
-    if getattr(estimator, "certificate_", None) is not None:
+    if getattr(estimator, "certificate_", None) or hasattr(estimator, "compression_error_"):
         unused = {"epsilon"} if is_classifier(estimator) else set()
         found |= {n: params[n] for n in _OF_THE_LOSS if n in params and n not in unused}
     return {name: float(v) if isinstance(v, Real) else str(v) for name, v in found.items()}

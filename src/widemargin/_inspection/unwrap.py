@@ -1,8 +1,10 @@
 """Reaching the estimator inside a fitted pipeline or search."""
 
+import copy
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.feature_selection import RFE
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
@@ -47,10 +49,30 @@ def steps(model: Any) -> tuple[list[Any], Any]:
     return before + transformers, final
 
 
+def with_final(model: Any, final: Any) -> Any:
+    """Return a copy of a fitted model that ends in another estimator. A search gives way to it."""
+    if isinstance(model, FixedThresholdClassifier):
+        return Threshold.of(model).around(with_final(Threshold.inner(model), final))
+    if hasattr(model, "best_params_"):
+        return with_final(model.best_estimator_, final)
+    if not isinstance(model, Pipeline | RFE):
+        return final
+    other = copy.copy(model)
+    if isinstance(model, RFE):
+        other.estimator_ = with_final(model.estimator_, final)
+        return other.set_params(estimator=clone(other.estimator_))
+    name, last = model.steps[-1]
+    return other.set_params(
+        steps=[*copy.deepcopy(list(model.steps[:-1])), (name, with_final(last, final))]
+    )
+
+
 def threshold_of(model: Any) -> Threshold | None:
     """Return the threshold by which a fitted model names a class, if it was given one."""
     if isinstance(model, Pipeline):
         return threshold_of(model[-1])
+    if hasattr(model, "best_estimator_"):
+        return threshold_of(model.best_estimator_)
     return Threshold.of(model) if isinstance(model, FixedThresholdClassifier) else None
 
 

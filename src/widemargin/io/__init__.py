@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 from widemargin._lazy import lazy_names
 
 if TYPE_CHECKING:
+    from widemargin.io._c.public import to_c
     from widemargin.io._encoder.public import TableEncoder
     from widemargin.io._libsvm import read_libsvm_model, write_libsvm_model
     from widemargin.io._onnx.public import to_onnx
+    from widemargin.io._sklearn.public import to_sklearn
     from widemargin.io._svmlight import read_svmlight, write_svmlight
     from widemargin.io._tables.public import read_table
 
@@ -16,7 +18,9 @@ __all__ = [
     "read_libsvm_model",
     "read_svmlight",
     "read_table",
+    "to_c",
     "to_onnx",
+    "to_sklearn",
     "write_libsvm_model",
     "write_svmlight",
 ]
@@ -26,7 +30,9 @@ _HOMES = {
     "read_libsvm_model": "io._libsvm",
     "read_svmlight": "io._svmlight",
     "read_table": "io._tables.public",
+    "to_c": "io._c.public",
     "to_onnx": "io._onnx.public",
+    "to_sklearn": "io._sklearn.public",
     "write_libsvm_model": "io._libsvm",
     "write_svmlight": "io._svmlight",
 }

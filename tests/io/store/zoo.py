@@ -36,6 +36,7 @@ ATTRIBUTES = (
     "probB_",
     "radius_",
     "loo_residuals_",
+    "compression_error_",
 )
 META = {"target": "kind", "schema": {"size": "number"}, "scores": [0.5, float("inf"), None]}
 
@@ -149,6 +150,8 @@ RECIPES = {
         ),
     ),
     "pipeline": ("table", lambda: pipeline(wm.SVC())),
+    "svc-compressed": ("dense", lambda: pipeline(wm.SVC(probability=True, random_state=0))),
+    "nystrom-compressed": ("dense", lambda: wm.NystromSVR(n_components=9, random_state=0)),
 }
 
 
@@ -182,7 +185,8 @@ def fitted(name):
     form, build = (RECIPES | WITH_CODE)[name]
     (X, labels, targets), model = data(form), build()
     fit = model.partial_fit if name.endswith("stream") else model.fit
-    return fit(X, labels if is_classifier(model) else targets), X
+    fit(X, labels if is_classifier(model) else targets)
+    return wm.compress(model, X, n_vectors=6) if name.endswith("compressed") else model, X
 
 
 def others():

@@ -65,6 +65,8 @@ def explain(model: Any, X: Any, *, background: Any = None) -> Explanation:
     """
     transformers, final = steps(model)
     _require_explainable(final)
+    if transformers and hasattr(transformers[0], "_dicts_as_array"):
+        X, background = map(transformers[0]._dicts_as_array, (X, background))
     X, names = _table(X), None
     background = None if background is None else _table(background, "background")
     if len(X.shape) == 1 and transformers and hasattr(transformers[0], "get_feature_names_out"):

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,8 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from widemargin._types import Array, Floats
+from widemargin._types import Array, Floats, Mask
+from widemargin.io._encoder.records import columns_of_dicts, is_dicts, is_gap, is_list
 from widemargin.io._tables.messages import TableError, quoted
 from widemargin.io._tables.text import MARKERS, are_slips, fold
 
@@ -116,17 +118,23 @@ def _number(value: Any, kind: str) -> float | None:
 class Columns:
     """A table whose columns are converted only when asked for.
 
-    With `texts`, a plain batch of strings is a table of one column.
+    With `texts`, a plain batch of strings is a table of one column. `lists` names the columns that
+    are known to hold lists.
     """
 
-    def __init__(self, X: Any, *, texts: bool = False) -> None:
+    def __init__(self, X: Any, *, texts: bool = False, lists: Collection[str] = ()) -> None:
         if sparse.issparse(X):
             raise TypeError("TableEncoder takes a data frame or a dense array, not sparse data.")
         frame = nw.from_native(X, eager_only=True, pass_through=True)
-        if isinstance(frame, nw.DataFrame):
+        self.from_dicts, names = is_dicts(X), list[Any]()
+        self._columns: list[Any]
+        if self.from_dicts:
+            dicts = columns_of_dicts(X, lists)
+            self.has_names, names, self._columns = True, list(dicts), list(dicts.values())
+            self.n_rows = max(map(len, self._columns), default=0)
+        elif isinstance(frame, nw.DataFrame):
             self.has_names = all(isinstance(name, str) for name in frame.columns)
-            self._columns: list[Any] = list(frame.iter_columns())
-            self.n_rows = len(frame)
+            names, self._columns, self.n_rows = frame.columns, [*frame.iter_columns()], len(frame)
         else:
             array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
             if texts and array.ndim == 1 and all(map(_is_text_or_gap, array)):
@@ -137,7 +145,7 @@ class Columns:
                     "data with reshape(-1, 1) for one column, or reshape(1, -1) for one row."
                 )
             self.has_names, self._columns, self.n_rows = False, list(array.T), len(array)
-        self.names = [c.name if self.has_names else f"x{i}" for i, c in enumerate(self._columns)]
+        self.names = names if self.has_names else [f"x{i}" for i in range(len(self._columns))]
 
     def require_cells(self) -> None:
         if not self.n_rows or not self.names:
@@ -146,14 +154,24 @@ class Columns:
                 f"({self.n_rows}, {len(self.names)})) while a minimum of 1 is required."
             )
 
+    def cells(self, index: int) -> Any:
+        return self._columns[index]
+
     def get(self, index: int, name: str) -> Column:
         column = self._columns[index]
+        if isinstance(column, np.ndarray) and _holds_lists(column):
+            present = np.array([cell is not None for cell in column])
+            return Column(name, "vector", _vectors(column[present], present, name))
         convert = _from_array if isinstance(column, np.ndarray) else _from_series
         return Column(name, *convert(column, name))
 
 
+def _holds_lists(cells: Array) -> bool:
+    return cells.dtype == object and is_list(next((x for x in cells if x is not None), None))
+
+
 def _is_text_or_gap(cell: Any) -> bool:
-    return isinstance(cell, str) or str(cell) in ("None", "nan", "<NA>")
+    return isinstance(cell, str) or is_gap(cell)
 
 
 def _from_array(values: Array, name: str) -> tuple[str, Array]:
@@ -173,16 +191,15 @@ def _from_array(values: Array, name: str) -> tuple[str, Array]:
     return "text", objects
 
 
-def _vectors(series: Any, name: str) -> Floats:
-    present = ~series.is_null().to_numpy()
+def _vectors(cells: Any, present: Mask, name: str) -> Floats:
     try:
-        rows = np.array(list(series.drop_nulls().to_numpy()), dtype=np.float64, ndmin=2)
+        rows = np.array(list(cells), dtype=np.float64, ndmin=2)
     except (TypeError, ValueError):
         rows = np.empty(0)
-    if series.dtype == nw.Struct or rows.ndim != 2 or (present.any() and not rows.size):
+    if rows.ndim != 2 or (present.any() and not rows.size):
         text = f"Column {quoted(name)} holds records, or lists that are not all of numbers and of"
         raise TableError(f"{text} one length. Pass", "ignore", [name])
-    values = np.full((len(series), rows.shape[1] or 1), np.nan)
+    values = np.full((len(present), rows.shape[1] or 1), np.nan)
     values[present] = rows if rows.size else np.nan
     return values
 
@@ -191,7 +208,8 @@ def _from_series(series: Any, name: str) -> tuple[str, Array]:
     dtype = series.dtype
     first = series.drop_nulls().head(1).to_list() if dtype == nw.Object else ()
     if dtype.is_nested() or any(isinstance(cell, list | tuple | np.ndarray) for cell in first):
-        return "vector", _vectors(series, name)
+        cells = None if dtype == nw.Struct else series.drop_nulls().to_numpy()
+        return "vector", _vectors(cells, ~series.is_null().to_numpy(), name)
     if dtype.is_numeric() or dtype == nw.Boolean:
         values = np.asarray(series.cast(nw.Float64).to_numpy(), dtype=np.float64)
         return "boolean" if dtype == nw.Boolean else "number", values

@@ -17,6 +17,7 @@ from widemargin.io._encoder.coder import Coder
 from widemargin.io._encoder.codings import Coding
 from widemargin.io._encoder.encoded import Encoded, missing_notice
 from widemargin.io._encoder.frames import Columns
+from widemargin.io._encoder.records import is_dicts
 from widemargin.io._tables.messages import Message, TableError, counted, listed, quoted
 from widemargin.io._tables.records import TEXTS
 from widemargin.io._tables.text import (
@@ -37,7 +38,7 @@ class TableEncoder(TransformerMixin, Estimator):
     median. A list of numbers, such as an embedding, gives a column for each position. Each
     category gets a column of its own, as does "missing"; spellings that differ only in spaces, or
     in a letter case that is rare, are one category. Empty, constant and identifier columns are set
-    aside. Data frames are matched by column name, and arrays by position.
+    aside. Data frames and dicts are matched by column name, and arrays by position.
 
     Parameters
     ----------
@@ -149,7 +150,8 @@ class TableEncoder(TransformerMixin, Estimator):
 
         Parameters
         ----------
-        X : data frame or array of shape (n_samples, n_features)
+        X : data frame or array of shape (n_samples, n_features), dict, or list of dicts
+            A dict is one row, or else has a list of values for each column.
 
         Returns
         -------
@@ -194,7 +196,8 @@ class TableEncoder(TransformerMixin, Estimator):
         return [str(name) for name in getattr(self, "feature_names_in_", default)]
 
     def _table(self, X: Any) -> Columns:
-        return Columns(X, texts=self.text is not None)
+        lists = [name for name, kind in getattr(self, "kinds_", {}).items() if kind == "vector"]
+        return Columns(X, texts=self.text is not None, lists=lists)
 
     def _learn(self, table: Columns, weights: Floats | None = None) -> None:
         """The `weights` count in the mean and the variance of numbers."""
@@ -285,7 +288,7 @@ class TableEncoder(TransformerMixin, Estimator):
 
     def _locate(self, table: Columns) -> list[int]:
         """Return the position in `table` of each column used."""
-        if not (table.has_names and hasattr(self, "feature_names_in_")):
+        if not (table.from_dicts or (table.has_names and hasattr(self, "feature_names_in_"))):
             if len(table.names) != self.n_features_in_:
                 raise ValueError(
                     f"X has {len(table.names)} features, but TableEncoder is expecting "
@@ -305,6 +308,16 @@ class TableEncoder(TransformerMixin, Estimator):
                 "what is lacking: empty cells are filled in."
             )
         return found
+
+    def _dicts_as_array(self, X: Any) -> Any:
+        """Return dicts as an array with the columns of training, and any other X as it is."""
+        if not is_dicts(X):
+            return X
+        table = self._table(X)
+        array = np.full((table.n_rows, self.n_features_in_), None, object)
+        for coding, at in zip(self._codings_, self._locate(table), strict=True):
+            array[:, coding["source"]] = table.cells(at)
+        return array
 
     def _encode(self, X: Any) -> Encoded:
         check_is_fitted(self)

@@ -64,16 +64,20 @@ def _mend(scope: Any, operator: Any, container: Any) -> None:
         norms = graph("Sqrt", norms) if step.norm == "l2" else norms
         is_zero = graph("Less", norms, 10 * np.finfo(np.float64).eps)
         result = graph("Div", X, graph("Where", is_zero, 1.0, norms))
-    graph.nodes.append(onnx.helper.make_node("Identity", [result], [operator.outputs[0].full_name]))
+    hand_over(graph, {operator.outputs[0].full_name: result}, scope, container)
+
+
+def hand_over(graph: Graph, outputs: dict[str, str], scope: Any, container: Any) -> None:
+    """Add a graph to a conversion by skl2onnx, with some of its values under the given names."""
+    graph.nodes += [onnx.helper.make_node("Identity", [v], [name]) for name, v in outputs.items()]
     for constant in graph.constants:
         values = onnx.numpy_helper.to_array(constant)
         container.add_initializer(constant.name, constant.data_type, values.shape, values.ravel())
     for node in graph.nodes:
         attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
         name = scope.get_unique_operator_name(node.op_type)
-        container.add_node(
-            node.op_type, [*node.input], [*node.output], "", OPSET, name, **attributes
-        )
+        domain = node.domain, ML_OPSET if node.domain == ML else OPSET
+        container.add_node(node.op_type, [*node.input], [*node.output], *domain, name, **attributes)
 
 
 def _decline(scope: Any, operator: Any, container: Any) -> None:

@@ -2,9 +2,9 @@
 
 import json
 import os
+from functools import partial
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier
 
 from widemargin._formats.atomic import atomic_write
@@ -46,24 +46,18 @@ def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
     """
     # These need the onnx extra, which merely importing this function should not.
     from widemargin.io._onnx import steps
-    from widemargin.io._onnx.estimators import add_outputs, relabel
-    from widemargin.io._onnx.graph import ROWS, Graph, refuse
+    from widemargin.io._onnx.estimators import relabel
+    from widemargin.io._onnx.graph import Graph, refuse
 
     graph, chain = Graph(), flattened(model)
     if not chain or not type(chain[-1]).__module__.startswith("widemargin"):
         raise refuse(type([model, *chain][-1]).__name__, "It is not widemargin's: use skl2onnx")
     last = chain[-1]
     if isinstance(chain[0], TableEncoder):
-        X = steps.table_inputs(graph, chain.pop(0))
+        X = steps.encoded_table(graph, chain[0], partial(steps.column_input, graph))
     else:
         X = steps.matrix_input(graph, chain[0])
-    transforms = hasattr(last, "transform")
-    for step in chain if transforms else chain[:-1]:
-        X = steps.transformed(graph, step, X)
-    if transforms:
-        graph.output("features", X, np.float64, [ROWS, len(last.get_feature_names_out())])
-    else:
-        add_outputs(last, graph, X)
+    steps.add_chain(graph, chain, X)
     if threshold := threshold_of(model):
         relabel(graph, threshold, last.classes_)
     exported = graph.model(type(last).__name__)

@@ -1,5 +1,6 @@
 """The input of a model, and the steps of a pipeline before its last."""
 
+from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
@@ -10,6 +11,7 @@ from widemargin._estimators.mercer import MercerFeatures
 from widemargin.io._encoder.codings import Coding, positions
 from widemargin.io._encoder.expansions import expanded
 from widemargin.io._encoder.public import TableEncoder
+from widemargin.io._onnx.estimators import add_outputs
 from widemargin.io._onnx.foreign import SPLIT, converted
 from widemargin.io._onnx.graph import ML, ROWS, Graph, onnx, refuse
 from widemargin.io._onnx.kernels import landmark_sums
@@ -23,8 +25,28 @@ def matrix_input(graph: Graph, step: Any) -> str:
     return graph.input("X", np.float64, [ROWS, int(step.n_features_in_)])
 
 
-def table_inputs(graph: Graph, encoder: TableEncoder) -> str:
-    """Return the encoded table, from one input for each column that the encoder uses."""
+def column_input(graph: Graph, coding: Coding) -> str:
+    """Return a new input for one column of a table, with its rows on the first of two axes."""
+    name, dtype = coding["name"] or " ", object if coding["kind"] == "category" else np.float64
+    if coding["kind"] == "vector":
+        return graph.input(name, dtype, [ROWS, len(coding["fill"])])
+    return graph("Unsqueeze", graph.input(name, dtype, [ROWS]), [1])
+
+
+def add_chain(graph: Graph, chain: list[Any], X: str) -> None:
+    """Add the outputs of some steps. If the first is a `TableEncoder`, X is its encoded table."""
+    last, rest = chain[-1], chain[isinstance(chain[0], TableEncoder) :]
+    transforms = hasattr(last, "transform")
+    for step in rest if transforms else rest[:-1]:
+        X = _transformed(graph, step, X)
+    if transforms:
+        graph.output("features", X, np.float64, [ROWS, len(last.get_feature_names_out())])
+    else:
+        add_outputs(last, graph, X)
+
+
+def encoded_table(graph: Graph, encoder: TableEncoder, column: Callable[[Coding], str]) -> str:
+    """Return the encoded table, given where each column that the encoder uses comes from."""
     if texts := [name for name, kind in encoder.kinds_.items() if kind == "text"]:
         remedy = "Fit without it, or store the model with widemargin.save"
         raise refuse(f"The free text in {listed(texts)}", remedy)
@@ -35,16 +57,12 @@ def table_inputs(graph: Graph, encoder: TableEncoder) -> str:
             "even one that TableEncoder forgives. Strip spare spaces from the text that you give "
             "it, and put that in lower case."
         )
-    return graph("Concat", *(_encoded(graph, coding) for coding in encoder._codings_), axis=1)
+    blocks = [_encoded(graph, coding, column(coding)) for coding in encoder._codings_]
+    return graph("Concat", *blocks, axis=1)
 
 
-def _encoded(graph: Graph, coding: Coding) -> str:
-    is_text = coding["kind"] == "category"
-    shape: list[int | str] = [ROWS, *([len(coding["fill"])] if coding["kind"] == "vector" else [])]
-    column = graph.input(coding["name"] or " ", object if is_text else np.float64, shape)
-    if len(shape) == 1:
-        column = graph("Unsqueeze", column, [1])
-    if not is_text:
+def _encoded(graph: Graph, coding: Coding, column: str) -> str:
+    if coding["kind"] != "category":
         gaps = graph("Not", graph("LessOrEqual", column, np.inf))
         filled = traced(graph, graph("Where", gaps, coding["fill"], column))
         blocks = expanded(coding, filled, traced(graph, graph.doubles(gaps)))
@@ -63,7 +81,7 @@ def _likely_spellings(coding: Coding) -> list[str | None]:
     return [None, *sorted({"NA", *(case(name) for name in seen for case in cases)})]
 
 
-def transformed(graph: Graph, step: Any, X: str) -> str:
+def _transformed(graph: Graph, step: Any, X: str) -> str:
     """Return a step's transform of X."""
     if isinstance(step, TableEncoder):
         raise refuse("A TableEncoder that is not the first step", SPLIT)

@@ -47,6 +47,7 @@ _LABEL_KINDS = "biufUSMmO"
 
 def check(value: Any) -> None:
     """Check a certificate, kernel, estimator or pipeline whose own parts are already checked."""
+    expect_number("compression_error_", getattr(value, "compression_error_", 0.0))
     if isinstance(value, Certificate):
         _certificate(value)
     elif isinstance(value, Pipeline):
@@ -296,7 +297,8 @@ def _linear(model: Any) -> None:
 
 def _record(model: Any, count: int, k: int) -> None:
     """Check what a model with `count` scores and `k` classes keeps beside its coefficients."""
-    need(isinstance(model.certificate_, Certificate), "its certificate is not one")
+    kind = type(None) if hasattr(model, "compression_error_") else Certificate
+    need(isinstance(model.certificate_, kind), "its certificate is not one")
     need(is_count(model.n_iter_), "n_iter_ is not a count")
     if k > 1:
         expect_shape("margin_", model.margin_, "f", (count,))

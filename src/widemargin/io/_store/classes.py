@@ -22,7 +22,9 @@ _THEIRS: dict[str, type] = {
     "sklearn.pipeline.Pipeline": Pipeline,
     "sklearn.model_selection.FixedThresholdClassifier": FixedThresholdClassifier,
 }
-_META = "widemargin_meta_"
+
+# What we attach to those, and store with them.
+_ATTACHED = ("widemargin_meta_", "compression_error_")
 
 # What scikit-learn attaches to steer a fit: callbacks and metadata requests.
 _LEFT_OUT = ("_skl_callbacks", "_parent_callback_ctx", "_metadata_request")
@@ -51,12 +53,12 @@ def state_of(value: Any) -> dict[str, Any]:
     if isinstance(value, Certificate):
         return value._state()
     if isinstance(value, Pipeline):
-        meta = {_META: vars(value)[_META]} if _META in vars(value) else {}
+        meta = _attached(vars(value))
         return {"steps": list(map(tuple, value.steps)), "verbose": value.verbose, **meta}
     if isinstance(value, FixedThresholdClassifier):
         if not hasattr(inner := Threshold.inner(value), "classes_"):
             raise NotFittedError("This threshold's classifier is not fitted. Call fit before save.")
-        return {"estimator": inner, **asdict(Threshold.of(value))}
+        return {"estimator": inner, **asdict(Threshold.of(value)), **_attached(vars(value))}
     state: dict[str, Any] = value.__getstate__()
     for part in ("fitted", "other"):
         state[part] = {name: item for name, item in state[part].items() if name not in _LEFT_OUT}
@@ -72,16 +74,24 @@ def build(path: str, state: dict[str, Any]) -> Any:
     kind = class_at(path)
     if kind is None:
         raise _newer(f"a {path[:80]!r}")
-    if kind is Pipeline:
-        pipeline = Pipeline(state["steps"], verbose=bool(state["verbose"]))
-        vars(pipeline).update({_META: state[_META]} if _META in state else {})
-        return pipeline
-    if kind is FixedThresholdClassifier:
-        return Threshold(state["label"], state["level"], state["method"]).around(state["estimator"])
+    if kind in _THEIRS.values():
+        model = _theirs(kind, state)
+        vars(model).update(_attached(state))
+        return model
     if issubclass(kind, Estimator):
         return _estimator(kind, state)
     _check_known(kind, state)
     return kind(**state)
+
+
+def _theirs(kind: type, state: dict[str, Any]) -> Any:
+    if kind is Pipeline:
+        return Pipeline(state["steps"], verbose=bool(state["verbose"]))
+    return Threshold(state["label"], state["level"], state["method"]).around(state["estimator"])
+
+
+def _attached(state: dict[str, Any]) -> dict[str, Any]:
+    return {name: state[name] for name in _ATTACHED if name in state}
 
 
 def _estimator(kind: type[Estimator], state: dict[str, Any]) -> Estimator:

@@ -1,0 +1,1 @@
+"""Our fitted models as scikit-learn's own."""

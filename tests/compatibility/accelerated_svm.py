@@ -1,0 +1,14 @@
+"""A pytest plugin that runs scikit-learn's tests under `accelerate`."""
+
+import widemargin
+from tests.compatibility.excuses import skipping
+from widemargin._accelerate import kernel_predict
+
+widemargin.accelerate()
+# Their data are so small that most predictions would be left to scikit-learn.
+kernel_predict._FEWEST_ROWS, kernel_predict._FEWEST_VALUES = 1, 1
+
+# Each test that cannot apply, with the reason.
+EXCUSED = {"test_linear_svm_convergence_warnings": "the fit converges within the two steps allowed"}
+
+pytest_collection_modifyitems = skipping(EXCUSED)
