@@ -32,8 +32,8 @@ PROGRAMS = (
     "by `widemargin run`. The whole process includes Python's start and the imports."
 )
 CLASSES = (
-    "Below, scikit-learn's class under `accelerate()` takes turns with ours in one process. A share "
-    "of 1 is our own class's speed."
+    "Below, scikit-learn's class under `accelerate()` takes turns with ours in one process. A "
+    "share of 1 is our own class's speed."
 )
 STAGES = ("fit", "predict")
 

@@ -1,6 +1,7 @@
 """In place of `libsvm`'s three predictions, and of their twins for sparse rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
@@ -18,7 +19,7 @@ from widemargin._runtime import threads
 from widemargin._types import Floats
 
 # The support vectors are made ready anew for each call, which so few rows or values do not repay.
-_FEWEST_ROWS, _FEWEST_VALUES = 4, 4096
+_FEWEST_ROWS, _FEWEST_VALUES = 8, 4096
 
 Method: TypeAlias = Callable[[Call, Model, Rows], Floats]
 
@@ -26,8 +27,11 @@ Method: TypeAlias = Callable[[Call, Model, Rows], Floats]
 def _predict(call: Call, model: Model, rows: Rows) -> Floats:
     if model.n_classes > 1:
         return model.winners(rows).astype(np.float64)
-    (scores,) = model.scores(rows)
-    return np.where(scores > 0, 1.0, -1.0) if ESTIMATORS[call.svm_type] == "OneClassSVM" else scores
+    if ESTIMATORS[call.svm_type] != "OneClassSVM":
+        return model.scores(rows).ravel()
+    # There a score of exactly zero is an outlier's.
+    opposite = replace(model, coefficients=-model.coefficients, intercepts=-model.intercepts)
+    return np.where(opposite.winners(rows), -1.0, 1.0)
 
 
 def _decision_function(call: Call, model: Model, rows: Rows) -> Floats:

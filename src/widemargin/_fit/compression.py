@@ -101,7 +101,7 @@ class _Compressor:
         model, table = self.model, np.zeros(self.model.coefficients.shape)
         for part, projection in zip(self.parts, found, strict=True):
             table[part.places] = projection.lines
-        used, counts = table.any(axis=0), model.counts
+        used, counts = np.asarray(table.any(axis=0)), model.counts
         used[0] |= not used.any()  # A model over landmarks needs one.
         if counts is not None:
             owners = np.arange(model.n_classes).repeat(counts)
