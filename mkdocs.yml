@@ -51,6 +51,7 @@ nav:
   - Start:
       - installing.md
       - scikit-learn.md
+      - libraries.md
       - choosing.md
       - auto.md
       - Theory, with pictures: guide.md
@@ -76,6 +77,8 @@ nav:
       - tables.md
       - libsvm.md
       - saving.md
+      - compression.md
+      - c.md
   - API reference:
       - Public names: api/index.md
       - api/widemargin.md
