@@ -178,7 +178,7 @@ def test_a_compressed_model_predicts_and_explains_but_keeps_no_claims(run, train
     assert "is compressed" in run("verify small.wm birds.csv", code=1).err
     assert len(run("predict small.wm birds.csv --explain").rows) == 80
     run("evaluate small.wm birds.csv --report small.html")
-    for flags in "--compress 2.5", "--data birds.csv", "--name x":
+    for flags in "--compress 2.5", "--compress 1.0", "--data birds.csv", "--name x":
         run(f"convert model.wm other.wm {flags}", code=2)
 
 

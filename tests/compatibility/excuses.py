@@ -1,4 +1,7 @@
 import pytest
+import sklearn
+
+BEFORE_1_9 = tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9)
 
 
 def skipping(excused):

@@ -4,7 +4,7 @@ import sklearn.svm
 import sklearn.svm._bounds
 
 import widemargin
-from tests.compatibility.excuses import skipping
+from tests.compatibility.excuses import BEFORE_1_9, skipping
 
 for name in ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR", "l1_min_c"):
     setattr(sklearn.svm, name, getattr(widemargin, name))
@@ -29,7 +29,7 @@ EXCUSED = {
         "tests a private module of scikit-learn",
     ),
 }
-if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
+if BEFORE_1_9:
     EXCUSED["test_svc_clone_with_callable_kernel"] = "wants probabilities equal to 4 digits"
     for weights in ("zero", "negative"):
         name = f"test_negative_sample_weights_mask_all_samples[weights-are-{weights}-NuSVC]"

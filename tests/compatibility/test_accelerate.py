@@ -89,6 +89,15 @@ def test_probabilities_are_libsvms_to_the_last_digits(classes, form, capsys):
     assert np.abs(found[0] - found[1]).mean() < 0.03  # The folds are other ones.
 
 
+@pytest.mark.parametrize("kind", [svm.SVC, svm.NuSVC])
+def test_row_weights_do_not_count_in_the_sigmoids(kind):
+    X, y, new = rows(2, 600)
+    model, weights = kind(probability=True, random_state=0), np.where(y, 1.0, 2.5)
+    expected = clone(model).fit(X, y, weights).predict_proba(new)
+    with wm.accelerate():
+        assert np.abs(model.fit(X, y, weights).predict_proba(new) - expected).mean() < 0.015
+
+
 def test_a_precomputed_kernel_and_a_function(capsys):
     X, y, new = rows()
     weights = np.arange(len(y)) % 4 > 0
@@ -186,7 +195,7 @@ def test_workers_follow_the_caller_though_they_outlive_it():
 
 
 PROGRAM = """
-import multiprocessing, sys
+import atexit, multiprocessing, os, pickle, sys
 from sklearn.svm import SVC
 import neighbour
 
@@ -198,7 +207,9 @@ if __name__ == "__main__":
     if "spawn" in sys.argv:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             pool.map(fit, [6])
-    print(sys.argv[1:], neighbour.__name__)
+    os.chdir(os.sep)
+    atexit.register(lambda: print(sys.argv[1:], pickle.loads(pickle.dumps(fit)).__name__))
+    assert os.path.exists(__file__)
     sys.exit(7)
 """
 
@@ -208,25 +219,31 @@ if __name__ == "__main__":
     [
         (["folder/program.py"], ["spawn", "--", "-h", "--verbose", "-m"]),
         (["-m", "program"], ["--version"]),
+        (["--", "folder"], []),
     ],
 )
 def test_run_gives_a_program_its_own_arguments_and_exit_code(start, words, tmp_path):
     (folder := tmp_path / "folder").mkdir()
-    (folder / "program.py").write_text(PROGRAM)
+    for name in "program.py", "__main__.py":
+        (folder / name).write_text(PROGRAM)
     (folder / "neighbour.py").touch()
     command = [sys.executable, "-m", "widemargin", "run", "--verbose", *start, *words]
     where = folder if "-m" in start else tmp_path
     done = subprocess.run(command, cwd=where, capture_output=True, text=True)
-    assert (done.returncode, done.stdout.strip()) == (7, f"{words} neighbour"), done.stderr
+    assert (done.returncode, done.stdout.strip()) == (7, f"{words} fit"), done.stderr
     assert "accelerated SVC.fit on 4 rows. Optimal" in done.stderr
     assert ("accelerated SVC.fit on 6 rows" in done.stderr) == ("spawn" in words)
 
 
 @pytest.mark.parametrize(
     ("words", "text"),
-    [([], "name a script"), (["none.py"], "no file none.py"), (["-m", "none"], "no module none")],
+    [
+        ([], "name a script"),
+        (["none.py"], "no file none.py"),
+        (["-m", "none"], "No module named none"),
+    ],
 )
 def test_run_without_a_program(words, text, tmp_path):
     command = [sys.executable, "-m", "widemargin", "run", *words]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 2 and text in done.stderr
+    assert done.returncode and "Traceback" not in done.stderr and text in done.stderr

@@ -66,7 +66,7 @@ def over_all_rows(model, n):
     form=st.sampled_from([np.asarray, sp.csr_array, np.float32]),
     seed=st.integers(0, 1000),
 )
-@pytest.mark.filterwarnings("ignore:At nu=")
+@pytest.mark.filterwarnings("ignore:At nu=", "ignore:The compressed model rejects")
 def test_the_error_is_the_norm_of_the_change_and_bounds_every_score(
     model, kernel, classes, size, form, seed
 ):
@@ -137,6 +137,24 @@ def test_each_gain_is_what_its_vector_takes_from_the_squared_norm(budget):
     assert order[0] == (values**2).sum(axis=0).argmax()
 
 
+def test_a_second_compression_adds_to_the_first(noisy):
+    model, X, *_ = noisy
+    first = wm.compress(model, X, n_vectors=40)
+    assert wm.compress(first, X, n_vectors=40).compression_error_ == first.compression_error_
+    second = wm.compress(first, X, tolerance=first.compression_error_ + 5)
+    assert len(second.support_) < 40
+    assert 0 < second.compression_error_ - first.compression_error_ <= 5
+
+
+def test_a_one_class_model_warns_if_it_rejects_another_share(noisy, recwarn):
+    model = wm.OneClassSVM(nu=0.1).fit(X := noisy[1])
+    wm.compress(model, X, n_vectors=0.8)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="rejects .*% of the rows, where the original"):
+        wm.compress(model, X, n_vectors=4)
+
+
+@pytest.mark.filterwarnings("ignore:The compressed model rejects")
 @pytest.mark.parametrize("name", zoo.EVERY_NAME)
 def test_every_kind_of_model_is_compressed_or_refused(name, tmp_path):
     model, X = zoo.fitted(name)

@@ -23,6 +23,7 @@ FRAME = pd.DataFrame(
         "seen": pd.array([None, *(ROW[1:] % 3 > 0)], "boolean"),
         "day": pd.to_datetime([None, *(dt.date(2024, 1, 1 + n) for n in range(29))]),
         "list": [None, *np.cos(np.outer(ROW[1:], [1, 2])).tolist()],
+        "wait": pd.to_timedelta(ROW % 9, "h"),
         "same": 1,
     }
 )
@@ -35,10 +36,22 @@ def model():
 
 def test_every_form_of_dicts_predicts_as_the_frame_does(model):
     expected, records = model.predict(FRAME), FRAME.to_dict("records")
-    from_json = json.loads(FRAME.to_json(orient="records", date_format="iso", double_precision=15))
+    in_days = FRAME.assign(wait=FRAME["wait"] / pd.Timedelta(days=1))
+    from_json = json.loads(
+        in_days.to_json(orient="records", date_format="iso", double_precision=15)
+    )
     without_gaps = [{k: v for k, v in row.items() if v is not None} for row in from_json]
     backwards = [dict(reversed(row.items()), more=1) for row in records]
-    for X in records, from_json, without_gaps, backwards, FRAME.to_dict("list"), dict(FRAME):
+    arrays = {name: column.to_numpy() for name, column in FRAME.items()}
+    for X in (
+        arrays,
+        records,
+        from_json,
+        without_gaps,
+        backwards,
+        FRAME.to_dict("list"),
+        dict(FRAME),
+    ):
         np.testing.assert_allclose(model.predict(X), expected, rtol=0, atol=1e-12)
     for rows in records, from_json:
         one_by_one = np.concatenate([model.predict(row) for row in rows])
@@ -90,6 +103,8 @@ def test_keys_are_never_matched_by_their_order(model):
         model.predict({"size": 1.0})
     with pytest.raises(ValueError, match='"b" has 1 values and "a" has 2'):
         model.predict({"a": [1, 2], "b": [1]})
+    with pytest.raises(ValueError, match="dict of dicts"):
+        model.predict(FRAME.to_dict())
     encoder = TableEncoder().fit(X := np.array([[0.0, 1.0], [2.0, 5.0]]))
     np.testing.assert_array_equal(encoder.transform({"x1": 1, "x0": 0}), encoder.transform(X[:1]))
     with pytest.raises(ValueError, match='"x0"'):

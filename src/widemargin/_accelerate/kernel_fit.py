@@ -1,15 +1,20 @@
 """In place of `libsvm.fit`, and of its twin for sparse rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-import widemargin
 from widemargin._accelerate.calls import Call, Declined, Replacement, class_weights
 from widemargin._accelerate.layout import Arrays
+from widemargin._data import Rows
+from widemargin._data.dataset import Dataset
 from widemargin._estimators.base import quiet
 from widemargin._estimators.kernel_choice import asymmetry, kernel_named
+from widemargin._estimators.one_class import OneClassSVM
+from widemargin._estimators.svc import SVC, NuSVC
+from widemargin._estimators.svr import SVR, NuSVR
 from widemargin._gram.expression import Definiteness
 from widemargin._runtime import memory
 
@@ -21,6 +26,25 @@ KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 _USUAL_MEGABYTES = 200
 
 _INDEFINITE = "The kernel is indefinite, so another solver may stop at another point."
+
+
+class _PlainSigmoids:
+    """LIBSVM fits its sigmoids without the rows' weights."""
+
+    def _dataset(self, rows: Rows, y: Any, sample_weight: Any) -> Dataset:
+        data: Dataset = super()._dataset(rows, y, sample_weight)  # type: ignore[misc]
+        return replace(data, weighs_sigmoids=False)
+
+
+class _SVC(_PlainSigmoids, SVC):
+    pass
+
+
+class _NuSVC(_PlainSigmoids, NuSVC):
+    pass
+
+
+_OURS = _SVC, _NuSVC, OneClassSVM, SVR, NuSVR
 
 
 def _fit(call: Call) -> tuple[tuple[Any, ...], object]:
@@ -48,7 +72,7 @@ def _estimator(call: Call, weights: Any) -> Any:
         raise Declined(_INDEFINITE)
     if call.kernel == "precomputed" and asymmetry(call.X):
         raise Declined("The kernel matrix is not symmetric.")
-    kind, arguments = getattr(widemargin, ESTIMATORS[call.svm_type]), dict(vars(call))
+    kind, arguments = _OURS[call.svm_type], dict(vars(call))
     arguments |= {
         "cache_size": _cache_size(call.cache_size),
         "probability": bool(call.probability),

@@ -19,8 +19,10 @@ from widemargin._workflow.prepared import Prepared
 
 def compressed(model: Any, recipe: Recipe, size: float, data: str | None) -> Any:
     """Return the smaller model, without the scores and the intervals that were the original's."""
-    if size > 1 and not size.is_integer():
-        raise CommandError("--compress takes a whole number, or a share below 1.", Exit.USAGE)
+    if size == 1 or (size > 1 and not size.is_integer()):
+        raise CommandError(
+            "--compress takes a whole number above 1, or a share below 1.", Exit.USAGE
+        )
     X = rows = None
     if data is not None:
         X = Reader.of(model, recipe, FileFlags()).questions(DataFile(data))[0]

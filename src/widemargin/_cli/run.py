@@ -1,12 +1,15 @@
 """`widemargin run`. The program keeps its own flags, warnings, errors and exit code."""
 
 import argparse
+import builtins
 import multiprocessing
 import os
+import pkgutil
 import runpy
 import sys
 from collections.abc import Sequence
-from importlib.util import find_spec
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
 from typing import Any
 
 import widemargin
@@ -25,24 +28,36 @@ def parser() -> argparse.ArgumentParser:
 
 def run(arguments: Sequence[str]) -> int:
     options = (flags := parser()).parse_args(arguments)
-    if not options.words:
+    words = options.words[1:] if options.words[:1] == ["--"] else options.words
+    if not words:
         flags.error("name a script, or a module after -m.")
-    target = options.words[0]
-    if not (options.m or os.path.exists(target)):
-        flags.error(f"there is no file {target}. To run a module, put -m before its name.")
+    if not (options.m or os.path.exists(words[0])):
+        flags.error(f"there is no file {words[0]}. To run a module, put -m before its name.")
     widemargin.accelerate(verbose=options.verbose)
     # A process that `multiprocessing` spawns is sent a pickle of these settings.
     multiprocessing.current_process()._config["widemargin"] = _Inherited(options.verbose)  # type: ignore[attr-defined]
-    sys.argv[:] = options.words
-    folder = os.getcwd() if options.m else os.path.dirname(os.path.realpath(target))
-    sys.path[: not sys.flags.safe_path] = [folder]
-    if not options.m:
-        runpy.run_path(target, run_name="__main__")
-    elif find_spec(target.partition(".")[0]):
-        runpy.run_module(target, run_name="__main__", alter_sys=True)
-    else:
-        flags.error(f"there is no module {target}. To run a file, leave out -m.")
+    sys.argv[:] = words
+    _run_as_main(words[0], is_module=options.m)
     return 0
+
+
+def _run_as_main(target: str, *, is_module: bool) -> None:
+    """`runpy`'s public functions would take `__main__` away before threads and `atexit` end."""
+    sys.modules["__main__"] = main = ModuleType("__main__")
+    vars(main)["__builtins__"], path = builtins, os.path.abspath(target)
+    if not sys.flags.safe_path:
+        del sys.path[0]  # Our own command's folder.
+    if is_module:
+        sys.path.insert(0, os.getcwd())
+        runpy._run_module_as_main(target)  # type: ignore[attr-defined]
+    elif pkgutil.get_importer(path):  # A folder or a zip.
+        sys.path.insert(0, path)
+        runpy._run_module_as_main("__main__", alter_argv=False)  # type: ignore[attr-defined]
+    else:
+        sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+        loader = SourceFileLoader("__main__", path)
+        main.__file__, main.__loader__ = path, loader
+        exec(loader.source_to_code(loader.get_data(path), path), vars(main))
 
 
 class _Inherited:

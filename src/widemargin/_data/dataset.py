@@ -22,12 +22,15 @@ class Dataset:
         Zero leaves a row out.
     class_factors : (k,) float, optional
         For classification, and only then: what each class's weights are multiplied by.
+    weighs_sigmoids : bool
+        Whether the weights also count when the probabilities of pairs are fitted.
     """
 
     rows: Rows
     targets: Floats
     weights: Floats
     class_factors: Floats | None = None
+    weighs_sigmoids: bool = True
 
     @property
     def n_classes(self) -> int:

@@ -31,6 +31,8 @@ def compressed(model: Model, rows: Rows, most: int, tolerance: float | None) -> 
 
     With a `tolerance`, it has the fewest vectors that keep that norm within it, if `most` can.
     """
+    if not len(model.support):
+        return model, 0.0
     compressor = _Compressor(model)
     count = most if tolerance is None else compressor.fewest(most, tolerance)
     found = compressor.fitted(

@@ -100,5 +100,6 @@ class Pairwise:
         classes = [side[pairs] for side in class_pairs(self.data.n_classes)]
         tasks = Tasks.of(self.data, *classes)
         scores = self.held_out[tasks.rivals(*classes), tasks.rows]
-        # Class weights would bias the probabilities.
-        self.sigmoids[pairs] = fit_sigmoids(tasks.weighted(self.data.weights[tasks.rows]), scores)
+        weights = self.data.weights[tasks.rows]  # Class weights would bias the probabilities.
+        weights = weights if self.data.weighs_sigmoids else np.sign(weights)
+        self.sigmoids[pairs] = fit_sigmoids(tasks.weighted(weights), scores)

@@ -14,7 +14,8 @@ _RIDGES = 10.0 ** np.arange(-5, 2)
 # Coming closer on rows may add this share to the squared norm of what is lost, or of what is kept.
 _ALLOWANCE = 0.5
 # A vector is left out if all but this share of its k(x, x) lies in the span of the others.
-_SPANNED = 1e-10
+# That is below what `pursuit` asks of a vector, so it happens only between the classes of a pair.
+_DEPENDENT = 1e-10
 _BLOCK_ROWS = 4096
 
 # Rows, as some targets of Grams from the same vectors.
@@ -103,6 +104,6 @@ def _factor(matrix: Floats) -> tuple[Indices, Floats]:
     from scipy.linalg.lapack import dpstrf
 
     roots = np.sqrt(matrix.diagonal())
-    factor, pivots, rank, _ = dpstrf(matrix / np.outer(roots, roots), tol=_SPANNED, lower=True)
+    factor, pivots, rank, _ = dpstrf(matrix / np.outer(roots, roots), tol=_DEPENDENT, lower=True)
     pivots = pivots[:rank].astype(np.intp) - 1
     return pivots, roots[pivots, None] * np.tril(factor[:rank, :rank])

@@ -7,6 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+# The ufuncs that C and CUDA write as operators.
+C_OPERATORS = {
+    "add": "({} + {})",
+    "subtract": "({} - {})",
+    "multiply": "({} * {})",
+    "divide": "({} / {})",
+    "negative": "(-{})",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Traced(NDArrayOperatorsMixin):

@@ -4,7 +4,10 @@ import copy
 from dataclasses import replace
 from typing import Any
 
+from sklearn.base import is_outlier_detector
+
 from widemargin import _arguments as rules
+from widemargin._data import Rows
 from widemargin._estimators.base import warn
 from widemargin._estimators.kernel_choice import rows_for
 from widemargin._estimators.kernel_model import KernelModel
@@ -30,7 +33,8 @@ def compress(
     Parameters
     ----------
     model : fitted kernel estimator
-        One of ours, or a pipeline or search that ends in one. It is not changed.
+        One of ours, or a pipeline or search that ends in one. It is not changed. If it is itself
+        compressed, its error is added to the new one.
     X : array, sparse matrix or data frame, or None
         Rows like those to be predicted, such as the training rows. The new coefficients are fitted
         to the model's scores on these and on its vectors; with None, on its vectors alone.
@@ -62,23 +66,39 @@ def compress(
     if n_vectors is None and tolerance is None:
         raise rules.ArgumentError("Tell compress how far to go: pass n_vectors, or tolerance.")
     estimator, X = unwrap(model, X)
-    smaller, error = (whole := _model_to_compress(estimator)), 0.0
+    whole = _model_to_compress(estimator)
     rows = whole.basis if X is None else rows_for(estimator, X, whole.kernel, reset=False)
-    if size := len(whole.support):
-        wanted = size if n_vectors is None else n_vectors
-        most = int(min(size, wanted if wanted >= 1 else max(1, round(wanted * size))))
-        with threads.limit(estimator.n_threads), blas.single_threaded():
-            smaller, error = compressed(whole, rows, most, tolerance)
+    final, error = copy.deepcopy(estimator), getattr(estimator, "compression_error_", 0.0)
+    with threads.limit(estimator.n_threads), blas.single_threaded():
+        left = None if tolerance is None else max(tolerance - error, 0.0)
+        smaller, added = compressed(whole, rows, _count(n_vectors, len(whole.support)), left)
+        final._adopt_unsolved(replace(smaller, certificate=None))
+        if is_outlier_detector(final) and X is not None:
+            _compare_rejections(estimator._functions(), final._functions(), rows)
+    result = with_final(model, final)
+    final.compression_error_ = result.compression_error_ = error = error + added
     if tolerance is not None and error > tolerance:
         warn(
             f"With {len(smaller.support):,} vectors, compression_error_ is {error:.3g}, which is "
             f"above tolerance={tolerance:g}. Raise either."
         )
-    final = copy.deepcopy(estimator)
-    final._adopt_unsolved(replace(smaller, certificate=None))
-    result = with_final(model, final)
-    final.compression_error_ = result.compression_error_ = error
     return result
+
+
+def _count(n_vectors: float | None, size: int) -> int:
+    if n_vectors is None:
+        return size
+    return int(min(size, n_vectors if n_vectors >= 1 else max(1, round(n_vectors * size))))
+
+
+def _compare_rejections(whole: Model, smaller: Model, rows: Rows) -> None:
+    """Most rows score near a one-class model's boundary, so a small change moves many across."""
+    before, after = (1 - model.winners(rows).mean() for model in (whole, smaller))
+    if abs(after - before) > max(0.01, before / 2):
+        warn(
+            f"The compressed model rejects {after:.1%} of the rows, where the original rejects "
+            f"{before:.1%}. Keep more vectors, or use it only to rank rows."
+        )
 
 
 def _model_to_compress(estimator: Any) -> Model:
@@ -86,7 +106,8 @@ def _model_to_compress(estimator: Any) -> Model:
         package = type(estimator).__module__.partition(".")[0]
         raise TypeError(
             "compress takes widemargin's models that are sums over support vectors or landmarks, "
-            f"such as SVC, and this is {package}'s {type(estimator).__name__}."
+            f"such as SVC, and this is {package}'s {type(estimator).__name__}. A linear model of "
+            "ours needs no compression: it keeps one weight for each column."
         )
     model = estimator._model
     if isinstance(model.kernel, Precomputed) or model.context is not None:

@@ -150,7 +150,7 @@ RECIPES = {
         ),
     ),
     "pipeline": ("table", lambda: pipeline(wm.SVC())),
-    "svc-compressed": ("dense", lambda: pipeline(wm.SVC(probability=True, random_state=0))),
+    "svc-compressed": ("table", lambda: pipeline(wm.SVC(probability=True, random_state=0))),
     "nystrom-compressed": ("dense", lambda: wm.NystromSVR(n_components=9, random_state=0)),
 }
 

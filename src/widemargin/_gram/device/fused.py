@@ -12,6 +12,7 @@ import numpy as np
 from widemargin._gram.device.sides import Picked
 from widemargin._gram.expression import Tile
 from widemargin._gram.links import Link, traced
+from widemargin._gram.traced import C_OPERATORS
 from widemargin._native import Measure
 from widemargin._runtime.device import Device, DeviceArray
 from widemargin._types import Precision
@@ -23,11 +24,7 @@ _SIDE, _THREADS = 128, 256
 _BLOCKS = 2048
 
 _FORMS = {
-    "add": "({} + {})",
-    "subtract": "({} - {})",
-    "multiply": "({} * {})",
-    "divide": "({} / {})",
-    "negative": "(-{})",
+    **C_OPERATORS,
     "equal": "T({} == {})",
     "power": "power({}, int({}))",
 }

@@ -7,18 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from widemargin._gram.traced import Traced
+from widemargin._gram.traced import C_OPERATORS, Traced
 from widemargin._types import Floats
 from widemargin.io._c.literals import number
 from widemargin.io._c.source import Row, Source
 
 # Any other ufunc has its own name in libm.
 _FORMS = {
-    "add": "({} + {})",
-    "subtract": "({} - {})",
-    "multiply": "({} * {})",
-    "divide": "({} / {})",
-    "negative": "(-{})",
+    **C_OPERATORS,
     "equal": "({} == {} ? 1.0 : 0.0)",
     "greater": "({} > {} ? 1.0 : 0.0)",
     "power": "pow({}, {})",

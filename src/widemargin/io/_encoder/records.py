@@ -28,6 +28,11 @@ def columns_of_dicts(X: Any, lists: Collection[str]) -> dict[str, Array]:
     if isinstance(X, Mapping):
         if X and all(_are_cells(value, name in lists) for name, value in X.items()):
             return _equally_long({str(name): _as_array(list(X[name])) for name in X})
+        if any(isinstance(value, Mapping) for value in X.values()):
+            raise TableError(
+                "X is a dict of dicts. Pass a list with a dict for each row, as a data frame's "
+                'to_dict("records") gives it.'
+            )
         X = [X]
     names = dict.fromkeys(name for row in X for name in row)
     return {str(name): _as_array([row.get(name) for row in X]) for name in names}
@@ -47,12 +52,17 @@ def _are_cells(value: Any, of_lists: bool) -> bool:
 
 def _as_array(cells: list[Any]) -> Array:
     """Return numbers as floats, with NaN for a gap; anything else as objects, with None."""
-    cells = [None if is_gap(cell) else cell for cell in cells]
+    cells = [None if is_gap(cell) else _plain(cell) for cell in cells]
     if all(isinstance(cell, Real | None) and not isinstance(cell, bool) for cell in cells):
         return np.array(cells, np.float64)
     if all(isinstance(cell, bool | np.bool_) for cell in cells):
         return np.array(cells, bool)
     return np.fromiter(cells, object, len(cells))
+
+
+def _plain(cell: Any) -> Any:
+    """NumPy's durations count as whole numbers, in a unit of their own."""
+    return cell.astype("m8[us]").item() if isinstance(cell, np.timedelta64) else cell
 
 
 def _equally_long(columns: dict[str, Array]) -> dict[str, Array]:
