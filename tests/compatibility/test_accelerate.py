@@ -11,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn import svm
 from sklearn.base import clone, is_regressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import _base, _libsvm
 
@@ -56,7 +57,9 @@ def test_the_same_arguments_give_scikit_learns_model(model, classes, form, capsy
     y = X[:, 0] ** 2 + y if is_regressor(model) else y
     weights = None if classes == 4 else np.random.default_rng(0).choice([0, 0.5, 1, 2], len(y))
     X, new = form(X), form(new)
-    theirs = clone(model).fit(X, y, sample_weight=weights)
+    # Under crammer_singer, its count of steps differs from run to run and can pass any max_iter.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        theirs = clone(model).fit(X, y, sample_weight=weights)
     with wm.accelerate(verbose=True):
         ours = clone(model).fit(X, y, sample_weight=weights)
         found = outputs(ours, new)
