@@ -10,7 +10,7 @@ from scipy import sparse
 
 from widemargin._accelerate.calls import Call, Declined, Replacement
 from widemargin._accelerate.kernel_fit import ESTIMATORS, KERNELS
-from widemargin._accelerate.layout import Arrays
+from widemargin._accelerate.layout import Arrays, their_sign
 from widemargin._data import Rows, as_rows
 from widemargin._estimators.kernel_choice import kernel_named
 from widemargin._model.model import Model
@@ -35,12 +35,12 @@ def _predict(call: Call, model: Model, rows: Rows) -> Floats:
 
 
 def _decision_function(call: Call, model: Model, rows: Rows) -> Floats:
-    return np.multiply(-1.0 if model.n_classes > 1 else 1.0, model.scores(rows).T, order="C")
+    return np.multiply(their_sign(model.n_classes), model.scores(rows).T, order="C")
 
 
 def _predict_proba(call: Call, model: Model, rows: Rows) -> Floats:
-    sigmoids = np.column_stack([np.negative(call.probA), call.probB])
-    couple = partial(as_libsvm_couples, sigmoids=sigmoids, n_classes=model.n_classes)
+    assert model.sigmoids is not None
+    couple = partial(as_libsvm_couples, sigmoids=model.sigmoids, n_classes=model.n_classes)
     return np.ascontiguousarray(model.map_scores(rows, couple).T)
 
 

@@ -25,7 +25,7 @@ class Arrays(NamedTuple):
     @classmethod
     def of(cls, model: Model) -> "Arrays":
         """Return copies, of the types and the order that the compiled calls insist on."""
-        sign, basis = _sign(model.n_classes), model.basis
+        sign, basis = their_sign(model.n_classes), model.basis
         slopes, offsets = np.empty((2, 0)) if model.sigmoids is None else model.sigmoids.T
         if isinstance(basis, SparseRows):
             vectors = public_sparse(basis.data).sorted_indices()
@@ -45,8 +45,8 @@ class Arrays(NamedTuple):
         )
 
     def model(self, kernel: Kernel, n_classes: int) -> Model:
-        """Return as much of the model as gives scores."""
-        sign = _sign(n_classes)
+        """Return as much of the model as predicts."""
+        sign = their_sign(n_classes)
         return Model(
             kernel=kernel,
             basis=as_rows(self.vectors),
@@ -55,8 +55,10 @@ class Arrays(NamedTuple):
             counts=self.counts.astype(np.intp) if n_classes > 1 else np.array([len(self.support)]),
             coefficients=sign * self.coefficients,
             intercepts=sign * self.intercepts,
+            sigmoids=np.column_stack([-self.prob_a, self.prob_b]) if len(self.prob_a) else None,
         )
 
 
-def _sign(n_classes: int) -> float:
+def their_sign(n_classes: int) -> float:
+    """Return the factor between our scores and those of the compiled calls."""
     return -1.0 if n_classes > 1 else 1.0

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from widemargin import __version__
+from widemargin._cli.console import RUN_SUMMARY
 from widemargin._cli.flags import (
     POSITIVE,
     AnswerFlags,
@@ -19,7 +20,6 @@ from widemargin._cli.flags import (
     TrainFlags,
     ValidationFlags,
 )
-from widemargin._cli.run import SUMMARY
 
 app = App(
     name="widemargin",
@@ -207,4 +207,4 @@ def convert(
 
 
 # It is only listed here: the words after it are another program's, which must not be parsed.
-app.command(App(name="run", help=SUMMARY, sort_key=7))
+app.command(App(name="run", help=RUN_SUMMARY, sort_key=7))

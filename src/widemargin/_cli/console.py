@@ -11,6 +11,9 @@ from typing import Any, TextIO
 
 from widemargin.io._tables.messages import Message
 
+# Both the list of commands and that command's own help show it.
+RUN_SUMMARY = "Run a Python program with scikit-learn's support vector machines accelerated."
+
 
 class Exit(IntEnum):
     OK = 0

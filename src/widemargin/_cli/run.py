@@ -13,13 +13,12 @@ from types import ModuleType
 from typing import Any
 
 import widemargin
-
-SUMMARY = "Run a Python program with scikit-learn's support vector machines accelerated."
+from widemargin._cli.console import RUN_SUMMARY
 
 
 def parser() -> argparse.ArgumentParser:
     usage = "widemargin run [--verbose] (SCRIPT | -m MODULE) [ARGS ...]"
-    found = argparse.ArgumentParser("widemargin run", usage, SUMMARY, allow_abbrev=False)
+    found = argparse.ArgumentParser("widemargin run", usage, RUN_SUMMARY, allow_abbrev=False)
     found.add_argument("--verbose", action="store_true", help="say what was accelerated")
     found.add_argument("-m", action="store_true", help="run a module, as python -m does")
     found.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from widemargin.io._c.source import Row, Source
-from widemargin.io._encoder.codings import Coding, positions
+from widemargin.io._encoder.codings import Coding, likely_spellings, positions
 from widemargin.io._tables.text import alike_but_for_case
 
 _TRUTH = {"False": 0.0, "True": 1.0}
@@ -87,9 +87,7 @@ def _spellings(coding: Coding, codes: Codes) -> dict[tuple[bytes, bool], float]:
     C folds the case of ASCII alone, so the usual cases of other letters are listed.
     """
     names = coding["categories"]
-    seen = [name for name in itertools.chain(names, *coding["merged"]) if name and "\0" not in name]
-    cases = (str, str.lower, str.upper, str.capitalize, str.title)
-    texts = [case(name) for name in seen for case in cases]
+    texts = [text for text in likely_spellings(coding) if "\0" not in text]
     exact, found = set(alike_but_for_case(filter(None, names))), {}
     for text, position in zip(texts, positions(coding, [*texts]).tolist(), strict=True):
         if position >= 0 and names[position] is not None:

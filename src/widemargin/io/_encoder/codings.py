@@ -1,7 +1,7 @@
 """How one column becomes numbers. A coding is a dict of plain values, so that it can be saved."""
 
 import re
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -73,6 +73,13 @@ def positions(coding: Coding, spellings: list[str | None]) -> Indices:
     # One file's NA is read as a gap, and another's as a code.
     gaps = dict.fromkeys((None, "NA"), known.get(None, -1))
     return np.array([found.get(text or "", gaps.get(text, -1)) for text in spellings], np.intp)
+
+
+def likely_spellings(coding: Coding) -> list[str]:
+    """Return each spelling of training in its usual letter cases, for an export to list."""
+    seen = [name for name in chain(coding["categories"], *coding["merged"]) if name]
+    cases = (str, str.lower, str.upper, str.capitalize, str.title)
+    return [case(name) for name in seen for case in cases]
 
 
 def blocks(coding: Coding) -> list[Block]:

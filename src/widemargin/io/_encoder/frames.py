@@ -192,11 +192,12 @@ def _from_array(values: Array, name: str) -> tuple[str, Array]:
 
 
 def _vectors(cells: Any, present: Mask, name: str) -> Floats:
+    """`cells` are those that are `present`, or None for a column of records."""
     try:
-        rows = np.array(list(cells), dtype=np.float64, ndmin=2)
+        rows = np.array([] if cells is None else list(cells), dtype=np.float64, ndmin=2)
     except (TypeError, ValueError):
         rows = np.empty(0)
-    if rows.ndim != 2 or (present.any() and not rows.size):
+    if cells is None or rows.ndim != 2 or (present.any() and not rows.size):
         text = f"Column {quoted(name)} holds records, or lists that are not all of numbers and of"
         raise TableError(f"{text} one length. Pass", "ignore", [name])
     values = np.full((len(present), rows.shape[1] or 1), np.nan)

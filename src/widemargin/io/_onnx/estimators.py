@@ -32,13 +32,7 @@ def _machine(estimator: Any, graph: Graph, X: str) -> None:
         _label(graph, graph("Where", is_later, 1, 0), labels)
         _column(graph, "scores", scores)
     else:
-        ranks = scores if model.rule == "ovr" else sums.ranked_votes(graph, scores, k)
-        tally = sums.votes(graph, scores, k) if answers.by_votes else ranks
-        _label(graph, graph("ArgMax", tally, axis=1, keepdims=0), labels)
-        if answers.shown == "pairs":
-            _table(graph, "scores", graph("Neg", scores), len(model.intercepts))
-        else:
-            _table(graph, "scores", ranks, k)
+        _many_classes(graph, answers, labels, scores)
     if model.sigmoids is None:
         return
     if model.rule == "ovr":
@@ -46,6 +40,18 @@ def _machine(estimator: Any, graph: Graph, X: str) -> None:
         _table(graph, "probabilities", graph("Softmax", logs, axis=1), k)
     else:
         _table(graph, "probabilities", sums.probabilities(graph, scores, model.sigmoids, k), k)
+
+
+def _many_classes(graph: Graph, answers: Answers, labels: Array, scores: str) -> None:
+    k, ranks = len(labels), scores
+    if answers.shown == "ranked votes" or (answers.shown == "pairs" and not answers.by_votes):
+        ranks = sums.ranked_votes(graph, scores, k)
+    tally = sums.votes(graph, scores, k) if answers.by_votes else ranks
+    _label(graph, graph("ArgMax", tally, axis=1, keepdims=0), labels)
+    if answers.shown == "pairs":
+        _table(graph, "scores", graph("Neg", scores), len(answers.model.intercepts))
+    else:
+        _table(graph, "scores", ranks, k)
 
 
 @add_outputs.register(PolynomialRegressor)

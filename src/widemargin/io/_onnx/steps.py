@@ -1,14 +1,13 @@
 """The input of a model, and the steps of a pipeline before its last."""
 
 from collections.abc import Callable
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from widemargin._estimators.base import warn
 from widemargin._estimators.mercer import MercerFeatures
-from widemargin.io._encoder.codings import Coding, positions
+from widemargin.io._encoder.codings import Coding, likely_spellings, positions
 from widemargin.io._encoder.expansions import expanded
 from widemargin.io._encoder.public import TableEncoder
 from widemargin.io._onnx.estimators import add_outputs
@@ -67,18 +66,12 @@ def _encoded(graph: Graph, coding: Coding, column: str) -> str:
         filled = traced(graph, graph("Where", gaps, coding["fill"], column))
         blocks = expanded(coding, filled, traced(graph, graph.doubles(gaps)))
         return graph("Concat", *(block.value for block in blocks), axis=1)
-    spellings = _likely_spellings(coding)
+    # They are listed, since ONNX can change the case of text only in a locale that may be missing.
+    spellings = [None, *sorted({"NA", *likely_spellings(coding)})]
     keys = [spelling or "" for spelling in spellings]
     found = positions(coding, spellings).tolist()
     codes = graph("LabelEncoder", column, domain=ML, keys_strings=keys, values_int64s=found)
     return graph.doubles(graph("Equal", codes, np.arange(len(coding["categories"]))))
-
-
-def _likely_spellings(coding: Coding) -> list[str | None]:
-    """List them, since ONNX can change the case of text only in a locale that may be missing."""
-    seen = [name for name in chain(coding["categories"], *coding["merged"]) if name]
-    cases = (str, str.lower, str.upper, str.capitalize, str.title)
-    return [None, *sorted({"NA", *(case(name) for name in seen for case in cases)})]
 
 
 def _transformed(graph: Graph, step: Any, X: str) -> str:
