@@ -130,7 +130,7 @@ def _objective(problem, targets, weights, space):
         return objectives.tube(targets, costs, 0, nu=model.nu)
     if _is_joint(model):
         return objectives.crammer_singer(targets, costs, targets.max() + 1)
-    power = 2 if name == "L2SVC" or getattr(model, "loss", "").startswith("squared") else 1
+    power = 2 if getattr(model, "loss", "").startswith("squared") else 1
     if name.endswith("SVR"):
         return objectives.tube(targets, costs, model.epsilon, power)
     return objectives.margin(targets, costs, power)

@@ -14,7 +14,7 @@ from widemargin.kernels import Laplacian, Matern, Tanimoto
 MODELS = (
     *("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "HardMarginSVC"),
     *("SVC", "SVR", "LinearSVC", "LinearSVR", "NystromSVC", "NystromSVR"),
-    *("QuantileSVR", "SVDD", "LSSVR", "LSSVC", "L2SVC"),
+    *("QuantileSVR", "SVDD", "LSSVR", "LSSVC", "SVC"),
 )
 
 # Above 256 rows the kernel solver searches in float32, and the linear kernel has its own route.
@@ -56,7 +56,15 @@ def draw(seed, name=None):
     """
     rng, name = _Dice(np.random.PCG64(seed)), name or MODELS[seed % len(MODELS)]
     if seed % _CYCLE <= _ON_A_GRID and not name.startswith(("Linear", "Nystrom", "Hard")):
-        return _with_a_shortcut(rng, name, far=seed % _CYCLE == 0)
+        problem = _with_a_shortcut(rng, name, far=seed % _CYCLE == 0)
+    else:
+        problem = _ordinary(rng, name)
+    if name == "SVC":
+        problem.model.set_params(loss=rng.pick("hinge", "hinge", "squared_hinge"))
+    return problem
+
+
+def _ordinary(rng, name):
     large = rng.chance(_LARGE_SHARE)
     n = int(300 * 5 ** (rng.random() ** 2) if large else rng.power_of_ten(0.5, 1.8))
     # Few columns keep a large kernel matrix near a low rank, which clarabel can afford.

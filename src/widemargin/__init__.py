@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from widemargin._accelerate.switch import accelerate
     from widemargin._auto.public import AutoSVC, AutoSVR
     from widemargin._estimators.basis import BasisRegressor
-    from widemargin._estimators.l2_svc import L2SVC
     from widemargin._estimators.least_squares import LSSVC, LSSVR
     from widemargin._estimators.linear_costs import c_from_lambda, l1_min_c
     from widemargin._estimators.linear_svc import LinearSVC
@@ -37,7 +36,6 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
-    "L2SVC",
     "LSSVC",
     "LSSVR",
     "SVC",
@@ -87,7 +85,6 @@ _HOMES = {
     "l1_min_c": "_estimators.linear_costs",
     "LinearSVC": "_estimators.linear_svc",
     "LinearSVR": "_estimators.linear_svr",
-    "L2SVC": "_estimators.l2_svc",
     "LSSVC": "_estimators.least_squares",
     "LSSVR": "_estimators.least_squares",
     "MercerFeatures": "_estimators.mercer",

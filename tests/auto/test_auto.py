@@ -167,7 +167,7 @@ def test_a_rare_class_is_ranked_and_calibrated_nearly_as_by_its_true_odds(class_
     found, truth = model.predict_proba(X[1000:])[:, 1], y[1000:]
     assert roc_auc_score(truth, found) > roc_auc_score(truth, chance[1000:]) - 0.05
     assert log_loss(truth, found) < 1.15 * log_loss(truth, chance[1000:])
-    assert type(model.best_estimator_[-1]) is wm.L2SVC
+    assert model.best_estimator_[-1].loss == "squared_hinge"
     assert found.mean() == pytest.approx(y[:1000].mean(), rel=0.25)
     assert (model.predict(X).mean() > y.mean()) == (class_weight == "balanced")
 

@@ -37,7 +37,7 @@ FORMS = [
     wm.LSSVC(gamma=0.5, class_weight={0: 3.0}),
     *(wm.SVR(kernel=Matern(0.5, nu)) for nu in (0.5, 1.5, 2.5)),
     wm.SVC(kernel=Tanimoto()),
-    wm.L2SVC(gamma=0.5, class_weight={0: 3.0}),
+    wm.SVC(loss="squared_hinge", gamma=0.5, class_weight={0: 3.0}),
 ]
 
 

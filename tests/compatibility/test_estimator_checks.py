@@ -13,7 +13,7 @@ from sklearn.utils import estimator_checks
 import widemargin as wm
 from tests.kernel_oracle import MODELS, data_for, scores_of
 
-EVERY = [*MODELS, "QuantileSVR", "SVDD", "LSSVC", "LSSVR", "L2SVC"]
+EVERY = [*MODELS, "QuantileSVR", "SVDD", "LSSVC", "LSSVR"]
 
 
 def expected_failures(estimator):
@@ -31,7 +31,7 @@ def expected_failures(estimator):
         *(
             wm.QuantileSVR(),
             wm.SVDD(),
-            wm.L2SVC(),
+            wm.SVC(loss="squared_hinge"),
             wm.LSSVC(),
             wm.LSSVR(),
             wm.LSSVC(kernel="precomputed", probability=False),

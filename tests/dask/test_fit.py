@@ -52,6 +52,7 @@ def assert_same_optimum(model, X, y, weights=None):
         wm.SVC(kernel="poly", coef0=1, fit_intercept=False),
         wm.SVC(kernel="linear"),
         wm.SVC(kernel=Laplacian(), n_threads=2),
+        wm.SVC(loss="squared_hinge"),
         wm.NuSVC(nu=0.3),
         wm.SVR(),
         wm.SVR(kernel="linear"),

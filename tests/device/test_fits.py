@@ -39,7 +39,7 @@ FORMULATIONS = [
     wm.SVC(),
     wm.SVC(fit_intercept=False),
     wm.NuSVC(nu=0.3),
-    wm.L2SVC(),
+    wm.SVC(loss="squared_hinge"),
     wm.HardMarginSVC(kernel="rbf", gamma=2.0),
     wm.SVR(epsilon=0.3),
     wm.NuSVR(nu=0.2),

@@ -1,6 +1,8 @@
 """The machines beyond scikit-learn's: their primals by Clarabel, and all that any model can do."""
 
 import clarabel
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,9 @@ from tests.kernel_oracle import data_for, features, gram, minimise, overlapping,
 from widemargin import kernels as k
 from widemargin._inspection.settings import settings_of
 
-NAMES = ["QuantileSVR", "SVDD", "LSSVR", "LSSVC", "L2SVC"]
+squared_svc = partial(wm.SVC, loss="squared_hinge")
+MACHINES = {name: getattr(wm, name) for name in ("QuantileSVR", "SVDD", "LSSVR", "LSSVC")}
+MACHINES["squared SVC"] = squared_svc
 STANDARD = {"gamma": 0.3, "coef0": 1.0}
 
 
@@ -128,16 +132,18 @@ def test_least_squares_agree_with_clarabel(kernel, cache_size, classes):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
-@pytest.mark.parametrize(("n", "C"), [(50, 1e-6), (50, 1e3), (280, 3)])
-def test_a_squared_hinge_agrees_with_clarabel(kernel, n, C):
+@pytest.mark.parametrize(("n", "C", "free"), [(50, 1e-6, 1), (50, 1e3, 1), (280, 3, 1), (90, 3, 0)])
+def test_a_squared_hinge_agrees_with_clarabel(kernel, n, C, free):
     (X, labels, _), s = overlapping(n), weights_for(n)
     r = (H := features(gram(X, X, kernel, **STANDARD))).shape[1]
-    f, costs = np.hstack([H, np.ones((n, 1))]), C * s * (1 + (labels == 0))
-    curvatures = np.r_[np.ones(r), 0, 2 * costs] / min(C, 1)
+    f, costs = np.hstack([H, np.full((n, 1), free)]), C * s * (1 + (labels == 0))
+    curvatures = np.r_[np.ones(r), 1 - free, 2 * costs] / min(C, 1)
     A = np.hstack([(2 * labels[:, None] - 1) * f, np.eye(n)])
     best = minimise(curvatures, 0 * curvatures, A, np.ones(n))
-    model = wm.L2SVC(C=C, kernel=kernel, class_weight={0: 2}, tol=1e-8, **STANDARD)
-    assert model.fit(X, labels, s).certificate_.primal == pytest.approx(best.obj_val * min(C, 1))
+    model = squared_svc(C=C, kernel=kernel, class_weight={0: 2}, tol=1e-8, **STANDARD)
+    model.set_params(fit_intercept=bool(free)).fit(X, labels, s)
+    assert model.certificate_.primal == pytest.approx(best.obj_val * min(C, 1))
+    assert wm.verify(model, X, labels, s).status == "optimal"
     assert_allclose(model.decision_function(X), f @ best.x[: r + 1], atol=1e-4)
 
 
@@ -145,7 +151,7 @@ def test_a_squared_hinge_estimates_probabilities_by_its_score_and_by_folds():
     rng = np.random.default_rng(0)
     chance = np.linspace(0.05, 0.6, 4).repeat(200)
     X, y = chance[:, None], rng.random(800) < chance
-    model = wm.L2SVC(C=100, probability=True, random_state=0).fit(X, y)
+    model = squared_svc(C=100, probability=True, random_state=0).fit(X, y)
     shares = y.reshape(4, -1).mean(axis=1)
     assert_allclose(model.decision_function(X[::200]), 2 * shares - 1, atol=1e-3)
     assert_allclose(model.predict_proba(X[::200])[:, 1], shares, atol=0.06)
@@ -164,12 +170,12 @@ KERNELS = {
 }
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MACHINES)
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize(("n", "storage"), [(70, np.asarray), (700, sp.csr_matrix)])
 def test_it_is_verified_diagnosed_stored_and_exported(name, kernel, n, storage, tmp_path):
     (X, y), s = data_for(name, n, classes=3), weights_for(n) * (np.arange(n) % 7 > 0)
-    model = getattr(wm, name)(kernel=KERNELS[kernel]).fit(storage(X), y, sample_weight=s)
+    model = MACHINES[name](kernel=KERNELS[kernel]).fit(storage(X), y, sample_weight=s)
     checked, diagnosis = (f(model, storage(X), y, s) for f in (wm.verify, wm.diagnose))
     assert (model.certificate_.status, checked.status) == ("optimal", "optimal")
     for objective in checked.primal, diagnosis.objective:
@@ -186,10 +192,10 @@ def test_it_is_verified_diagnosed_stored_and_exported(name, kernel, n, storage, 
         assert_allclose(found, getattr(model, method)(1.1 * X), atol=1e-8)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MACHINES)
 def test_verify_rejects_a_model_that_was_changed(name):
     X, y = data_for(name, 80, classes=3)
-    model = getattr(wm, name)(kernel="poly").fit(X, y)
+    model = MACHINES[name](kernel="poly").fit(X, y)
     model.intercept_ += 0.1
     assert wm.verify(model, X, y).status == "stopped"
     model.intercept_ -= 0.1
@@ -197,29 +203,29 @@ def test_verify_rejects_a_model_that_was_changed(name):
     assert wm.verify(model, X, y).dual == -np.inf
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MACHINES)
 def test_a_weight_is_so_many_copies(name):
     (X, y), counts = data_for(name, 60, classes=3), np.arange(60) % 4
-    weighted = getattr(wm, name)(kernel="poly").fit(X, y, sample_weight=counts)
-    repeated = getattr(wm, name)(kernel="poly").fit(X.repeat(counts, 0), y.repeat(counts))
+    weighted = MACHINES[name](kernel="poly").fit(X, y, sample_weight=counts)
+    repeated = MACHINES[name](kernel="poly").fit(X.repeat(counts, 0), y.repeat(counts))
     assert_allclose(scores_of(weighted, X), scores_of(repeated, X), atol=1e-7)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MACHINES)
 def test_rows_may_be_strings_beside_numbers(name):
     X, y = data_for(name, 40)
     table = pd.DataFrame(
         {"a": X[:, 0], "word": ["ab" * (n % 4) + "c" * (n % 7) for n in range(40)]}
     )
-    model = getattr(wm, name)(kernel=k.Spectrum(2, normalize=False).on("word") + k.RBF().on("a"))
+    model = MACHINES[name](kernel=k.Spectrum(2, normalize=False).on("word") + k.RBF().on("a"))
     assert wm.verify(model.fit(table, y), table, y).status == "optimal"
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MACHINES)
 def test_an_indefinite_kernel_claims_only_stationarity(name):
     X, y = data_for(name, 500)
-    model = getattr(wm, name)(kernel="sigmoid")
-    if name == "L2SVC":
+    model = MACHINES[name](kernel="sigmoid")
+    if name == "squared SVC":
         with pytest.raises(ValueError, match="At C=1 the squared hinge has no minimum"):
             model.fit(X, y)
         model.C = 0.01
@@ -227,22 +233,22 @@ def test_an_indefinite_kernel_claims_only_stationarity(name):
     assert model.certificate_.status == wm.verify(model, X, y).status == "indefinite"
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MACHINES)
 @pytest.mark.parametrize("limit", [{"max_time": 0}, {"max_iter": 1, "cache_size": 0.3}], ids=str)
 def test_a_limit_leaves_a_model_with_a_true_certificate(name, limit):
     X, y = data_for(name, 2200, classes=3)
     with pytest.warns(ConvergenceWarning, match=next(iter(limit))):
-        model = getattr(wm, name)(**limit).fit(X, y)
+        model = MACHINES[name](**limit).fit(X, y)
     assert model.certificate_.status in limit
     assert wm.verify(model, X, y).primal == pytest.approx(model.certificate_.primal, rel=1e-4)
-    best = getattr(wm, name)().fit(X, y).certificate_
+    best = MACHINES[name]().fit(X, y).certificate_
     assert model.certificate_.dual <= best.primal and best.dual <= model.certificate_.primal
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", MACHINES)
 def test_pictures_are_drawn(name):
     X, y = data_for(name, 60, width=2, classes=3)
-    model = getattr(wm, name)().fit(X, y)
+    model = MACHINES[name]().fit(X, y)
     for draw in wm.plot.boundary, wm.plot.margins:
         assert draw(model, X, y).has_data()
 
@@ -251,7 +257,11 @@ def test_pictures_are_drawn(name):
     ("model", "message"),
     [
         *((wm.QuantileSVR(quantile=q), "'quantile' parameter") for q in (0, 1, 90, "median")),
-        *((getattr(wm, name)(C=np.inf), "'C' parameter") for name in NAMES if name != "SVDD"),
+        *(
+            (getattr(wm, name)(C=np.inf), "'C' parameter")
+            for name in ("QuantileSVR", "LSSVR", "LSSVC")
+        ),
+        (wm.SVC(loss="log"), "'loss' parameter"),
         (wm.SVDD(nu=0), "'nu' parameter"),
         (wm.SVDD(kernel="precomputed"), "precomputed kernel lacks k"),
     ],
@@ -266,7 +276,7 @@ def test_libsvm_files_hold_only_what_libsvm_would_predict_alike(tmp_path):
     for model in wm.SVDD().fit(X), wm.LSSVC().fit(X, labels):
         with pytest.raises(TypeError, match=f"no form for the scores of {type(model).__name__}"):
             wm.io.write_libsvm_model(model, tmp_path / "model")
-    for model in wm.QuantileSVR().fit(X, y), wm.LSSVR().fit(X, y), wm.L2SVC().fit(X, labels):
+    for model in wm.QuantileSVR().fit(X, y), wm.LSSVR().fit(X, y), squared_svc().fit(X, labels):
         wm.io.write_libsvm_model(model, tmp_path / "model")
         assert_allclose(wm.io.read_libsvm_model(tmp_path / "model").predict(X), model.predict(X))
 
@@ -276,11 +286,12 @@ def test_the_settings_tell_the_kernels_nu_from_the_machines():
     found = settings_of(wm.NuSVR(nu=0.3, kernel=k.Matern(1.0, 2.5)).fit(X, y))
     assert (found["nu"], found["smoothness"]) == (0.3, 2.5)
     assert settings_of(wm.QuantileSVR(quantile=0.9).fit(X, y))["quantile"] == 0.9
+    assert settings_of(squared_svc().fit(X, y > 0))["loss"] == "squared_hinge"
 
 
 def test_a_vanishing_weight_is_as_none_under_the_squared_hinge():
-    X, y = data_for("L2SVC", 300)
-    tiny, none = (wm.L2SVC(tol=1e-7).fit(X, y, np.r_[w, np.ones(299)]) for w in (1e-320, 0))
+    X, y = data_for("SVC", 300)
+    tiny, none = (squared_svc(tol=1e-7).fit(X, y, np.r_[w, np.ones(299)]) for w in (1e-320, 0))
     assert_allclose(scores_of(tiny, X), scores_of(none, X), atol=1e-5)
 
 

@@ -65,6 +65,14 @@ def test_the_sums_of_a_large_stream_stay_true(name, classes, window, storage):
     assert_is_the_fit(model, X[-(window or 4200) :], y[-(window or 4200) :])
 
 
+def test_a_stream_may_have_a_squared_hinge_or_turn_to_one():
+    X, y = data_for("SVC", 2600)
+    model = wm.SVC(window=2400).partial_fit(X[:2300], y[:2300])
+    for loss, end in ("squared_hinge", 2400), ("squared_hinge", 2500), ("hinge", 2600):
+        model.set_params(loss=loss).partial_fit(X[end - 100 : end], y[end - 100 : end])
+        assert_is_the_fit(model, X[end - 2400 : end], y[end - 2400 : end])
+
+
 def test_a_few_more_rows_take_a_fraction_of_the_kernel_values(monkeypatch):
     X, y = data_for("SVR", 10_100)
     model, counts, apply = wm.SVR().partial_fit(X[:10_000], y[:10_000]), [], TiledGram.apply

@@ -66,7 +66,11 @@ def test_a_search_over_a_pipeline_is_verified_on_raw_rows():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "model",
-    [wm.L2SVC(), wm.LinearSVC(), wm.LinearSVR(loss="squared_epsilon_insensitive")],
+    [
+        wm.SVC(loss="squared_hinge"),
+        wm.LinearSVC(),
+        wm.LinearSVR(loss="squared_epsilon_insensitive"),
+    ],
     ids=repr,
 )
 def test_a_squared_loss_is_verified_with_a_vanishing_weight(model):

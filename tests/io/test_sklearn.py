@@ -98,7 +98,7 @@ def test_a_namesake_is_as_if_scikit_learn_had_fitted_it(name, classes, form):
     [
         wm.SVC(fit_intercept=False),
         wm.NuSVC(nu=0.3, class_weight="balanced"),
-        wm.L2SVC(kernel=k.Polynomial(2), probability=True),
+        wm.SVC(loss="squared_hinge", kernel=k.Polynomial(2), probability=True),
         wm.LSSVC(probability=False),
         wm.LSSVC(kernel="linear", probability=False),
         wm.LSSVR(),

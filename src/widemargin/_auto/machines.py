@@ -9,7 +9,6 @@ the squared hinge estimates probabilities too, and it ranks better: sure rows ma
 from dataclasses import dataclass
 from typing import Any
 
-from widemargin._estimators.l2_svc import L2SVC
 from widemargin._estimators.least_squares import LSSVC, LSSVR
 from widemargin._estimators.linear_svc import LinearSVC
 from widemargin._estimators.linear_svr import LinearSVR
@@ -63,7 +62,7 @@ class Machines:
             return LinearSVC(**shared) if has_classes else LinearSVR(**shared, loss=loss)
         shared["kernel"], tol = kernel, _TOL * max(1.0, self.spread)
         if self.n_classes == 2 and self.all_rows <= FACTORISED:
-            return L2SVC(C=C / 2, kernel=kernel, class_weight=self.class_weight)
+            return SVC(**shared | {"C": C / 2}, loss="squared_hinge")
         # With many classes, their pairs are far smaller problems than each against the rest.
         is_noisy = self.leverage < _NOISY and self.n_classes <= 2
         # Among hundreds, though, pairs have too few rows for their probabilities to mean anything.

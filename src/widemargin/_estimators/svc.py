@@ -1,10 +1,12 @@
 """The kernel classifiers."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
+from widemargin import _arguments as rules
 from widemargin._data.dataset import Dataset
 from widemargin._estimators.docs import documented
 from widemargin._estimators.incremental import IncrementalClassifier
@@ -15,6 +17,7 @@ from widemargin._formulations.c_svc import CSvc
 from widemargin._formulations.formulation import Formulation
 from widemargin._formulations.hard_margin import HardMargin, NotSeparableError
 from widemargin._formulations.nu_svc import NuSvc
+from widemargin._formulations.squared_hinge import SquaredHinge
 from widemargin._lazy import public
 from widemargin._model.model import Model
 from widemargin._solvers.control import Control
@@ -54,6 +57,10 @@ class SVC(PairwiseClassifier, IncrementalClassifier):
     ----------
     C : float, default=1.0
         The price of a margin violation. Infinity gives the model of `HardMarginSVC`.
+    loss : {"hinge", "squared_hinge"}, default="hinge"
+        With "squared_hinge", each row's loss is squared. The score then estimates 2 p - 1 for a
+        class probability p, and not only its sign, so it ranks a rare class better. With the
+        linear kernel, `LinearSVC` fits that loss far faster.
     fit_intercept : bool, default=True
         Whether f has a free intercept.
     {kernel}
@@ -66,6 +73,11 @@ class SVC(PairwiseClassifier, IncrementalClassifier):
     {class_attributes}
     {attributes}
     """
+
+    _rules: ClassVar[Mapping[str, rules.Rule]] = {
+        **IncrementalClassifier._rules,
+        "loss": rules.one_of("hinge", "squared_hinge"),
+    }
 
     def __init__(
         self,
@@ -91,6 +103,7 @@ class SVC(PairwiseClassifier, IncrementalClassifier):
         n_threads: int | None = None,
         device: str = "cpu",
         window: int | None = None,
+        loss: str = "hinge",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -113,11 +126,14 @@ class SVC(PairwiseClassifier, IncrementalClassifier):
         self.n_threads = n_threads
         self.device = device
         self.window = window
+        self.loss = loss
 
     def _formulation(self) -> Formulation:
         if math.isinf(self.C):
             return HardMargin(bool(self.fit_intercept))
-        return CSvc(float(self.C), bool(self.fit_intercept))
+        # A subclass may set only the older arguments.
+        kind = CSvc if getattr(self, "loss", "hinge") == "hinge" else SquaredHinge
+        return kind(float(self.C), bool(self.fit_intercept))
 
 
 @public("widemargin")

@@ -25,4 +25,6 @@ def settings_of(estimator: Any) -> dict[str, str | float]:
     if getattr(estimator, "certificate_", None) or hasattr(estimator, "compression_error_"):
         unused = {"epsilon"} if is_classifier(estimator) else set()
         found |= {n: params[n] for n in _OF_THE_LOSS if n in params and n not in unused}
+        if "kernel" in params and params.get("loss", "hinge") != "hinge":
+            found["loss"] = params["loss"]
     return {name: float(v) if isinstance(v, Real) else str(v) for name, v in found.items()}

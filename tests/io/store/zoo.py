@@ -99,7 +99,10 @@ RECIPES = {
     "svdd": ("dense", lambda: wm.SVDD(kernel=k.Polynomial(2))),
     "quantile": ("dense", lambda: wm.QuantileSVR(quantile=0.8, kernel=k.Matern([1, 2, 0.5], 0.5))),
     "ls-svr": ("sparse", lambda: wm.LSSVR(kernel=k.Tanimoto())),
-    "l2-svc": ("dense", lambda: wm.L2SVC(probability=True, random_state=0)),
+    "squared-hinge": (
+        "dense",
+        lambda: wm.SVC(loss="squared_hinge", probability=True, random_state=0),
+    ),
     "ls-svc": ("dense", lambda: wm.LSSVC(kernel=k.Matern())),
     "svc-stream": ("dense", lambda: wm.SVC(window=20)),
     "linear-svc": ("dense", lambda: wm.LinearSVC(probability=True, random_state=0)),

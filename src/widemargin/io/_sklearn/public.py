@@ -114,6 +114,7 @@ def _poses_the_same_problem(estimator: Any, theirs: Any) -> bool:
     return (
         isinstance(estimator, SVC | HardMarginSVC | NuSVC | SVR | NuSVR | OneClassSVM)
         and getattr(estimator, "fit_intercept", True)
+        and getattr(estimator, "loss", "hinge") == "hinge"
         and getattr(estimator, "contamination", None) is None
         and not (isinstance(estimator, NuSVC) and estimator.class_weight)
     )

@@ -19,10 +19,11 @@ from widemargin._solvers.tolerance import INDEFINITE, PRECISION, STOPPED, Measur
 
 
 @dataclass(frozen=True)
-class L2Svc(Formulation):
+class SquaredHinge(Formulation):
     """min |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i f(x_i))^2."""
 
     C: float
+    fit_intercept: bool = True
 
     def solve(
         self, tasks: Tasks, gram: Gram, settings: Settings, start: Solutions | None
@@ -35,7 +36,8 @@ class L2Svc(Formulation):
     def check(self, tasks: Tasks, answers: Answers) -> Measures:
         each, roles = tasks.subsets, self.roles(tasks, answers)
         ridged = replace(answers, sums=answers.sums + ridge_of(roles.costs) * answers.coefficients)
-        found = Conditions(tasks, ridged, *hinge(tasks, np.where(roles.costs > 0, np.inf, 0)))
+        prices = hinge(tasks, np.where(roles.costs > 0, np.inf, 0))
+        found = Conditions(tasks, ridged, *prices, total=0.0 if self.fit_intercept else None)
         primal = answers.squared_norms(tasks) / 2 + each.sum(roles.costs * roles.slacks**2)
         # An error in a score moves the two objectives alike, but for this difference.
         price = each.sum(np.abs(2 * roles.costs * roles.slacks - roles.alphas))
@@ -52,7 +54,7 @@ class L2Svc(Formulation):
             subsets=task.subsets,
             linear=-task.targets,
             bound=bound,
-            totals=np.zeros((1, 1)),
+            totals=np.zeros((1, int(self.fit_intercept))),
             tolerance=Tolerance(kkt=settings.tol / 2),
         )
         ridged, steps = Ridged(gram, task.rows, ridge_of(costs)), 0
@@ -63,7 +65,7 @@ class L2Svc(Formulation):
             if inner.indefinite[0] and (np.abs(inner.coefficients) > np.abs(bound) * 0.99).any():
                 raise ValueError(
                     f"At C={self.C:g} the squared hinge has no minimum, since the kernel is "
-                    "indefinite on these rows. Lower C, choose another kernel, or use SVC."
+                    "indefinite on these rows. Lower C, choose another kernel, or use the hinge."
                 )
             found = self._without_ridge(task, gram, inner)
             found.steps = found.steps + steps
