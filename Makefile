@@ -28,8 +28,7 @@ format: $(VENV)/.group-lint
 	$(BIN)/clang-format -i $(NATIVE)
 
 bench: $(VENV)/.built $(VENV)/.group-bench
-	$(if $(WORKLOADS),,$(error Name the folder that holds workloads.py: make bench WORKLOADS=FOLDER))
-	$(BIN)/python -m benchmarks "$(WORKLOADS)" $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 figures: $(VENV)/.built $(VENV)/.group-test
 	$(BIN)/python -m docs.figures

@@ -1,11 +1,13 @@
 """Time widemargin beside its peers, and write the tables into docs/benchmarks.md."""
 
 import argparse
+import os
 import pkgutil
 import sys
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks import _data
 from benchmarks._harness import Bench, page
 from benchmarks._harness.libraries import LIBRARIES
 from benchmarks._harness.store import Store
@@ -17,8 +19,8 @@ SUITES = [module.name for module in pkgutil.iter_modules([str(HERE)]) if module.
 def parse(arguments):
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="the folder that holds workloads.py and data/")
     add("suites", nargs="*", metavar="suite", help=f"any of {', '.join(SUITES)} (default: all)")
+    add("--data", type=Path, metavar="FOLDER", help="read the data here, and fetch nothing")
     add("--only", nargs="+", metavar="WORKLOAD", help="run these workloads alone")
     add("--libraries", nargs="+", choices=LIBRARIES, help="run these libraries alone")
     add("--limit", type=float, metavar="SECONDS", help="stop a peer's fit or prediction after this")
@@ -28,8 +30,8 @@ def parse(arguments):
     options = parser.parse_intermixed_args(arguments)
     if unknown := [name for name in options.suites if name not in SUITES]:
         parser.error(f"there is no suite {unknown[0]!r}; choose from {', '.join(SUITES)}")
-    if not (options.folder / "workloads.py").is_file():
-        parser.error(f"{options.folder} holds no workloads.py; name the folder that does")
+    if options.data and not options.data.is_dir():
+        parser.error(f"{options.data} is not a folder; leave out --data to fetch the data")
     if options.limit is not None and not options.limit > 0:
         parser.error("--limit must be above 0 seconds")
     return options
@@ -37,27 +39,32 @@ def parse(arguments):
 
 def main(arguments=None):
     options = parse(arguments)
-    sys.path.append(str(options.folder.resolve()))
+    if options.data:
+        os.environ[_data.VARIABLE] = str(options.data.resolve())
     whole = not (options.only or options.libraries or options.reuse)
     failures, offered = [], set()
     for name in options.suites or SUITES:
         suite = import_module(f"benchmarks.{name}")
         bench = Bench(
-            folder=options.folder.resolve(),
             store=Store(options.results, name, options.reuse),
             limit=options.limit or getattr(suite, "LIMIT", None),
             only=options.only,
             libraries=options.libraries or list(LIBRARIES),
             docs=options.docs if whole else None,
         )
-        if (body := suite.run(bench)) is None:
+        try:
+            body = suite.run(bench)
+        except _data.Missing as error:
+            body = bench.skip(error)
+            failures.append(f"{name} did not run: {error}")
+        offered |= bench.offered
+        if body is None:
             continue
         section = page.section(name, suite.TITLE, body, bench.setting())
         print(f"\n{section}\n", flush=True)
         if whole:
             page.publish(options.docs / "benchmarks.md", name, section)
         failures += bench.failures
-        offered |= bench.offered
     for name in set(options.only or ()) - offered:
         failures.append(f"There is no workload {name!r}; choose from {', '.join(sorted(offered))}.")
     if not whole:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import widemargin
-from benchmarks._harness import OURS, SKLEARN
+from benchmarks._harness import EVERYDAY, KERNEL, OURS, SKLEARN
 from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import mean, ratio, seconds, table
 from benchmarks.tools import call
@@ -44,7 +44,7 @@ def run(bench):
 
 def programs(bench):
     rows = []
-    for case in bench.cases(bench.workloads.EVERYDAY, ("intents", "intents-probability")):
+    for case in bench.cases(EVERYDAY, ("intents", "intents-probability")):
         theirs, ours = (bench.measure(case, library, program) for library in (SKLEARN, OURS))
         for stage, title in ("work", "fit and score"), ("fit", "whole process"):
             times = seconds(theirs, stage), seconds(ours, stage)
@@ -67,7 +67,7 @@ def program(recorder, case, library):
 
 def classes(bench):
     rows, shares = [], []
-    for case in bench.cases(bench.workloads.KERNEL):
+    for case in bench.cases(KERNEL):
         figures = bench.measure(case, OURS, in_turns)
         pairs = [(seconds(figures, name), seconds(figures, f"{name} beneath")) for name in STAGES]
         shares.append([ratio(*pair) for pair in pairs])

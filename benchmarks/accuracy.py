@@ -1,13 +1,14 @@
 """`AutoSVC` and `AutoSVR` beside tuned LightGBM on real tables, and on other kinds of data."""
 
 import warnings
-from importlib import import_module
 from statistics import geometric_mean
 
 import numpy as np
+import pandas as pd
 
 import widemargin as wm
-from benchmarks._harness import OURS, memory
+from benchmarks import _data
+from benchmarks._harness import OURS, boosting, judges, memory
 from benchmarks._harness.libraries import LIGHTGBM
 from benchmarks._harness.tables import Figure, number, ratio, seconds, table
 
@@ -36,7 +37,7 @@ def run(bench):
 
 def on_tables(bench):
     rows, shares, totals = [], ([], []), [0.0, 0.0]
-    for name in filter(bench.wants, import_module("tables").names()):
+    for name in filter(bench.wants, _data.TABLES):
         ours, noisy = (bench.run(f"{name} + {n}", OURS, auto, name, n) for n in (0, NOISE_COLUMNS))
         theirs = bench.run(name, LIGHTGBM, boost, name) if LIGHTGBM in bench.libraries else {}
         own = [ours["loss"] / theirs.get("loss", np.nan), noisy["loss"] / ours["loss"]]
@@ -55,13 +56,13 @@ def on_tables(bench):
 
 
 def auto(recorder, name, noise_columns):
-    suite, rng = import_module("tables"), np.random.default_rng(0)
-    X, y, X_test, y_test = suite.load(name)
+    rng = np.random.default_rng(0)
+    X, y, X_test, y_test = _data.table(name)
     X, X_test = (
         rows.assign(**{f"noise{j}": rng.normal(size=len(rows)) for j in range(noise_columns)})
         for rows in (X, X_test)
     )
-    classes = suite.has_classes(y)
+    classes = judges.are_classes(y)
     model = (wm.AutoSVC if classes else wm.AutoSVR)(random_state=0)
     warnings.filterwarnings("ignore", ".*not seen in training")
 
@@ -69,22 +70,21 @@ def auto(recorder, name, noise_columns):
         model.fit(X, y)
         return (model.predict_proba if classes else model.predict)(X_test)
 
-    loss = suite.error(y_test, recorder.time("fit", answer, repeats=1))
+    loss = judges.table_error(y_test, recorder.time("fit", answer, repeats=1))
     assert model.certificate_.status == "optimal", model.certificate_
     recorder.note(loss=loss, rows=len(y), kernel=model.best_params_["kernel"])
 
 
 def boost(recorder, name):
-    suite = import_module("tables")
-    X, y, X_test, y_test = suite.load(name)
-    answers = recorder.time("fit", suite.lightgbm_tuned, X, y, X_test, repeats=1)
-    recorder.note(loss=suite.error(y_test, answers))
+    X, y, X_test, y_test = _data.table(name)
+    answers = recorder.time("fit", boosting.answers, X, y, X_test, repeats=1)
+    recorder.note(loss=judges.table_error(y_test, answers))
 
 
 def on_others(bench):
     rows = []
     for name in filter(bench.wants, LOADERS):
-        found = bench.run(name, OURS, classify, name, bench.folder / "data")
+        found = bench.run(name, OURS, classify, name)
         scores = (number(found, key, ".2%") for key in ("validation", "score", "peer"))
         rows.append([name, found.get("model"), seconds(found), number(found, "memory", ",.0f")])
         rows[-1] += scores
@@ -92,8 +92,8 @@ def on_others(bench):
     return table([*header, "Test accuracy", "The peer's"], rows)
 
 
-def classify(recorder, name, folder):
-    X, y, X_test, y_test, peer = LOADERS[name](folder)
+def classify(recorder, name):
+    X, y, X_test, y_test, peer = LOADERS[name]()
     model, peak = wm.AutoSVC(random_state=0), memory.watch()
     recorder.time("fit", model.fit, X, y, repeats=1)
     assert model.certificate_.status == "optimal", model.certificate_
@@ -104,13 +104,12 @@ def classify(recorder, name, folder):
         recorder.note(peer=peer.fit(X, y).score(X_test, y_test))
 
 
-def sentences(folder):
-    import pandas as pd
+def sentences():
     from sklearn.compose import make_column_transformer
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline
 
-    train, test = (pd.read_csv(folder / f"text/banking77-{part}.csv") for part in ("train", "test"))
+    train, test = (pd.read_csv(_data.path(f"text/banking77-{x}.csv")) for x in ("train", "test"))
     ngrams = make_column_transformer(
         (TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), "text"),
         (TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True), "text"),
@@ -119,19 +118,18 @@ def sentences(folder):
     return train[["text"]], train.category, test[["text"]], test.category, peer
 
 
-def embeddings(folder):
-    data = np.load(folder / "banking77.npz")
-    return *(data[key] for key in ("X", "y", "X_test", "y_test")), wm.SVCCV()
+def embeddings():
+    return *_data.arrays("banking77"), wm.SVCCV()
 
 
-def covtype(folder, size):
-    data = np.load(folder / "covtype.npz")
-    rows = np.random.default_rng(0).permutation(len(data["y"]))[:size]
-    return data["X"][rows], data["y"][rows], data["X_test"], data["y_test"], None
+def covtype(size):
+    X, y, X_test, y_test = _data.arrays("covtype")
+    rows = np.random.default_rng(0).permutation(len(y))[:size]
+    return X[rows], y[rows], X_test, y_test, None
 
 
-def random_labels(folder):
-    X, _, X_test, _ = import_module("tables").load("cells")
+def random_labels():
+    X, _, X_test, _ = _data.table("cells")
     rng = np.random.default_rng(0)
     return X, rng.permutation(len(X)) % 2, X_test, rng.permutation(len(X_test)) % 2, None
 
@@ -139,7 +137,7 @@ def random_labels(folder):
 LOADERS = {
     "banking77, sentences": sentences,
     "banking77, embeddings": embeddings,
-    "covtype, 5,000 raw rows": lambda folder: covtype(folder, 5000),
-    "covtype, 50,000 raw rows": lambda folder: covtype(folder, 50_000),
+    "covtype, 5,000 raw rows": lambda: covtype(5000),
+    "covtype, 50,000 raw rows": lambda: covtype(50_000),
     "cells, random labels": random_labels,
 }

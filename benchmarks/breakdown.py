@@ -7,7 +7,7 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks._harness import OURS
+from benchmarks._harness import KERNEL, OURS
 from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import Figure, table
 
@@ -20,7 +20,7 @@ WIDTHS = (8, 32, 128, 512)
 
 def run(bench):
     rows = []
-    for case in bench.cases(bench.workloads.KERNEL):
+    for case in bench.cases(KERNEL):
         figures = bench.measure(case.with_params(n_threads=1), task=profile)
         shares = (f"{figures[stage] / figures['fit']:.0%}" for stage in STAGES)
         passes = figures["values"] / figures["pass"], figures["fit"] / figures["pass seconds"]

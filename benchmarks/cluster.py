@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from benchmarks._harness import OURS, judges
+from benchmarks._harness import LARGE, OURS, judges
 from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import number, ratio, seconds, table
 
@@ -22,7 +22,7 @@ COUNTS = {
 
 def run(bench):
     rows = []
-    for case in bench.cases(bench.workloads.LARGE, WORKLOADS):
+    for case in bench.cases(LARGE, WORKLOADS):
         results = [bench.run(f"{case.name} | {n} workers", OURS, fit, case, n) for n in (1, 2)]
         for workers, figures in enumerate(results, 1):
             times = seconds(figures), ratio(seconds(results[0]), seconds(figures))

@@ -5,13 +5,13 @@ import resource
 import shlex
 import sys
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from benchmarks import _data
 from benchmarks._harness import OURS
 from benchmarks._harness.tables import number, seconds, table
 from benchmarks.tools import call
@@ -41,13 +41,9 @@ def run(bench):
 
 
 def times(bench):
-    data, names = bench.folder / "data", import_module("tables").names()
-    jobs = [(name, SMALL, small, name) for name in names]
-    jobs += [
-        (name, LARGE, large, data / f"{name}.npz")
-        for name in ("covtype", "diamonds", "cod-rna", "ijcnn1")
-    ]
-    jobs += [("banking77", None, sentences, data), ("2,000 classes", None, many_classes, 2000)]
+    jobs = [(name, SMALL, small, name) for name in _data.TABLES]
+    jobs += [(name, LARGE, large, name) for name in ("covtype", "diamonds", "cod-rna", "ijcnn1")]
+    jobs += [("banking77", None, sentences, "train"), ("2,000 classes", None, many_classes, 2000)]
     rows = []
     for name, size, *source in jobs:
         if bench.wants(name):
@@ -81,7 +77,7 @@ def train(recorder, load, source):
 
 
 def parts(name):
-    X, y, X_test, y_test = import_module("tables").load(name)
+    X, y, X_test, y_test = _data.table(name)
     return X.assign(target=y), X_test.assign(target=y_test)
 
 
@@ -89,18 +85,22 @@ def small(name):
     return pd.concat(parts(name))[:SMALL]
 
 
-def large(path):
-    data = np.load(path)
-    X, y = (np.concatenate([data[key], data[f"{key}_test"]]) for key in ("X", "y"))
-    return frame(X, y).sample(LARGE, random_state=0)
+def numeric_parts(name):
+    X, y, X_test, y_test = _data.arrays(name)
+    return frame(X, y), frame(X_test, y_test)
+
+
+def large(name):
+    return pd.concat(numeric_parts(name)).sample(LARGE, random_state=0)
 
 
 def frame(X, y):
     return pd.DataFrame(X).add_prefix("x").assign(target=y)
 
 
-def sentences(folder):
-    return pd.read_csv(folder / "text/banking77-train.csv").rename(columns={"category": "target"})
+def sentences(part):
+    rows = pd.read_csv(_data.path(f"text/banking77-{part}.csv"))
+    return rows.rename(columns={"category": "target"})
 
 
 def many_classes(count):
@@ -111,8 +111,6 @@ def many_classes(count):
 
 
 def decisions(bench):
-    data = np.load(bench.folder / "data/shuttle.npz")
-    shuttle = frame(data["X"], data["y"]), frame(data["X_test"], data["y_test"])
     jobs = [
         ("credit", ["--cost", "class bad=5"], [], "Total cost", cost),
         ("credit", ["--class-weight", "class bad=5"], [], "Total cost", cost),
@@ -126,7 +124,7 @@ def decisions(bench):
     rows = []
     for name, flags, later, what, judge in jobs:
         if bench.wants(name):
-            old, new = shuttle if name == "shuttle" else parts(name)
+            old, new = parts(name) if name in _data.TABLES else numeric_parts(name)
             shown = f"`{shlex.join(flags + later)}`"
             rows.append(
                 [name, shown, f"{len(new):,}", what, judge(answers(old, new, flags, later))]

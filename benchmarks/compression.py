@@ -1,7 +1,7 @@
 """What `compress` costs in accuracy, and what it gains in time."""
 
 import widemargin
-from benchmarks._harness import OURS, judges
+from benchmarks._harness import EVERYDAY, KERNEL, OURS, judges
 from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import number, ratio, seconds, table
 
@@ -16,7 +16,7 @@ METHOD = (
 
 
 def run(bench):
-    workloads, rows = bench.workloads.KERNEL | bench.workloads.EVERYDAY, []
+    workloads, rows = KERNEL | EVERYDAY, []
     names = "a9a", "cod-rna", "cadata", "magic", "mnist-20k", "intents", "ijcnn1", "letter"
     for case in bench.cases(workloads, names):
         found = bench.measure(case, OURS, shrink)

@@ -1,10 +1,10 @@
 """Searches with no arguments, on real tables with mixed columns."""
 
 import time
-from importlib import import_module
 
 import widemargin as wm
-from benchmarks._harness import OURS
+from benchmarks import _data
+from benchmarks._harness import OURS, judges
 from benchmarks._harness.tables import Figure, table
 from widemargin.io import TableEncoder
 
@@ -19,7 +19,7 @@ METHOD = (
 
 
 def run(bench):
-    names = list(filter(bench.wants, import_module("tables").names()))
+    names = list(filter(bench.wants, _data.TABLES))
     results = [bench.run(name, OURS, search, name) for name in names]
     rows = [
         [name, f"{f['rows']:,}", f["cells"], Figure(f["fit"]), Figure(f["cpu"]), f"{f['loss']:.5g}"]
@@ -31,12 +31,11 @@ def run(bench):
 
 
 def search(recorder, name):
-    suite = import_module("tables")
-    X, y, X_test, y_test = suite.load(name)
-    encoder, classes = TableEncoder().fit(X), suite.has_classes(y)
+    X, y, X_test, y_test = _data.table(name)
+    encoder, classes = TableEncoder().fit(X), judges.are_classes(y)
     model = wm.SVCCV(probability=True, random_state=0) if classes else wm.SVRCV()
     rows, start = encoder.transform(X), time.process_time()
     recorder.time("fit", model.fit, rows, y, repeats=1)
     recorder.note(cpu=time.process_time() - start, rows=len(y))
     answers = (model.predict_proba if classes else model.predict)(encoder.transform(X_test))
-    recorder.note(cells=len(model.cv_results_["params"]), loss=suite.error(y_test, answers))
+    recorder.note(cells=len(model.cv_results_["params"]), loss=judges.table_error(y_test, answers))

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks._harness import INTEL, OURS, SKLEARN, Case, judges, tables
+from benchmarks._harness import EVERYDAY, INTEL, KERNEL, OURS, SKLEARN, Case, judges, tables
 
 TITLE = "Everyday jobs"
 LIMIT = 120
@@ -25,7 +25,7 @@ JUDGED = {
 
 
 def run(bench):
-    real = bench.cases(bench.workloads.EVERYDAY, judge=gap)
+    real = bench.cases(EVERYDAY, judge=gap)
     generated = [
         Case(name, "SVC", {"C": 10}, partial(clusters, classes, rows), judge=gap)
         for classes, rows in SHAPES
@@ -37,7 +37,7 @@ def run(bench):
         compared(bench, generated),
     ]
     if bench.wants("probability") and OURS in bench.libraries:
-        workloads = bench.workloads.EVERYDAY | bench.workloads.KERNEL
+        workloads = EVERYDAY | KERNEL
         rows = [probability(bench, name, workloads[name]) for name in ("intents", "letter")]
         header = ["Seconds", "Plain fit", "With `probability=True`", "In plain fits"]
         parts.append(tables.table(header, rows))

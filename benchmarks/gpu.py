@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks._harness import INTEL, OURS, SKLEARN, Case, judges, tables
+from benchmarks._harness import EVERYDAY, INTEL, LARGE, OURS, SKLEARN, Case, judges, tables
 from benchmarks._harness.libraries import build
 from widemargin._runtime.gpu import NoGpuError, cuda_device
 
@@ -42,8 +42,8 @@ def run(bench):
         place = cuda_device("cuda").place
     except (ImportError, NoGpuError) as error:
         return bench.skip(error)
-    cases = bench.cases(bench.workloads.EVERYDAY, ["intents", "intents-halves"], judge=None)
-    cases += bench.cases(bench.workloads.LARGE, ["mnist", "covtype"], judge=None)
+    cases = bench.cases(EVERYDAY, ["intents", "intents-halves"], judge=None)
+    cases += bench.cases(LARGE, ["mnist", "covtype"], judge=None)
     cases += generated(bench, (200_000, 1024), (1_000_000, 128))
     results = {case.name: race(bench, case) for case in cases}
     against = {

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 import joblib
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import widemargin as wm
+from benchmarks import _data
 from benchmarks._harness import INTEL, OURS, SKLEARN, Case, memory
 from benchmarks._harness.libraries import LIBRARIES, build
 from benchmarks._harness.tables import mean, number, ratio, seconds, table
@@ -42,7 +42,7 @@ SMALL_GRID = {"C": powers(1, 3), "gamma": powers(-1, 1)}
 
 def run(bench):
     """With `--only`, a data set's name selects its speed; "defaults" and "memory" are parts."""
-    cases = [case_for(bench.folder, name) for name in ("svmguide1", *FILES)]
+    cases = [case_for(name) for name in ("svmguide1", *FILES)]
     timed = [case for case in cases if bench.wants(case.name)]
     judged = [case for case in cases if case.estimator == "SVC" and bench.wants("defaults")]
     ours = {
@@ -91,24 +91,24 @@ def defaults(bench, cases, ours):
 
 
 def footprint(bench):
-    case = Case("cod-rna", "SVC", SMALL_GRID, partial(load, bench.folder, "cod-rna", None))
+    case = Case("cod-rna", "SVC", SMALL_GRID, partial(load, "cod-rna", None))
     figures = bench.measure(case, OURS, bounded_search)
     sizes = (number(figures, name, ",.0f") for name in ("matrix", "memory"))
     header = ["Four cells", "`cache_size` (MB)", "Kernel matrix (MB)", "Added memory (MB)"]
     return table([*header, "Seconds"], [[case.name, CACHE_SIZE, *sizes, seconds(figures)]])
 
 
-def case_for(folder, name):
+def case_for(name):
     estimator, grid = ("SVR", REGRESSION_GRID) if name == "cadata" else ("SVC", LIBSVM_GRID)
-    return Case(name, estimator, grid, partial(load, folder, name, ROWS))
+    return Case(name, estimator, grid, partial(load, name, ROWS))
 
 
-def load(folder, name, rows):
+def load(name, rows):
     """Return the first rows with each column in [-1, 1], as LIBSVM's guide scales them."""
     if name == "svmguide1":
-        X, y = read_svmlight(folder / "data/text/svmguide1")[:2]
+        X, y = read_svmlight(_data.path("text/svmguide1"))[:2]
     else:
-        X, y = import_module("workloads").read(folder / f"data/{FILES.get(name, name)}.npz")[:2]
+        X, y = (part.astype(float) for part in _data.arrays(FILES.get(name, name))[:2])
     X, y = X[:rows].toarray() if hasattr(X, "toarray") else X[:rows], y[:rows]
     if name == "cadata":
         y = StandardScaler().fit_transform(y[:, None])[:, 0]

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks import _data
 from benchmarks._harness import OURS, SKLEARN, tables
 from benchmarks._harness.libraries import build
 
@@ -24,10 +25,8 @@ COLUMNS = {
 }
 
 
-def public(folder, name, classes=None, scale=1):
-    from workloads import read
-
-    X, y = read(folder / "data" / f"{name}.npz")[:2]
+def public(name, classes=None, scale=1):
+    X, y = _data.arrays(name)[:2]
     kept = np.isin(y, classes or y)
     return X[kept] / scale, y[kept]
 
@@ -70,13 +69,12 @@ def attempt(recorder, load, library):
 
 
 def run(bench):
-    data = partial(public, bench.folder)
     separable = {
-        "leukemia": partial(data, "leukemia"),
-        "mnist-0-1": partial(data, "mnist", (0, 1), 255),
+        "leukemia": partial(public, "leukemia"),
+        "mnist-0-1": partial(public, "mnist", (0, 1), 255),
         "gap-1e-6": partial(thin, 1e-6),
     }
-    inseparable = {name: partial(data, name) for name in ("a9a", "magic")}
+    inseparable = {name: partial(public, name) for name in ("a9a", "magic")}
     rows = []
     for name, load in (separable | inseparable).items():
         for library in (OURS, SKLEARN) if bench.wants(name) else ():

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from unittest import mock
 
-from benchmarks._harness import OURS, chart, tables
+from benchmarks._harness import KERNEL, OURS, chart, tables
 from benchmarks._harness.libraries import INTEL, SKLEARN
 from widemargin import _native
 
@@ -13,7 +13,7 @@ LIMIT = 300
 
 
 def run(bench):
-    cases = bench.cases(bench.workloads.KERNEL)
+    cases = bench.cases(KERNEL)
     results = {case.name: bench.compare(case) for case in cases}
     report = tables.kernel_report(cases, results)
     if "avx512" in _native.instruction_sets():

@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.preprocessing import OneHotEncoder, normalize
 
+from benchmarks import _data
 from benchmarks._harness import OURS, SKLEARN
 from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import number, ratio, seconds, table
@@ -57,7 +58,7 @@ def run(bench):
 
 def sequences(bench, name, k, positional, least):
     label = f"{name}, k={k}{', positional' if positional else ''}"
-    path = bench.folder / f"data/text/{name}.csv"
+    path = _data.path(f"text/{name}.csv")
     ours, theirs = (
         bench.run(label, library, cross_validate, library, path, k, positional)
         if library in bench.libraries

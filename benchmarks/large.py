@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from benchmarks._harness import OURS, judges, tables
+from benchmarks._harness import LARGE, OURS, judges, tables
 from benchmarks._harness.libraries import INTEL
 
 TITLE = "Large exact fits"
@@ -14,7 +14,7 @@ MOST_COMPARED = 200_000
 
 def run(bench):
     results = {}
-    for case in bench.cases(bench.workloads.LARGE):
+    for case in bench.cases(LARGE):
         if case.load()[0].shape[0] <= MOST_COMPARED:
             results[case.name] = bench.compare(case, (OURS, INTEL))
         else:

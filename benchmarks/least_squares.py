@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sklearn.kernel_ridge import KernelRidge
 
-from benchmarks._harness import OURS, SKLEARN, Case, judges, memory
+from benchmarks._harness import KERNEL, OURS, SKLEARN, Case, judges, memory
 from benchmarks._harness.tables import number, ratio, seconds, table
 from widemargin import LSSVR
 
@@ -23,7 +23,7 @@ METHOD = (
 def run(bench):
     rows = []
     for name, size in (job for job in SHARED + ALONE if bench.wants(job[0])):
-        case = Case.of(f"{name}, {size:,} rows", replace(bench.workloads.KERNEL[name], rows=size))
+        case = Case.of(f"{name}, {size:,} rows", replace(KERNEL[name], rows=size))
         ours = bench.measure(case, OURS, fit)
         theirs = bench.measure(case, SKLEARN, fit) if (name, size) in SHARED else {}
         times = seconds(ours), seconds(theirs)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from benchmarks._harness import OURS, SKLEARN, Case, judges, tables
+from benchmarks._harness import LINEAR, OURS, SKLEARN, Case, judges, tables
 
 TITLE = "Linear machines"
 LIMIT = 30
@@ -13,11 +13,10 @@ SHARES = (0.1, 0.3, 1.0)
 
 
 def run(bench):
-    workloads = bench.workloads.LINEAR
-    penalised = bench.cases(workloads, judge=judges.linear_objective)
+    penalised = bench.cases(LINEAR, judge=judges.linear_objective)
     free = [
         replace(case, estimator="SVC", params={"kernel": "linear", "C": case.params["C"]})
-        for case in bench.cases(workloads, ("a9a", "magic-raw"), judge=judges.linear_objective)
+        for case in bench.cases(LINEAR, ("a9a", "magic-raw"), judge=judges.linear_objective)
     ]
     parts = [
         "`LinearSVC` and `LinearSVR`. The objective is the primal with the intercept penalised, "
@@ -27,7 +26,7 @@ def run(bench):
         compared(bench, free),
     ]
     if bench.wants("covtype-growth"):
-        parts += ["From a tenth of covtype to all of it.", growth(bench, workloads["covtype"])]
+        parts += ["From a tenth of covtype to all of it.", growth(bench, LINEAR["covtype"])]
     return "\n\n".join(parts)
 
 

@@ -1,14 +1,12 @@
 """The Tanimoto kernel on fingerprints: beside a function in scikit-learn, and a published error."""
 
-from functools import partial
-from importlib import import_module
-
 import numpy as np
 from sklearn.model_selection import KFold
 
 from benchmarks._harness import OURS, SKLEARN, Case
 from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import number, seconds, speedup, table
+from benchmarks._harness.workloads import svr
 from widemargin import SVRCV
 from widemargin.kernels import Tanimoto
 
@@ -29,7 +27,7 @@ METHOD = (
 def run(bench):
     fits, searches = [], []
     for name in filter(bench.wants, PUBLISHED):
-        case = Case(name, "SVR", {"C": 10}, partial(load, bench.folder / f"data/{name}.npz"))
+        case = Case.of(name, svr(name, C=10))
         results = bench.compare(case, (OURS, SKLEARN), task=fit)
         times, errors = zip(*map(time_and_error, results.values()), strict=True)
         fits.append([name, *times, speedup(results), *errors])
@@ -41,10 +39,6 @@ def run(bench):
 
 def time_and_error(figures):
     return seconds(figures), number(figures, "rmse", ".3f")
-
-
-def load(path):
-    return import_module("workloads").read(path)
 
 
 def fit(recorder, case, library):

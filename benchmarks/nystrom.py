@@ -10,7 +10,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from benchmarks._harness import OURS, SKLEARN, Case, judges, memory, tables
+from benchmarks._harness import LARGE, OURS, SKLEARN, Case, judges, memory, tables
 from benchmarks._harness.libraries import build
 
 TITLE = "Bounded size"
@@ -38,7 +38,7 @@ def run(bench):
         "memory. Every fit is timed once."
     ]
     if bench.wants("covtype"):
-        parts += covtype(bench, bench.workloads.LARGE["covtype"])
+        parts += covtype(bench, LARGE["covtype"])
     for name, estimator in ("generated", "NystromSVC"), ("generated-regression", "NystromSVR"):
         if bench.wants(name):
             parts += generated(bench, name, estimator)

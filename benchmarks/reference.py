@@ -5,11 +5,12 @@ import re
 import numpy as np
 
 import widemargin
+from benchmarks import _data
+from benchmarks._data.sources import NIST_POLYNOMIALS
 from benchmarks._harness.tables import table
 
 TITLE = "Published answers"
 
-NIST = ("Filip", *(f"Wampler{number}" for number in range(1, 6)), "Pontius", "Norris")
 DIGITS_REQUIRED, DIGITS_CERTIFIED = 7, 15
 
 # The arguments, then the expected training and test errors.
@@ -22,7 +23,7 @@ ERROR_ALLOWED = 0.005
 
 
 def run(bench):
-    rows = [polynomial(bench, name) for name in NIST if bench.wants(name)]
+    rows = [polynomial(bench, name) for name in NIST_POLYNOMIALS if bench.wants(name)]
     parts = [table(["NIST data set", "Degree", "Correct digits in the worst coefficient"], rows)]
     if bench.wants("mixture"):
         header = ["Mixture example", "Training error", "Expected", "Test error", "Expected"]
@@ -31,7 +32,7 @@ def run(bench):
 
 
 def polynomial(bench, name):
-    text = (bench.folder / f"data/text/nist/{name}.dat").read_text()
+    text = _data.path(f"text/nist/{name}.dat").read_text()
     certified = np.array(re.findall(r"^\s*B\d+\s+(\S+)\s+\S+\s*$", text, re.MULTILINE), float)
     y, x = np.loadtxt(text.rpartition("Data:")[2].splitlines()[1:], unpack=True)
     model = widemargin.PolynomialRegressor(len(certified) - 1).fit(x[:, None], y)
@@ -42,7 +43,7 @@ def polynomial(bench, name):
 
 
 def mixture(bench, params, *expected):
-    with np.load(bench.folder / "data/esl-mixture.npz") as data:
+    with np.load(_data.path("esl-mixture.npz")) as data:
         model = widemargin.SVC(**params).fit(data["X"], data["y"])
         training = np.mean(model.predict(data["X"]) != data["y"])
         wrong = np.where(model.predict(data["xnew"]) == 1, 1 - data["prob"], data["prob"])

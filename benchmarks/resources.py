@@ -8,7 +8,7 @@ from functools import partial
 from sklearn import datasets
 from sklearn.preprocessing import scale
 
-from benchmarks._harness import OURS, SKLEARN, Case
+from benchmarks._harness import KERNEL, OURS, SKLEARN, Case
 from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import Figure, mean, number, ratio, seconds, speedup, table
 
@@ -24,7 +24,7 @@ SMALL_REPEATS = 100
 
 
 def run(bench):
-    fits = partial(bench.cases, bench.workloads.KERNEL, judge=None, predict=False)
+    fits = partial(bench.cases, KERNEL, judge=None, predict=False)
     heavy = fits(HEAVY)
     parts = threads(bench, fits()), memory(bench, heavy), small(bench)
     return "\n\n".join([*parts, probabilities(bench, fits(CALIBRATED))])

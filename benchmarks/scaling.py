@@ -1,6 +1,6 @@
 """The same fit on ever more threads."""
 
-from benchmarks._harness import OURS, tables
+from benchmarks._harness import EVERYDAY, KERNEL, LARGE, OURS, tables
 from benchmarks._harness.libraries import build
 from benchmarks.gpu import generated
 from widemargin._runtime.machine import usable_cores
@@ -19,10 +19,10 @@ NOTE = (
 def run(bench):
     if (cores := usable_cores()) < FEWEST_CORES:
         return bench.skip(f"Scaling needs {FEWEST_CORES} cores, and this machine has {cores}.")
-    counts, workloads = [2**power for power in range(cores.bit_length())], bench.workloads
-    cases = bench.cases(workloads.KERNEL, ["cod-rna", "cadata", "letter"])
-    cases += bench.cases(workloads.EVERYDAY, ["intents", "intents-halves"])
-    cases += bench.cases(workloads.LARGE, ["mnist", "covtype-100k"])
+    counts = [2**power for power in range(cores.bit_length())]
+    cases = bench.cases(KERNEL, ["cod-rna", "cadata", "letter"])
+    cases += bench.cases(EVERYDAY, ["intents", "intents-halves"])
+    cases += bench.cases(LARGE, ["mnist", "covtype-100k"])
     rows = []
     for case in cases + generated(bench, (50_000, 1024)):
         figures = bench.run(case.name, OURS, on_threads, case, counts)

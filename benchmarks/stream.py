@@ -5,7 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
-from benchmarks._harness import OURS
+from benchmarks._harness import KERNEL, OURS
 from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import Figure, mean, number, seconds, table
 
@@ -22,7 +22,7 @@ METHOD = (
 
 def run(bench):
     rows, shares = [], []
-    for case in bench.cases(bench.workloads.KERNEL):
+    for case in bench.cases(KERNEL):
         figures = bench.measure(case, OURS, add_rows)
         fresh, added = seconds(figures), seconds(figures, "added")
         shares.append(added and Figure(added.value / fresh.value))

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from sklearn.datasets import load_svmlight_file
 
-from benchmarks._harness import OURS, SKLEARN
+from benchmarks import _data
+from benchmarks._harness import KERNEL, OURS, SKLEARN
 from benchmarks._harness.process import LONG, REPEATS
 from benchmarks._harness.tables import Figure, ratio, seconds, table
 from widemargin import io
@@ -39,7 +40,7 @@ ROWS_APART = 2
 def run(bench):
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        cases = bench.cases(bench.workloads.KERNEL, AS_TEXT)
+        cases = bench.cases(KERNEL, AS_TEXT)
         for case in cases:
             io.write_svmlight(*case.load()[:2], work / case.name)
         parts = training(bench, cases, work), reading(bench, cases, work), published(bench, work)
@@ -119,14 +120,15 @@ def read(recorder, path, library):
 
 
 def published(bench, work):
-    texts, rows = bench.folder / "data/text", []
+    rows = []
     for name, scaled, flags, expected in GUIDE:
         if bench.wants(name):
-            right = rows_right(work, texts / name, texts / f"{name}.t", scaled, flags)
+            train, test = (_data.path(f"text/{name}{end}") for end in ("", ".t"))
+            right = rows_right(work, train, test, scaled, flags)
             setting = f"{'scaled' if scaled else 'raw'}, {f'`{flags}`' if flags else 'defaults'}"
             rows.append([f"{name}, {setting}: test rows right", right, expected, ROWS_APART])
     if bench.wants("heart_scale"):
-        printed = call(work, ours("svm-train"), texts / "heart_scale", "model")
+        printed = call(work, ours("svm-train"), _data.path("text/heart_scale"), "model")
         rows += [[f"heart_scale: {k}", figure_in(printed, k), *v] for k, v in HEART.items()]
     for what, found, expected, apart in rows:
         bench.require(abs(found - expected) <= apart, f"{what} is {found}, not {expected}")

@@ -1,11 +1,12 @@
-"""What a suite is handed: the workloads, the user's choices, and the means to measure."""
+"""What a suite is handed: the user's choices, and the means to measure."""
 
+import os
 import platform
 import sys
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 
+from benchmarks import _data
 from benchmarks._harness import setting
 from benchmarks._harness.libraries import LIBRARIES, OURS
 from benchmarks._harness.measure import Case, fit_and_predict
@@ -15,7 +16,6 @@ from benchmarks._harness.store import Store
 
 @dataclass
 class Bench:
-    folder: Path
     store: Store
     limit: float | None
     only: list[str] | None
@@ -24,10 +24,6 @@ class Bench:
     failures: list[str] = field(default_factory=list)
     offered: set[str] = field(default_factory=set)
     used: set[str] = field(default_factory=set)
-
-    @property
-    def workloads(self):
-        return import_module("workloads")
 
     def wants(self, name):
         self.offered.add(name)
@@ -53,11 +49,14 @@ class Bench:
         """Return the figures of `task(recorder, *arguments)`, run in a process of its own."""
         self.used.add(library)
         version = setting.version(LIBRARIES[library].distribution)
-        key = f"{label} | {task.__name__} | {version} | {self.folder} | {setting.machine()}"
+        source = os.environ.get(_data.VARIABLE, "fetched")
+        key = f"{label} | {task.__name__} | {version} | {source} | {setting.machine()}"
         limit = None if library == OURS else self.limit
         figures = None if library == OURS else self.store.recall(key, limit)
         if figures is None:
             figures = isolated(task, *arguments, limit=limit)
+            if "missing" in figures:
+                raise _data.Missing(figures["missing"])
             self.store.keep(key, figures)
         shown = (f"{k} {v:.6g}" if isinstance(v, float) else f"{k} {v}" for k, v in figures.items())
         print(f"{label} | {library}: {', '.join(shown)}", file=sys.stderr, flush=True)

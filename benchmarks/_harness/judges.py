@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn import metrics
 
 
 def held_out_score(estimator, predicted, y):
@@ -10,6 +11,21 @@ def held_out_score(estimator, predicted, y):
     if estimator.endswith("SVR"):
         return float(1 - np.mean((y - predicted) ** 2) / np.var(y))
     return float(np.mean(predicted == (1 if estimator == "OneClassSVM" else y)))
+
+
+def are_classes(y):
+    """In a raw table, labels are text and amounts are numbers."""
+    return not np.issubdtype(y.dtype, np.number)
+
+
+def table_error(y, answers):
+    """Return the RMSE of amounts, 1 - AUC for two classes, or the Brier score for more."""
+    if not are_classes(y):
+        return float(metrics.root_mean_squared_error(y, answers))
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) == 2:
+        return 1 - float(metrics.roc_auc_score(codes, answers[:, 1]))
+    return float(np.sum((answers - np.eye(len(classes))[codes]) ** 2) / len(y))
 
 
 def optimality(model, X, y):

@@ -4,7 +4,7 @@ import re
 
 
 def section(suite, title, body, setting):
-    return f"## {title}\n\n{body}\n\n`python -m benchmarks FOLDER {suite}` on {setting}"
+    return f"## {title}\n\n{body}\n\n`python -m benchmarks {suite}` on {setting}"
 
 
 def publish(path, suite, text):

@@ -7,6 +7,8 @@ import time
 import traceback
 from contextlib import suppress
 
+from benchmarks._data import Missing
+
 # Set by some machines for all programs; they keep OpenBLAS from choosing its best code.
 _UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
@@ -45,7 +47,8 @@ def isolated(task, *arguments, limit=None):
     """Return the figures recorded by `task(recorder, *arguments)` in a process of its own.
 
     A stage that never finished within `limit` seconds gets the limit as its time and its name
-    under "stopped". An exception or a crash is described under "error".
+    under "stopped". An exception or a crash is described under "error", and absent data
+    under "missing".
     """
     for name in _UNSET:
         os.environ.pop(name, None)
@@ -86,6 +89,8 @@ def _serve(pipe, task, arguments):
     recorder = Recorder(pipe)
     try:
         task(recorder, *arguments)
+    except Missing as error:
+        recorder.note(missing=str(error))
     except Exception as error:
         traceback.print_exc()
         recorder.note(error=f"{type(error).__name__}: {error}")
