@@ -300,6 +300,8 @@ CASES = {
     "degree-8": lambda: blobs(wm.PolynomialRegressor(8), width=1, offset=1e3),
     "overflow": lambda: Case(zoo.fitted("svc-sparse")[0], EDGES, refused=[[1e200] * 3]),
     "beside-text": beside_text,
+    "rfe": lambda: blobs(feature_selection.RFE(wm.SVC(kernel="linear"), n_features_to_select=2)),
+    "rfe-as-selector": lambda: prepared(feature_selection.RFE(wm.SVR(kernel="linear"))),
     "standard": lambda: prepared(preprocessing.StandardScaler(), "passthrough"),
     "uncentred": lambda: prepared(
         preprocessing.StandardScaler(with_mean=False),

@@ -8,7 +8,8 @@ from sklearn import compose, decomposition, impute, preprocessing, svm
 from sklearn.base import clone, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.model_selection import GridSearchCV
+from sklearn.feature_selection import RFE
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.neighbors import KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
 
@@ -148,6 +149,15 @@ def test_regressors(model, width):
 )
 def test_steps_from_scikit_learn(step):
     fit_and_compare(make_pipeline(step, wm.SVC(C=100)), scale=3.3, offset=0.7)
+
+
+def test_an_rfe_keeps_its_columns_and_the_threshold_inside_it():
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    inner = FixedThresholdClassifier(wm.SVC(kernel="linear"), threshold=1.5)
+    model = RFE(inner, importance_getter=wm.feature_importance).fit(X, X[:, 1] > X[:, 3])
+    found = run(model, {"X": X})
+    np.testing.assert_allclose(found["scores"], model.decision_function(X), atol=1e-8)
+    assert found["label"].tolist() == model.predict(X).tolist() != (found["scores"] > 0).tolist()
 
 
 CLIPS = {"clip": True} if "clip" in preprocessing.MaxAbsScaler().get_params() else {}

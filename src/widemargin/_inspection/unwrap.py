@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
@@ -30,27 +31,42 @@ def transformed(transformers: list[Any], X: Any) -> Any:
 
 def steps(model: Any) -> tuple[list[Any], Any]:
     """Return the transformers that rows pass through, and the estimator that they reach."""
-    if isinstance(model, FixedThresholdClassifier):
-        return steps(Threshold.inner(model))
-    check_is_fitted(model)
-    before: list[Any]
-    if hasattr(model, "best_params_"):
-        if not hasattr(model, "best_estimator_"):
-            raise ValueError("This search kept no model. Fit it with refit=True.")
-        before, inner = [], model.best_estimator_
-    elif isinstance(model, Pipeline):
-        before = [s for _, s in model.steps[:-1] if s is not None and not isinstance(s, str)]
-        inner = model[-1]
-    elif isinstance(model, RFE):
-        before, inner = [model], model.estimator_
-    else:
+    if not (parts := _parts(model, predicts=True)):
+        check_is_fitted(model)
         return [], model
-    transformers, final = steps(inner)
-    return before + transformers, final
+    transformers, final = steps(parts[-1])
+    return [*parts[:-1], *transformers], final
+
+
+def flattened(*models: Any) -> list[Any]:
+    """Return some consecutive steps, with each pipeline or search replaced by what it holds."""
+    found = []
+    for model in models:
+        parts = _parts(model, predicts=False)
+        found += [model] if parts is None else flattened(*parts)
+    return found
+
+
+def _parts(model: Any, *, predicts: bool) -> list[Any] | None:
+    """Return the steps that a wrapper passes its rows through, or None if it is no wrapper.
+
+    Where an `RFE` `predicts`, it selects columns and then calls its estimator.
+    """
+    if isinstance(model, Pipeline):
+        return [step for _, step in model.steps if step not in (None, "passthrough")]
+    if isinstance(model, FixedThresholdClassifier):
+        return [Threshold.inner(model)]
+    if hasattr(model, "best_estimator_"):
+        return [model.best_estimator_]
+    if hasattr(model, "best_params_"):
+        raise NotFittedError("This search kept no model. Fit it with refit=True.")
+    if predicts and isinstance(model, RFE) and hasattr(model, "estimator_"):
+        return [model, model.estimator_]
+    return None
 
 
 def with_final(model: Any, final: Any) -> Any:
-    """Return a copy of a fitted model that ends in another estimator. A search gives way to it."""
+    """Return a copy of a fitted model with another final estimator, and without any search."""
     if isinstance(model, FixedThresholdClassifier):
         return Threshold.of(model).around(with_final(Threshold.inner(model), final))
     if hasattr(model, "best_params_"):
@@ -68,12 +84,11 @@ def with_final(model: Any, final: Any) -> Any:
 
 
 def threshold_of(model: Any) -> Threshold | None:
-    """Return the threshold by which a fitted model names a class, if it was given one."""
-    if isinstance(model, Pipeline):
-        return threshold_of(model[-1])
-    if hasattr(model, "best_estimator_"):
-        return threshold_of(model.best_estimator_)
-    return Threshold.of(model) if isinstance(model, FixedThresholdClassifier) else None
+    """Return the decision threshold of a fitted model, if it was given one."""
+    if isinstance(model, FixedThresholdClassifier):
+        return Threshold.of(model)
+    parts = _parts(model, predicts=True)
+    return threshold_of(parts[-1]) if parts else None
 
 
 def column_names(model: Any) -> list[str] | None:

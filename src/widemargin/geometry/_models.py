@@ -4,32 +4,21 @@ from typing import Any
 
 import numpy as np
 from sklearn import preprocessing
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin._inspection.unwrap import flattened
 from widemargin._types import Floats
 from widemargin.geometry._vectors import dense
 
 
 def linear_function(model: Any, index: int | None) -> tuple[Floats, float]:
     """Return w and b, with a pipeline's scalers folded in."""
-    scalers, final = _steps(model)
+    *scalers, final = flattened(model)
     w, b = _coefficients(final, index)
     for scaler in reversed(scalers):
         factor, shift = _affine_map(scaler)
         w, b = w * factor, b + np.sum(w * shift)
     return w, b
-
-
-def _steps(model: Any) -> tuple[list[Any], Any]:
-    """Return the transformers and the final model inside any searches and pipelines."""
-    if hasattr(model, "best_estimator_"):
-        return _steps(model.best_estimator_)
-    if not isinstance(model, Pipeline):
-        return [], model
-    nested = [_steps(step) for _, step in model.steps if step not in (None, "passthrough")]
-    *transformers, final = (step for before, last in nested for step in (*before, last))
-    return transformers, final
 
 
 def _coefficients(model: Any, index: int | None) -> tuple[Floats, float]:

@@ -5,14 +5,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import is_classifier, is_outlier_detector
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin._estimators.modelled import Certified
 from widemargin._estimators.svc import PairwiseClassifier
-from widemargin._estimators.threshold import Threshold
+from widemargin._inspection.unwrap import flattened, steps
 from widemargin._model.model import Model
 from widemargin._types import Array
 
@@ -55,16 +52,10 @@ class Answers:
         return cls(model, labels, by_votes, "pairs" if in_pairs else "ranked votes")
 
 
-def flattened(model: Any) -> list[Any]:
-    """Return the fitted steps that a row passes through."""
-    if isinstance(model, Pipeline):
-        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [inner for step in steps for inner in flattened(step)]
-    if isinstance(model, FixedThresholdClassifier):
-        return flattened(Threshold.inner(model))
-    check_is_fitted(model)
-    if not hasattr(model, "best_params_"):
-        return [model]
-    if not hasattr(model, "best_estimator_"):
-        raise NotFittedError("This search kept no model to export. Fit it with refit=True.")
-    return flattened(model.best_estimator_)
+def chain_of(model: Any) -> list[Any]:
+    """Return the fitted steps that a row passes through, the final estimator included."""
+    transformers, final = steps(model)
+    transformers = flattened(*transformers)
+    for transformer in transformers:
+        check_is_fitted(transformer)
+    return [*transformers, final]

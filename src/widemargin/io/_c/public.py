@@ -16,7 +16,7 @@ from widemargin.io._c.source import Row, Source, refuse
 from widemargin.io._c.steps import transformed
 from widemargin.io._c.table import Table, encoded
 from widemargin.io._encoder.public import TableEncoder
-from widemargin.io._export import flattened
+from widemargin.io._export import chain_of
 
 # Half the stack that musl gives a thread, which is the least among desktop and server systems.
 _MUCH_STACK = 1 << 16
@@ -60,8 +60,8 @@ def to_c(model: Any, path: str | os.PathLike[str], *, name: str = "model") -> No
             f"name must be a C identifier, but it is {name!r}. Use only ASCII letters, digits and "
             "underscores, and do not start with a digit."
         )
-    chain, interface = flattened(model), Interface(Source())
-    _require_machine([model, *chain][-1])
+    chain, interface = chain_of(model), Interface(Source())
+    _require_machine(chain[-1])
     x = _prepared(interface, chain)
     scores = add_answers(interface, chain[-1], threshold_of(model), x)
     work = interface.source.work

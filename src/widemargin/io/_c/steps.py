@@ -11,13 +11,13 @@ from sklearn.feature_selection import SelectorMixin
 
 from widemargin._data import dense
 from widemargin._estimators.mercer import MercerFeatures
+from widemargin._inspection.unwrap import flattened
 from widemargin.io._c import sums
 from widemargin.io._c.formulas import mapped
 from widemargin.io._c.literals import number
 from widemargin.io._c.matrices import affine, products
 from widemargin.io._c.source import Row, Source, refuse
 from widemargin.io._encoder.public import TableEncoder
-from widemargin.io._export import flattened
 from widemargin.kernels._columns import positions_of
 
 _APART = "Apply it yourself and export the steps after it"

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier, is_outlier_detector
 
 from widemargin.io._encoder.codings import Coding
 from widemargin.io._encoder.public import TableEncoder
-from widemargin.io._export import Answers, flattened
+from widemargin.io._export import Answers, chain_of
 from widemargin.io._onnx import steps
 from widemargin.io._onnx.foreign import hand_over
 from widemargin.io._onnx.graph import OPSET, Graph, refuse
@@ -24,7 +24,7 @@ def parse(scope: Any, model: Any, inputs: list[Any], custom_parsers: Any = None)
 
 
 def set_shapes(operator: Any) -> None:
-    last, rows = flattened(operator.raw_operator)[-1], operator.inputs[0].get_first_dimension()
+    last, rows = chain_of(operator.raw_operator)[-1], operator.inputs[0].get_first_dimension()
     *labels, values = operator.outputs
     is_single = isinstance(operator.inputs[0].type, types.FloatTensorType)
     if hasattr(last, "predict_proba"):  # ONNX has maps by class only in float32.
@@ -44,7 +44,7 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     if container.target_opset < OPSET:
         raise refuse(f"With a target_opset below {OPSET}, {type(model).__name__}", "Raise it")
     graph.name = scope.get_unique_variable_name  # type: ignore[method-assign]
-    chain = flattened(model)
+    chain = chain_of(model)
     if isinstance(encoder := chain[0], TableEncoder):
         X = steps.encoded_table(graph, encoder, partial(_column, graph, encoder, operator.inputs))
     else:

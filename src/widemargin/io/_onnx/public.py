@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from widemargin._formats.atomic import atomic_write
 from widemargin._inspection.unwrap import threshold_of
 from widemargin.io._encoder.public import TableEncoder
-from widemargin.io._export import flattened
+from widemargin.io._export import chain_of
 
 
 def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
@@ -49,10 +49,9 @@ def to_onnx(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
     from widemargin.io._onnx.estimators import relabel
     from widemargin.io._onnx.graph import Graph, refuse
 
-    graph, chain = Graph(), flattened(model)
-    if not chain or not type(chain[-1]).__module__.startswith("widemargin"):
-        raise refuse(type([model, *chain][-1]).__name__, "It is not widemargin's: use skl2onnx")
-    last = chain[-1]
+    graph, chain = Graph(), chain_of(model)
+    if not type(last := chain[-1]).__module__.startswith("widemargin"):
+        raise refuse(type(last).__name__, "It is not widemargin's: use skl2onnx")
     if isinstance(chain[0], TableEncoder):
         X = steps.encoded_table(graph, chain[0], partial(steps.column_input, graph))
     else:
