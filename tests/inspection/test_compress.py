@@ -137,6 +137,25 @@ def test_each_gain_is_what_its_vector_takes_from_the_squared_norm(budget):
     assert order[0] == (values**2).sum(axis=0).argmax()
 
 
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_matrix])
+def test_without_rows_the_scores_are_fitted_on_the_vectors(form):
+    X, y, *_ = overlapping(120)
+    model = wm.SVC().fit(form(X), y)
+    alone, given = (
+        wm.compress(model, rows, n_vectors=8) for rows in (None, model.support_vectors_)
+    )
+    np.testing.assert_allclose(dense(alone.dual_coef_), dense(given.dual_coef_), rtol=1e-7)
+    three = wm.SVC().fit(form(X), np.arange(120) % 3)
+    assert len(wm.compress(three, None, n_vectors=9).support_) == 9
+
+
+def test_a_pipeline_that_is_fitted_again_is_not_saved_as_compressed(tmp_path):
+    X, y, *_ = overlapping(60)
+    small = wm.compress(make_pipeline(wm.io.TableEncoder(), wm.SVC()).fit(X, y), X, n_vectors=8)
+    wm.save(small.fit(X, y), tmp_path / "again.wm")
+    assert not hasattr(wm.load(tmp_path / "again.wm"), "compression_error_")
+
+
 def test_a_second_compression_adds_to_the_first(noisy):
     model, X, *_ = noisy
     first = wm.compress(model, X, n_vectors=40)

@@ -4,6 +4,7 @@ import copy
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_outlier_detector
 
 from widemargin import _arguments as rules
@@ -18,6 +19,9 @@ from widemargin._inspection.unwrap import unwrap, with_final
 from widemargin._model.model import Model
 from widemargin._runtime import blas, threads
 from widemargin.kernels._custom import Precomputed
+
+# A one-class model that rejects fewer than this share of the rows more, or less, gets no warning.
+_NOTABLE_CHANGE = 0.01
 
 
 def compress(
@@ -47,7 +51,9 @@ def compress(
     Returns
     -------
     estimator or pipeline
-        Of the same class, with the same earlier steps. A search gives its best model.
+        Of the same class, with the same earlier steps. A search gives its best model. A pipeline's
+        `compression_error_` is a copy of its last step's. Fitting the pipeline again removes only
+        the step's own.
 
     Examples
     --------
@@ -67,7 +73,10 @@ def compress(
         raise rules.ArgumentError("Tell compress how far to go: pass n_vectors, or tolerance.")
     estimator, X = unwrap(model, X)
     whole = _model_to_compress(estimator)
-    rows = whole.basis if X is None else rows_for(estimator, X, whole.kernel, reset=False)
+    if X is None:  # The coefficients are fitted on the vectors in any case.
+        rows = whole.basis.take(np.arange(0))
+    else:
+        rows = rows_for(estimator, X, whole.kernel, reset=False)
     final, error = copy.deepcopy(estimator), getattr(estimator, "compression_error_", 0.0)
     with threads.limit(estimator.n_threads), blas.single_threaded():
         left = None if tolerance is None else max(tolerance - error, 0.0)
@@ -80,7 +89,7 @@ def compress(
     if tolerance is not None and error > tolerance:
         warn(
             f"With {len(smaller.support):,} vectors, compression_error_ is {error:.3g}, which is "
-            f"above tolerance={tolerance:g}. Raise either."
+            f"above tolerance={tolerance:g}. Raise n_vectors or tolerance."
         )
     return result
 
@@ -94,7 +103,7 @@ def _count(n_vectors: float | None, size: int) -> int:
 def _compare_rejections(whole: Model, smaller: Model, rows: Rows) -> None:
     """Most rows score near a one-class model's boundary, so a small change moves many across."""
     before, after = (1 - model.winners(rows).mean() for model in (whole, smaller))
-    if abs(after - before) > max(0.01, before / 2):
+    if abs(after - before) > max(_NOTABLE_CHANGE, before / 2):
         warn(
             f"The compressed model rejects {after:.1%} of the rows, where the original rejects "
             f"{before:.1%}. Keep more vectors, or use it only to rank rows."

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from widemargin._estimators import versions
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.threshold import Threshold
+from widemargin._inspection.unwrap import flattened
 from widemargin._solvers.certificate import Certificate
 from widemargin.io._store.faults import Unreadable, need
 from widemargin.kernels import Kernel
@@ -53,12 +54,12 @@ def state_of(value: Any) -> dict[str, Any]:
     if isinstance(value, Certificate):
         return value._state()
     if isinstance(value, Pipeline):
-        meta = _attached(vars(value))
+        meta = _still_attached(value)
         return {"steps": list(map(tuple, value.steps)), "verbose": value.verbose, **meta}
     if isinstance(value, FixedThresholdClassifier):
         if not hasattr(inner := Threshold.inner(value), "classes_"):
             raise NotFittedError("This threshold's classifier is not fitted. Call fit before save.")
-        return {"estimator": inner, **asdict(Threshold.of(value)), **_attached(vars(value))}
+        return {"estimator": inner, **asdict(Threshold.of(value)), **_still_attached(value)}
     state: dict[str, Any] = value.__getstate__()
     for part in ("fitted", "other"):
         state[part] = {name: item for name, item in state[part].items() if name not in _LEFT_OUT}
@@ -92,6 +93,14 @@ def _theirs(kind: type, state: dict[str, Any]) -> Any:
 
 def _attached(state: dict[str, Any]) -> dict[str, Any]:
     return {name: state[name] for name in _ATTACHED if name in state}
+
+
+def _still_attached(wrapper: Any) -> dict[str, Any]:
+    """Leave out the `compression_error_` of a wrapper whose estimator has been fitted again."""
+    attached = _attached(vars(wrapper))
+    if not any(hasattr(step, "compression_error_") for step in flattened(wrapper)):
+        attached.pop("compression_error_", None)
+    return attached
 
 
 def _estimator(kind: type[Estimator], state: dict[str, Any]) -> Estimator:
