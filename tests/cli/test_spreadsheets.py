@@ -9,6 +9,8 @@ import pytest
 import xlsxwriter
 from python_calamine import load_workbook
 
+from widemargin.io._tables.workbook import _SHEET_OPTIONS
+
 SHARES = np.arange(24) % 12 / 50
 ANSWERS = ["no" if share < 0.11 else "yes" for share in SHARES]
 
@@ -40,7 +42,8 @@ def test_the_name_of_the_output_chooses_its_format(run, write, trained):
     for name in ("out.xlsx", "out.json", "out.tsv"):
         run(f"predict model.wm new.csv --copy note --copy zip --copy day -o {name}")
     expected = {"note": notes, "day": ["2024-01-31"] * 8, "prediction": ANSWERS[:8]}
-    columns = zip(*load_workbook("out.xlsx").get_sheet_by_index(0).to_python(), strict=True)
+    sheet = load_workbook("out.xlsx").get_sheet_by_index(0, **_SHEET_OPTIONS)
+    columns = zip(*sheet.to_python(), strict=True)
     assert {name: cells for name, *cells in columns} == expected | {"zip": [90210] * 8}
     with zipfile.ZipFile("out.xlsx") as book:
         assert b"<f" not in book.read("xl/worksheets/sheet1.xml")

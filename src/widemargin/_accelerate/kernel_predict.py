@@ -10,9 +10,10 @@ from scipy import sparse
 
 from widemargin._accelerate.calls import Call, Declined, Replacement
 from widemargin._accelerate.kernel_fit import ESTIMATORS, KERNELS
-from widemargin._accelerate.layout import Arrays, their_sign
+from widemargin._accelerate.layout import Arrays
 from widemargin._data import Rows, as_rows
 from widemargin._estimators.kernel_choice import kernel_named
+from widemargin._formats.libsvm_layout import libsvm_sign
 from widemargin._model.model import Model
 from widemargin._model.probabilities import as_libsvm_couples
 from widemargin._runtime import threads
@@ -35,7 +36,7 @@ def _predict(call: Call, model: Model, rows: Rows) -> Floats:
 
 
 def _decision_function(call: Call, model: Model, rows: Rows) -> Floats:
-    return np.multiply(their_sign(model.n_classes), model.scores(rows).T, order="C")
+    return np.multiply(libsvm_sign(model.n_classes), model.scores(rows).T, order="C")
 
 
 def _predict_proba(call: Call, model: Model, rows: Rows) -> Floats:

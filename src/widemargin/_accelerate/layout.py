@@ -6,13 +6,14 @@ import numpy as np
 
 from widemargin._data import SparseRows, as_rows
 from widemargin._estimators.base import public_sparse
+from widemargin._formats.libsvm_layout import from_platt, libsvm_sign, to_platt
 from widemargin._model.model import Model
 from widemargin._types import Array, Floats
 from widemargin.kernels import Kernel
 
 
 class Arrays(NamedTuple):
-    """In the order of `libsvm.fit`'s results. A score speaks for the earlier class of a pair."""
+    """The results of scikit-learn's `libsvm.fit`, in their order and with LIBSVM's signs."""
 
     support: Array
     vectors: Any
@@ -25,8 +26,8 @@ class Arrays(NamedTuple):
     @classmethod
     def of(cls, model: Model) -> "Arrays":
         """Return copies, of the types and the order that the compiled calls insist on."""
-        sign, basis = their_sign(model.n_classes), model.basis
-        slopes, offsets = np.empty((2, 0)) if model.sigmoids is None else model.sigmoids.T
+        sign, basis = libsvm_sign(model.n_classes), model.basis
+        prob_a, prob_b = to_platt(np.empty((0, 2)) if model.sigmoids is None else model.sigmoids)
         if isinstance(basis, SparseRows):
             vectors = public_sparse(basis.data).sorted_indices()
             vectors.indices = vectors.indices.astype(np.int32, copy=False)
@@ -40,13 +41,13 @@ class Arrays(NamedTuple):
             counts=np.array(counts, np.int32),
             coefficients=np.ascontiguousarray(sign * model.coefficients + 0.0),
             intercepts=sign * model.intercepts + 0.0,
-            prob_a=-slopes,
-            prob_b=offsets.copy(),
+            prob_a=prob_a,
+            prob_b=prob_b,
         )
 
     def model(self, kernel: Kernel, n_classes: int) -> Model:
-        """Return as much of the model as predicts."""
-        sign = their_sign(n_classes)
+        """Return a model with just the parts that prediction needs."""
+        sign = libsvm_sign(n_classes)
         return Model(
             kernel=kernel,
             basis=as_rows(self.vectors),
@@ -55,10 +56,5 @@ class Arrays(NamedTuple):
             counts=self.counts.astype(np.intp) if n_classes > 1 else np.array([len(self.support)]),
             coefficients=sign * self.coefficients,
             intercepts=sign * self.intercepts,
-            sigmoids=np.column_stack([-self.prob_a, self.prob_b]) if len(self.prob_a) else None,
+            sigmoids=from_platt(self.prob_a, self.prob_b) if len(self.prob_a) else None,
         )
-
-
-def their_sign(n_classes: int) -> float:
-    """Return the factor between our scores and those of the compiled calls."""
-    return -1.0 if n_classes > 1 else 1.0

@@ -9,6 +9,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, TextIO
 
+from widemargin._formats.text import escaped
 from widemargin.io._tables.messages import Message
 
 # Both the list of commands and that command's own help show it.
@@ -36,8 +37,8 @@ def say(*lines: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     encoding = stream.encoding or "utf-8"
     for line in lines:
-        plain = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
-        print(plain.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+        plain = escaped(line).encode(encoding, "backslashreplace").decode(encoding)
+        print(plain, file=stream, flush=True)
 
 
 def show(result: Any, lines: Sequence[str], *, json: bool) -> None:

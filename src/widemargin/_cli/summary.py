@@ -2,7 +2,7 @@
 
 import shlex
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sklearn.base import is_classifier, is_outlier_detector
 
@@ -14,10 +14,12 @@ from widemargin._inspection.unwrap import threshold_of, unwrap
 from widemargin._solvers.certificate import Certificate
 from widemargin._workflow.assessment import Assessment
 from widemargin._workflow.cautions import Caution
-from widemargin._workflow.learners import Tuning
 from widemargin._workflow.prepared import encoder_of
 from widemargin._workflow.scores import TITLES, shown_number, shown_score
 from widemargin.io._tables.messages import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from widemargin._workflow.learners import Tuning
 
 # By the kind of a caution. {} is its subject.
 _REMEDIES = {
@@ -50,7 +52,7 @@ def _remedy(caution: Caution) -> str:
     return _REMEDIES.get(caution.kind, "").format(words)
 
 
-def of_tuning(tuning: Tuning) -> dict[str, Any]:
+def of_tuning(tuning: "Tuning") -> dict[str, Any]:
     best = float(-tuning.best if tuning.score in ("rmse", "mae") else tuning.best)
     found = {"rows": tuning.rows, "settings": tuning.settings, "score": tuning.score}
     return found | {"best": best, "by": tuning.by}

@@ -1,4 +1,4 @@
-"""Between LIBSVM's layout, whose scores speak for the earlier class of a pair, and a `Model`."""
+"""Conversion between a `Model` and the arrays in which LIBSVM keeps one."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from widemargin._data import DenseRows, NumericRows, SparseRows
-from widemargin._formats.libsvm_model import CLASSIFIERS, LibsvmModel
+from widemargin._formats.libsvm_model import LibsvmModel
 from widemargin._model.model import Model
 from widemargin._model.pairs import class_pairs, pairs_of_classes
 from widemargin._types import Floats, Indices, Mask
@@ -15,6 +15,24 @@ from widemargin.kernels._custom import Precomputed
 
 # Up to this many cells per stored value, a table costs little more memory than sparse rows.
 _CELLS_PER_VALUE = 4
+
+
+def libsvm_sign(n_classes: int) -> float:
+    """Return the factor between a model's scores and LIBSVM's.
+
+    A positive score favours the later class of a pair in a `Model`, and the earlier one in LIBSVM.
+    """
+    return -1.0 if n_classes > 1 else 1.0
+
+
+def from_platt(prob_a: Floats, prob_b: Floats) -> Floats:
+    """Return a model's sigmoids, of shape (pairs, 2), from LIBSVM's probA and probB."""
+    return np.column_stack([-prob_a, prob_b])
+
+
+def to_platt(sigmoids: Floats) -> tuple[Floats, Floats]:
+    """Return LIBSVM's probA and probB, as new arrays."""
+    return -sigmoids[:, 0], sigmoids[:, 1].copy()
 
 
 def kernel_of(kernel_type: str, degree: int, gamma: float, coef0: float) -> Kernel:
@@ -39,18 +57,18 @@ def invalid_labels(labels: Floats) -> Mask:
 
 def to_model(model: LibsvmModel, vectors: NumericRows) -> Model:
     """Return the model, with classes in the file's order and `vectors` in place of its own."""
-    sign = -1.0 if model.svm_type in CLASSIFIERS else 1.0
-    support = np.arange(len(model.vectors))
+    n_classes = 1 if model.class_sizes is None else len(model.class_sizes)
+    sign, support = libsvm_sign(n_classes), np.arange(len(model.vectors))
     if model.kernel_type == "precomputed":
         support, vectors = model.vectors.values.astype(np.intp) - 1, DenseRows(np.empty((0, 0)))
     sigmoids = None
     if model.prob_a is not None and model.prob_b is not None:
-        sigmoids = np.column_stack([-model.prob_a, model.prob_b])
+        sigmoids = from_platt(model.prob_a, model.prob_b)
     return Model(
         kernel=kernel_of(model.kernel_type, model.degree, model.gamma, model.coef0),
         basis=vectors,
         support=support,
-        n_classes=1 if model.class_sizes is None else len(model.class_sizes),
+        n_classes=n_classes,
         counts=np.array([len(support)]) if model.class_sizes is None else model.class_sizes,
         coefficients=sign * model.coefficients,
         intercepts=-sign * model.rho,
@@ -65,7 +83,8 @@ def to_record(
     fitted: Model, svm_type: str, vectors: SparseRows, labels: Indices | None
 ) -> LibsvmModel:
     """Return the record of a model, given its vectors as the file is to have them."""
-    sign, sigmoids = 1.0 if labels is None else -1.0, fitted.sigmoids
+    sign = libsvm_sign(fitted.n_classes)
+    prob_a, prob_b = (None, None) if fitted.sigmoids is None else to_platt(fitted.sigmoids)
     return LibsvmModel(
         svm_type=svm_type,
         **kernel_fields(fitted.kernel),
@@ -74,8 +93,8 @@ def to_record(
         rho=-sign * fitted.intercepts + 0.0,
         labels=labels,
         class_sizes=None if labels is None else fitted.counts,
-        prob_a=None if sigmoids is None else -sigmoids[:, 0],
-        prob_b=None if sigmoids is None else sigmoids[:, 1],
+        prob_a=prob_a,
+        prob_b=prob_b,
     )
 
 

@@ -19,10 +19,14 @@ def fault_at(name: str, line: int, message: str) -> FormatError:
     return FormatError(f"{name}, line {line}: {message}")
 
 
+def escaped(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def quoted(word: bytes) -> str:
     """Return a word from a file, short and safe to show on a terminal."""
-    text = word[:_LONGEST_QUOTE].decode(errors="replace")
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    shown = escaped(word[:_LONGEST_QUOTE].decode(errors="replace"))
     return f'"{shown}{"..." if len(word) > _LONGEST_QUOTE else ""}"'
 
 

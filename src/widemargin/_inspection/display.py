@@ -8,6 +8,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from widemargin._formats.text import escaped
 from widemargin._types import Array
 
 _LONGEST_LABEL = 40
@@ -60,8 +61,8 @@ def frame_of(arrays: dict[str, Array], backend: str | None) -> Any:
 
 
 def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey, and shorten a long label."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    """Escape a label's control characters, and shorten it if it is long."""
+    text = escaped(text)
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "..."
 
 

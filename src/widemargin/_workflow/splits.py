@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from widemargin._auto.folds import strata_of
+from widemargin._fit.calibration import stratified_folds
 from widemargin._model.pairs import MANY_CLASSES
 from widemargin._tuning.plan import Split
 from widemargin._types import Array, Indices, Mask
@@ -57,14 +58,17 @@ class Splitter:
             ends = 1 - _WINDOW * np.arange(_WINDOWS if len(rows) < _MANY_ROWS else 1)
             return self._usable(rows, [self._forward(rows, end - _WINDOW, end) for end in ends])
         units, strata = self._units(rows)
-        kinds, count = [each for each in self._by_class(strata) if len(each) > 1], _FOLDS
-        if not kinds:
+        strata = strata if self.stratify else np.zeros(len(strata))
+        _, codes, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+        is_alone, sizes = sizes[codes] == 1, sizes[sizes > 1]
+        if not len(sizes):
             raise CannotSplit("No class has two groups, so none can be held out for tuning.")
-        if len(kinds) == 2:  # Scores such as ROC AUC need both classes in every fold.
-            count = min(count, *map(len, kinds))
-        dealt, fold = np.concatenate(kinds), np.full(len(strata), -1)
-        count = min(count, max(2, len(dealt) // 2))  # R squared needs two rows.
-        fold[dealt] = np.arange(len(dealt)) % count
+        count = min(_FOLDS, max(2, int(sizes.sum()) // 2))  # R squared needs two rows.
+        if len(sizes) == 2:  # Scores such as ROC AUC need both classes in every fold.
+            count = min(count, int(sizes.min()))
+        # Lone units are dealt last, so that the folds stay even without them.
+        fold = stratified_folds(np.where(is_alone, len(codes), codes), count, self.random)
+        fold[is_alone] = -1
         held = (fold[units] == number for number in range(count))
         return [(np.flatnonzero(~each), np.flatnonzero(each)) for each in held]
 

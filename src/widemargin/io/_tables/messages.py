@@ -3,6 +3,8 @@
 import shlex
 from dataclasses import dataclass
 
+from widemargin._formats.text import escaped
+
 
 @dataclass(frozen=True)
 class Message:
@@ -47,7 +49,7 @@ class TableError(ValueError):
 def quoted(text: object) -> str:
     """Show a user's text briefly, and without control characters."""
     shown = str(text) if len(str(text)) <= 60 else str(text)[:57] + "..."
-    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown) + '"'
+    return f'"{escaped(shown)}"'
 
 
 def listed(items: list[str], most: int = 8) -> str:

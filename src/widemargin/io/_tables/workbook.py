@@ -1,6 +1,7 @@
 """Read one sheet of a workbook into a grid."""
 
 import datetime as dt
+import inspect
 import io
 import re
 import zipfile
@@ -17,6 +18,10 @@ from widemargin.io._tables.records import Reading
 from widemargin.io._tables.text import match_names
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# From 0.12 on, python-calamine warns unless it is told whether to load these. We never use them.
+_KNOWN = inspect.signature(calamine.CalamineWorkbook.get_sheet_by_name).parameters
+_SHEET_OPTIONS = {"load_merged_cells": False} if "load_merged_cells" in _KNOWN else {}
+
 _DAMAGE = (zipfile.BadZipFile, NotImplementedError, UnicodeError, calamine.CalamineError)
 
 
@@ -77,7 +82,7 @@ def _choose_sheet(book: Any, reading: Reading) -> Any:
         shown = [
             s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible
         ]
-        sheets = [book.get_sheet_by_name(name) for name in shown or names]
+        sheets = [book.get_sheet_by_name(name, **_SHEET_OPTIONS) for name in shown or names]
         # A sheet a tenth the size of another is a cover or a page of notes.
         largest = max(sheet.height * sheet.width for sheet in sheets)
         chosen = next(sheet for sheet in sheets if 10 * sheet.height * sheet.width >= largest)
@@ -86,8 +91,8 @@ def _choose_sheet(book: Any, reading: Reading) -> Any:
             reading.note(text, "sheet", others[0])
         return chosen
     if isinstance(wanted, str) and (found := match_names([wanted], names)):
-        return book.get_sheet_by_name(found[wanted])
+        return book.get_sheet_by_name(found[wanted], **_SHEET_OPTIONS)
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-        return book.get_sheet_by_index(int(wanted) - 1)
+        return book.get_sheet_by_name(names[int(wanted) - 1], **_SHEET_OPTIONS)
     text = f"there is no sheet {wanted!r}. The sheets are {listed(names, 30)}. Pass one, as in"
     raise reading.error(text, "sheet", names[0])
