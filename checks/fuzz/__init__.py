@@ -5,4 +5,8 @@ Each reader has a module with `seeds()`, which returns some inputs to start from
 It returns whether the input was usable.
 """
 
-READERS = ("svmlight", "libsvm_model", "ranges", "model_file", "table")
+READERS = (
+    *("svmlight", "libsvm_model", "ranges", "libsvm_commands"),
+    *("model_file", "model_archive"),
+    *("table", "cells", "string_lists", "train_flags"),
+)

@@ -14,16 +14,18 @@ from importlib import import_module
 from pathlib import Path
 
 from checks.fuzz import READERS
+from widemargin.io._c.source import helpers_of
 
 ROOT = Path(__file__).parents[2]
-SCANNER = "scanner"  # native/svmlight.cpp on its own, under the sanitizers
+# The readers in C and C++ run under the sanitizers. Each borrows the seeds of a reader in Python.
+COMPILED = {"scanner": "svmlight", "categories": "string_lists"}
 
 # Inputs are a few kilobytes, so anything near these limits is a fault.
 LIMITS = ("-max_len=4096", "-timeout=60", "-rss_limit_mb=2048")
 
 
 def main() -> int:
-    names = (SCANNER, *READERS)
+    names = (*COMPILED, *READERS)
     parser = argparse.ArgumentParser(prog="python -m checks.fuzz", description=__doc__)
     parser.add_argument("readers", nargs="*", help=f"any of {', '.join(names)}; by default all")
     parser.add_argument("--seconds", type=int, default=180, help="for each reader")
@@ -39,9 +41,9 @@ def fuzz(name: str, seconds: int) -> bool:
     corpus, findings, log = folder / "corpus", folder / "findings", folder / "log"
     shutil.rmtree(findings, ignore_errors=True)
     findings.mkdir(parents=True)
-    sow(corpus, "svmlight" if name == SCANNER else name)
-    if name == SCANNER:
-        program = [build_scanner(folder)]
+    sow(corpus, COMPILED.get(name, name))
+    if name in COMPILED:
+        program = [build(name, folder)]
     else:
         program = [sys.executable, "-m", "checks.fuzz.worker", name, findings]
     options = [f"-max_total_time={seconds}", f"-artifact_prefix={findings}/", *LIMITS]
@@ -49,16 +51,19 @@ def fuzz(name: str, seconds: int) -> bool:
     with log.open("w") as output:
         command = [*program, corpus, *options, "-print_final_stats=1"]
         status = subprocess.run(command, cwd=ROOT, stdout=output, stderr=output).returncode
-    counted = re.search(r"number_of_executed_units: *(\d+)", log.read_text(errors="replace"))
-    found = list(findings.iterdir())
+    text, found = log.read_text(errors="replace"), list(findings.iterdir())
+    inputs, edges = (
+        max(map(int, re.findall(rf"{label}: *(\d+)", text)), default=0)
+        for label in ("number_of_executed_units", "cov")
+    )
     print(
-        f"{name}: {int(counted[1]) if counted else 0:,} inputs in "
-        f"{children_seconds() - before:.0f} CPU seconds, {len(found)} findings",
+        f"{name}: {inputs:,} inputs in {children_seconds() - before:.0f} CPU seconds, "
+        f"{edges:,} edges covered, {len(found)} findings",
         flush=True,
     )
-    if status or found:
+    if failed := bool(status or found or not edges):
         print(f"  It failed: see {log}", flush=True)
-    return not status and not found
+    return not failed
 
 
 def sow(corpus: Path, reader: str) -> None:
@@ -67,12 +72,17 @@ def sow(corpus: Path, reader: str) -> None:
         (corpus / f"seed-{number}").write_bytes(seed)
 
 
-def build_scanner(folder: Path) -> Path:
-    sources = [Path(__file__).with_name("scanner.cpp"), ROOT / "native" / "svmlight.cpp"]
+def build(name: str, folder: Path) -> Path:
+    sources = [Path(__file__).with_name(f"{name}.cpp")]
+    if name == "scanner":
+        sources.append(ROOT / "native" / "svmlight.cpp")
+    else:
+        (folder / "helpers.h").write_text("\n".join(helpers_of("@spells")).replace("@", ""))
     flags = ["-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all", "-O1", "-g"]
-    program = folder / SCANNER
-    command = ["clang++", "-std=c++17", *flags, f"-I{ROOT / 'native'}", *sources, "-o", program]
-    subprocess.run(command, check=True)
+    program, includes = folder / name, [f"-I{ROOT / 'native'}", f"-I{folder}"]
+    subprocess.run(
+        ["clang++", "-std=c++17", *flags, *includes, *sources, "-o", program], check=True
+    )
     return program
 
 

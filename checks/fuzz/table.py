@@ -30,6 +30,9 @@ TEXTS = (
     'id,id,^a$,\n1,5" disk, "x" ,\n2,y,z,\n# note\n',
     "n,2020,2021,2022\n7,1,2,3\n8,4,,6\n",
     "value\n1,5\n2,25\n",
+    "% note\n@relation r\n@attribute 'a b' numeric\n@attribute c {x,y}\n@data\n1.5,'x'\n?,y\n2,y\n",
+    "lap,wait,at\n1:02:03,1 day 2h,9:30 pm\n4:13,PT90M,23:59:59.5\n0:59:01,45 min,0:00\n",
+    'v,n,say\n"[0.5, 1e-3]",1.5D+03,"a \\"b\\""\n"[2, -1]",2x10^3,c\n',
 )
 
 

@@ -6,33 +6,25 @@ import sys
 import traceback
 import warnings
 from importlib import import_module
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 import atheris
 
 # What changes of single bytes would seldom spell.
 WORDS = (
-    *(
-        "0",
-        "-1",
-        "",
-        "1e308",
-        "-1.7e308",
-        "1e999",
-        "5e-324",
-        "1e-200",
-        "2147483646",
-        "-2147483648",
-        "9" * 20,
-    ),
+    *("0", "-1", "", "1e308", "-1.7e308", "1e999", "5e-324", "1e-200"),
+    *("2147483646", "-2147483648", "9" * 20),
     *("nan", "inf", "NA", "true", "qid:", "Total", "sep=", "# ", "---", '""', "1,234", "1.234"),
     *("0000-01-01", "9999-12-31", "29/02/23", " 23:59:60", ":00+23:59", " 12:00 AM", " kg", "*"),
     *("\ufeff", "\xa0", "\u2028", "\x85", "\u2212", "\u0663", "\uff11", "²", "€", "^.*$"),
 )
-_WORD = re.compile(rb"[^\s,;:]+")
+_WORD = re.compile(rb"[^\s,;:=]+")
 
 
 def main(name: str, findings: str, *options: str) -> None:
+    # An editable install has a loader of its own, whose modules atheris silently fails to trace.
+    sys.meta_path.insert(0, PathFinder)
     with atheris.instrument_imports(include=["widemargin"]):
         check = import_module(f"checks.fuzz.{name}").check
     # Readers warn about odd files by design, but a warning from NumPy is a number gone wrong.

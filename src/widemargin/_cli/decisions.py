@@ -1,9 +1,7 @@
 """Read the flags that give a class a number: its weight, its cost or its threshold."""
 
+import math
 from typing import Any
-
-import numpy as np
-import polars as pl
 
 from widemargin._cli.console import CommandError, Exit
 from widemargin._cli.recipe import Recipe
@@ -59,12 +57,15 @@ def _require_two(flag: str, labels: dict[str, Any], remedy: str) -> None:
 
 
 def _pair(
-    flag: str, labels: dict[str, Any], usage: str, usual: Any = None, below: float = np.inf
+    flag: str, labels: dict[str, Any], usage: str, usual: Any = None, below: float = math.inf
 ) -> tuple[Any, float]:
     name, is_named, text = flag.rpartition("=")
     label = find_label(name, labels) if is_named else usual
-    number = pl.Series([text]).cast(pl.Float64, strict=False)[0]
-    if label is None or number is None or not 0 < number < below:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if label is None or not 0 < number < below:
         names = listed(sorted(map(str, labels.values())), 30)
         raise CommandError(f"{usage}, not {quoted(flag)}. The labels are {names}.", Exit.USAGE)
     return label, number

@@ -7,13 +7,13 @@ import numpy as np
 from widemargin._cli import decisions
 from widemargin._cli.console import CommandError, Exit
 from widemargin._cli.flags import TrainFlags, refuse
-from widemargin._cli.understand import Understood
+from widemargin._cli.training_data import TrainingData
 from widemargin._workflow import columns
 from widemargin._workflow.job import FOR_AMOUNTS, FOR_CLASSES, WITH_GAMMA, Job
 from widemargin._workflow.scores import Terms
 
 
-def job_of(found: Understood, flags: TrainFlags) -> Job:
+def job_of(found: TrainingData, flags: TrainFlags) -> Job:
     model, labels, rows = flags.model, found.recipe.labels, found.rows
     _check_task(flags, found.task)
     rarer = Terms.of(rows, np.unique(rows.y)).positive if labels else None
@@ -71,7 +71,7 @@ def _check_settings(flags: TrainFlags, kernel: str) -> None:
         refuse(flags.decisions, ("threshold", "cost"), reason)
 
 
-def _check_score(score: str | None, found: Understood) -> None:
+def _check_score(score: str | None, found: TrainingData) -> None:
     choices = list(FOR_CLASSES if found.task == "classification" else FOR_AMOUNTS)
     if len(found.recipe.labels) > 2:
         choices.remove("roc_auc")

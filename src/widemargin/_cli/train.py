@@ -12,7 +12,7 @@ from widemargin._cli.flags import TrainFlags
 from widemargin._cli.later_files import Reader
 from widemargin._cli.plan import job_of
 from widemargin._cli.steps import step
-from widemargin._cli.understand import Understood, understand
+from widemargin._cli.training_data import TrainingData, read_training_data
 from widemargin._inspection.unwrap import unwrap
 from widemargin._workflow import columns
 from widemargin._workflow.examples import Examples
@@ -36,7 +36,7 @@ def run(data: str, output: Path, report: Path | None, flags: TrainFlags, *, as_j
     console.check_destination(output, *inputs)
     if report:
         reporting.check(report, *inputs, output)
-    found = understand(file := files.DataFile(data), flags)
+    found = read_training_data(file := files.DataFile(data), flags)
     job, rows = job_of(found, flags), found.rows
     if found.recipe.first_index is not None:
         job, rows = _standardised(job, rows)
@@ -71,7 +71,7 @@ def _standardised(job: Job, rows: Examples) -> tuple[Job, Examples]:
     return replace(job, encoder=encoder), replace(rows, X=rows.X.toarray())
 
 
-def _test_rows(found: Understood, flags: TrainFlags) -> Examples | None:
+def _test_rows(found: TrainingData, flags: TrainFlags) -> Examples | None:
     """They are read and tried before any fit, so that a fault in them costs no time."""
     if flags.validation.test is None:
         return None
@@ -104,7 +104,7 @@ def _train(job: Job, rows: Examples, test: Examples | None, *, in_detail: bool) 
         ) from None
 
 
-def _record(found: Understood, rows: Examples, trained: Trained) -> None:
+def _record(found: TrainingData, rows: Examples, trained: Trained) -> None:
     recipe, assessment = found.recipe, trained.assessment
     recipe.keep(trained.terms)
     recipe.errors, recipe.background = trained.errors, background_of(trained.model, rows)

@@ -21,7 +21,7 @@ from widemargin.io._tables.text import find_columns, match_names
 
 
 @dataclass(frozen=True)
-class Understood:
+class TrainingData:
     """`survey` has seen all rows of a table. `kept` and `time` are columns that flags name."""
 
     rows: Examples
@@ -37,14 +37,14 @@ class Understood:
         return "classification" if self.recipe.labels else "regression"
 
 
-def understand(file: files.DataFile, flags: TrainFlags) -> Understood:
+def read_training_data(file: files.DataFile, flags: TrainFlags) -> TrainingData:
     is_sparse = flags.file.separator is None and file.is_svmlight()
     found = _from_svmlight(file, flags) if is_sparse else _from_table(file, flags)
     note(_task_line(found))
     return found
 
 
-def _from_table(file: files.DataFile, flags: TrainFlags) -> Understood:
+def _from_table(file: files.DataFile, flags: TrainFlags) -> TrainingData:
     table = files.read_table(file, flags.file, as_text=_as_text(flags))
     names, columns = table.frame.columns, flags.columns
     target, weight, group, time = _roles(names, flags, file.name)
@@ -80,12 +80,12 @@ def _from_table(file: files.DataFile, flags: TrainFlags) -> Understood:
     recipe.sequence = features.sequence_column(X, {*keep, *categorical}, flags.model.kernel)
     if recipe.sequence is not None:
         recipe.case = sequences.case_of(column := X[recipe.sequence])
-        return Understood(replace(found, X=sequences.as_sequences(column, recipe.case)), recipe)
+        return TrainingData(replace(found, X=sequences.as_sequences(column, recipe.case)), recipe)
     X, survey = features.surveyed(X, keep, categorical)
     used = list(survey.kinds_)
     suspects.note_codes(table, used)
     suspects.note_sentinels(table, [*used, target] if target and y.dtype.kind == "f" else used)
-    return Understood(replace(found, X=X), recipe, survey, tuple(keep), time)
+    return TrainingData(replace(found, X=X), recipe, survey, tuple(keep), time)
 
 
 def _as_text(flags: TrainFlags) -> list[str]:
@@ -116,7 +116,7 @@ def _roles(names: list[str], flags: TrainFlags, file: str) -> list[str | None]:
     return found
 
 
-def _from_svmlight(file: files.DataFile, flags: TrainFlags) -> Understood:
+def _from_svmlight(file: files.DataFile, flags: TrainFlags) -> TrainingData:
     reason = f"on {file.name}, an svmlight file, whose lines start with their labels"
     refuse(flags.columns, ("target", "sample_weight", "ignore", "keep", "categorical"), reason)
     refuse(flags.validation, ("group", "time"), reason)
@@ -136,9 +136,9 @@ def _from_svmlight(file: files.DataFile, flags: TrainFlags) -> Understood:
     recipe, values = Recipe(first_index=sparse.first_index), pl.Series("label", sparse.labels)
     if flags.columns.task == "anomaly" and not flags.decisions.normal:
         recipe.normal = []
-        return Understood(replace(Examples.unlabelled(X), lines=sparse.lines), recipe)
+        return TrainingData(replace(Examples.unlabelled(X), lines=sparse.lines), recipe)
     y = _answers(values, targets.keys(values), flags, recipe)
-    return Understood(Examples(X, y, lines=sparse.lines), recipe)
+    return TrainingData(Examples(X, y, lines=sparse.lines), recipe)
 
 
 def _answers_of(table: Table, flags: TrainFlags, recipe: Recipe) -> Array:
@@ -163,7 +163,7 @@ def _answers(values: pl.Series, written: list[str], flags: TrainFlags, recipe: R
     return y
 
 
-def _task_line(found: Understood) -> str:
+def _task_line(found: TrainingData) -> str:
     y, name = found.rows.y, quoted(found.recipe.target or "label")
     if found.task == "regression":
         return f"Regression of {name}, from {y.min():g} to {y.max():g}."
