@@ -1,31 +1,35 @@
-"""Redraws docs/images by running the guide's own code: make figures."""
+"""Redraws the guide's pictures by running its own code: make figures."""
 
-import runpy
-from contextlib import chdir
+from functools import partial
+from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
-import matplotlib
+import matplotlib.pyplot as plt
 from PIL import Image
 
-from tests.test_docs import SCRIPTS
+from tests.test_docs import GUIDE, run_alone
 
-IMAGES = Path(__file__).resolve().parent / "images"
+DOCS = Path(__file__).resolve().parent
 
 # A palette of this size keeps the tints apart, at about a third of the bytes.
 COLOURS = 128
 
 
+def save(path):
+    plt.savefig(drawn := BytesIO(), bbox_inches="tight")
+    plt.close()
+    with Image.open(drawn) as image:
+        small = image.convert("RGB").quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    small.save(path, optimize=True)
+
+
 def main():
-    matplotlib.use("Agg")
-    IMAGES.mkdir(exist_ok=True)
-    with TemporaryDirectory() as folder, chdir(folder):
-        Path("guide.py").write_text(SCRIPTS["guide.md"], encoding="utf-8")
-        runpy.run_path("guide.py")
-        for path in Path().glob("*.png"):
-            with Image.open(path) as image:
-                small = image.convert("RGB").quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=3)
-            small.save(IMAGES / f"guide-{path.name}", optimize=True)
+    plt.switch_backend("Agg")
+    for example in GUIDE:
+        if example["image"]:
+            with patch.object(plt, "show", partial(save, DOCS / example["image"])):
+                run_alone(example)
 
 
 if __name__ == "__main__":

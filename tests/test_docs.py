@@ -1,4 +1,4 @@
-"""The examples of each page run from top to bottom, as a reader would paste them."""
+"""The examples run as a reader would paste them: those of the guide singly, others by the page."""
 
 import os
 import re
@@ -10,10 +10,19 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 
+import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^( *)```(\w*) *\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+# A Python block, what it prints if a text block comes next, and the picture that it draws.
+EXAMPLE = re.compile(
+    r"^```python\n(?P<code>.*?)^```\n"
+    r"(?:\n```text\n(?P<output>.*?)^```\n)?"
+    r"(?:\n!\[[^]]*\]\((?P<image>[^)]*)\))?",
+    re.MULTILINE | re.DOTALL,
+)
+DECIMAL = re.compile(r"(-?\d+\.\d+)")
 PROGRAMS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["scripts"]
 
 
@@ -38,7 +47,47 @@ PAGES = {
     path.relative_to(ROOT).as_posix().removeprefix("docs/"): path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
-SCRIPTS = {page: script_of(text) for page, text in PAGES.items()}
+SCRIPTS = {page: script_of(text) for page, text in PAGES.items() if page != "guide.md"}
+# These pages show all that they print, so it is compared.
+SHOWN = {
+    "certificate.md",
+    "estimators.md",
+    "features.md",
+    "kernels.md",
+    "linear.md",
+    "recipes.md",
+    "scikit-learn.md",
+    "tuning.md",
+}
+GUIDE = list(EXAMPLE.finditer(PAGES["guide.md"]))
+
+
+def line_of(example):
+    return example.string.count("\n", 0, example.start()) + 1
+
+
+def run_alone(example):
+    """Run an example of the guide in a fresh namespace, on the page's own line numbers."""
+    exec(compile("\n" * line_of(example) + example["code"], ROOT / "docs/guide.md", "exec"), {})
+
+
+def as_shown(printed, shown):
+    """Forgive 1 in a decimal's last place, since another processor may round it the other way."""
+    pieces, expected = DECIMAL.split(printed), DECIMAL.split(shown)
+    for place in range(1, min(len(pieces), len(expected)), 2):
+        unit = 10.0 ** -len(expected[place].partition(".")[2])
+        if abs(float(pieces[place]) - float(expected[place])) < 1.5 * unit:
+            pieces[place] = expected[place]
+    return "".join(pieces)
+
+
+@pytest.mark.parametrize("example", GUIDE, ids=lambda example: f"line{line_of(example)}")
+def test_a_block_of_the_guide_stands_alone_and_prints_what_is_shown(example, monkeypatch, capsys):
+    plt.switch_backend("Agg")
+    monkeypatch.setattr(plt, "show", plt.close)
+    run_alone(example)
+    assert example["output"]
+    assert as_shown(capsys.readouterr().out, example["output"]) == example["output"]
 
 
 @pytest.mark.parametrize("page", [name for name, script in SCRIPTS.items() if script.strip()])
@@ -57,6 +106,9 @@ def test_page_runs(page, tmp_path):
         text=True,
     )
     assert run.returncode == 0, run.stderr
+    if page in SHOWN:
+        shown = "".join(example["output"] or "" for example in EXAMPLE.finditer(PAGES[page]))
+        assert as_shown(run.stdout, shown) == shown
 
 
 def write_the_readers_files():
@@ -115,3 +167,8 @@ def test_only_python_blocks_are_kept_and_on_their_own_lines():
     text = "Text\n```python\na = 1\n```\n```sh\nls\n```\n- item\n  ```python\n  b = a\n  ```\n"
     kept = {n: line for n, line in enumerate(script_of(text).splitlines(), 1) if line}
     assert kept == {3: "a = 1", 10: "b = a"}
+
+
+def test_only_the_last_decimal_place_is_forgiven():
+    assert as_shown("7 rows: 0.96, -1.0", "7 rows: 0.97, -1.1") == "7 rows: 0.97, -1.1"
+    assert as_shown("8 rows: 0.95, 1.1", "7 rows: 0.97, -1.1") == "8 rows: 0.95, 1.1"
