@@ -69,7 +69,7 @@ def test_a_table_gets_the_automatic_choice_beside_two_baselines(run, write):
     write("data.csv", rings())
     facts = run("train data.csv -t y --json").json
     found, (low, high) = accuracy(facts), accuracy(facts)["interval"]
-    assert facts["search"]["by"] == "log_loss" and facts["estimator"] != "SVC"
+    assert facts["search"]["by"] == "log_loss" and facts["settings"]["loss"] == "squared_hinge"
     assert max(found["baseline"], found["linear"]) < low < found["model"] <= high
     run("verify model.wm data.csv")
     run("convert model.wm model.onnx")
