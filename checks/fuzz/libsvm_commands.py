@@ -5,12 +5,15 @@ An input is a command line, and below it the data file. A model that is trained 
 
 import contextlib
 import io
+import sys
+import traceback
 from pathlib import Path
 from unittest import mock
 
 from checks.fuzz.libsvm_model import model_text
 from checks.fuzz.scratch import command_and_file, empty_folder
 from widemargin._libsvm_tools import predict, scale, train
+from widemargin._libsvm_tools.command import Command
 
 COMMANDS = {"train": train.main, "predict": predict.main, "scale": scale.main}
 
@@ -55,11 +58,20 @@ def run(words: list[str], piped: bytes) -> str | None:
     errors, output = io.StringIO(), io.TextIOWrapper(io.BytesIO(), errors="surrogateescape")
     with (
         mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(piped))),
+        mock.patch.object(Command, "_fail", fail_if_foreseen),
         contextlib.redirect_stdout(output),
         contextlib.redirect_stderr(errors),
     ):
         status = COMMANDS[words[0]](words[1:])
-    # The commands print any ValueError. Ours are sentences, and those of NumPy and Python are not.
-    message = errors.getvalue()
-    assert status == 0 or len(words) == 1 or message.rstrip().endswith((".", "?")), message
-    return message if status else None
+    return errors.getvalue() if status else None
+
+
+def fail_if_foreseen(command: Command, message: str) -> int:
+    """The commands print any ValueError, but only one from a `raise` of ours explains itself."""
+    error = sys.exception()
+    origin = traceback.extract_tb(error.__traceback__)[-1]
+    is_ours = "site-packages" not in origin.filename and origin.line.startswith("raise ")
+    if not (is_ours or isinstance(error, OSError)):
+        raise error
+    print(message, file=sys.stderr)
+    return 1

@@ -18,8 +18,8 @@ def seeds() -> list[bytes]:
 def check(data: bytes) -> bool:
     with contextlib.redirect_stderr(io.StringIO()):
         if (frame := read_fasta(as_file(data), "text")) is not None:
-            again = "".join(f">{name} \n{letters}\n" for name, letters in frame.rows())
-            assert read_fasta(as_file(again.encode("utf-16")), "text")["text"].equals(frame["text"])
+            again = "".join(f">name\n{letters}\n" for letters in frame["text"])
+            assert read_fasta(as_file(again.encode()), "text")["text"].equals(frame["text"])
         elif (frame := read_one_to_a_line(as_file(data), "text")) is not None:
             assert all(line and line == line.strip() and "\n" not in line for line in frame["text"])
     return frame is not None

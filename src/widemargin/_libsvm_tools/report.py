@@ -22,7 +22,9 @@ def describe(run: Run, data: Dataset, model: Model, rhos: Floats) -> Iterator[st
     for pair, rho in enumerate(rhos):
         task = Tasks.of(data, earlier[[pair]], later[[pair]])
         coefficients = table[task.rivals(earlier[[pair]], later[[pair]]), task.rows]
-        yield "\n".join(_lines(run, model, pair, task, coefficients, rho))
+        with np.errstate(over="ignore"):  # Labels near 1e308 give an infinite objective.
+            lines = "\n".join(_lines(run, model, pair, task, coefficients, rho))
+        yield lines
 
 
 def _lines(
@@ -52,7 +54,10 @@ def _lines(
 
 
 def _tube(run: Run, model: Model, free: Mask) -> float:
-    """Return nu-SVR's half-width: free vectors lie on the tube, and a share nu outside it."""
+    """Return the half-width of nu-SVR's tube.
+
+    Free support vectors lie on the tube. If there are none, a share nu of the rows lies outside it.
+    """
     rows = np.flatnonzero(free if free.any() else ~free)
     errors = np.abs(run.labels[rows] - model.scores(run.rows.take(rows))[0])
     return float(errors.mean() if free.any() else np.quantile(errors, 1 - run.nu))
