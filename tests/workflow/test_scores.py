@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from widemargin._workflow.curves import Evidence
+from widemargin._workflow.curves import Ranking
 from widemargin._workflow.examples import Examples
 from widemargin._workflow.scores import Outcome, Terms
 
@@ -47,7 +47,7 @@ def test_the_curves():
     random = np.random.default_rng(0)
     holds, weights = random.random(200) < 0.3, random.random(200)
     values = (holds + random.normal(size=200)).round(1)
-    rates, recalls, precisions = Evidence(1, values, holds, weights).curve()
+    rates, recalls, precisions = Ranking(1, values, holds, weights).curve()
     roc = metrics.roc_curve(holds, values, sample_weight=weights, drop_intermediate=False)
     np.testing.assert_allclose([rates, recalls], np.array(roc)[:2, 1:])
     oracle = metrics.precision_recall_curve(holds, values, sample_weight=weights)[0]

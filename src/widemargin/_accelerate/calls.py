@@ -17,9 +17,10 @@ class Declined(Exception):
 
 
 class Replacement(NamedTuple):
-    """`answer` returns what the call would, and a remark on it; or it raises `Declined`.
+    """Our substitute for one compiled function.
 
-    `parameters` are the names in the call's signature, and `title` is a few words on what it asks.
+    `parameters` has the names in the function's signature, and `title` describes a call for the
+    log. `answer` returns the function's result with a remark for the log, or raises `Declined`.
     """
 
     parameters: str

@@ -22,7 +22,7 @@ from widemargin._runtime import memory
 ESTIMATORS = ("SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR")
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
-# A smaller `cache_size` than scikit-learn's default was chosen to save memory, and is kept to.
+# scikit-learn's default `cache_size`. A smaller one was chosen to save memory, so we respect it.
 _USUAL_MEGABYTES = 200
 
 _INDEFINITE = "The kernel is indefinite, so another solver may stop at another point."
@@ -66,7 +66,7 @@ def _fit(call: Call) -> tuple[tuple[Any, ...], object]:
 
 
 def _estimator(call: Call, weights: Any) -> Any:
-    """Return ours, for the problem that scikit-learn's solver would be given."""
+    """Return our estimator for the problem that scikit-learn's solver would be given."""
     shape = {"gamma": call.gamma, "degree": call.degree, "coef0": call.coef0}
     if kernel_named(call.kernel, **shape)._definiteness is Definiteness.INDEFINITE:
         raise Declined(_INDEFINITE)

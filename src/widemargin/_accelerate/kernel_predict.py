@@ -19,7 +19,7 @@ from widemargin._model.probabilities import as_libsvm_couples
 from widemargin._runtime import threads
 from widemargin._types import Floats
 
-# The support vectors are made ready anew for each call, which so few rows or values do not repay.
+# Each call prepares the support vectors anew, which does not pay for fewer rows or kernel values.
 _FEWEST_ROWS, _FEWEST_VALUES = 8, 4096
 
 Method: TypeAlias = Callable[[Call, Model, Rows], Floats]
@@ -60,7 +60,7 @@ def _dense(method: Method, call: Call) -> tuple[Floats, str]:
 
 
 def _fit_each_other(call: Call, model: Model) -> bool:
-    """Programs assign to these arrays, and our native loops trust their shapes."""
+    """Tell whether the arrays' shapes agree. Users may change them, and native code trusts them."""
     k, counts, width = model.n_classes, np.asarray(model.counts), call.X.shape[1]
     if call.kernel == "precomputed":
         within = model.support.min() >= 0 and model.support.max() < width
@@ -71,7 +71,7 @@ def _fit_each_other(call: Call, model: Model) -> bool:
 
 
 def _sparse(method: Method, call: Call) -> tuple[Floats, str]:
-    """The call does not say how many columns there are, and empty ones change no kernel."""
+    """Predict on sparse rows. The call gives no width, but empty columns change no kernel value."""
     width = 1 + int(max(call.T_indices.max(initial=0), call.SV_indices.max(initial=0)))
     X, vectors = (
         sparse.csr_array((values, columns, starts), (len(starts) - 1, width))

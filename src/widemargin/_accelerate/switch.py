@@ -23,7 +23,7 @@ _REPLACEMENTS: dict[str, dict[str, Replacement]] = {
     "liblinear": linear_fit.CALLS,
 }
 
-# joblib's ways to other processes of this machine. Threads share this one's state.
+# joblib's back ends that start other processes. Threads need no patch, since they share this one.
 _BACKENDS = joblib.parallel.LokyBackend, joblib.parallel.MultiprocessingBackend
 _SUBMIT = "submit" if hasattr(_BACKENDS[0], "submit") else "apply_async"
 
@@ -153,7 +153,10 @@ def _say(text: str) -> None:
 
 
 def _sending(backend: type, verbose: bool) -> Callable[..., Any]:
-    """Each batch of tasks accelerates itself, since workers are older and live longer than this."""
+    """Return a back end's submit method, changed so that each batch of tasks calls `accelerate`.
+
+    Worker processes are reused, so they may start before this call and outlive it.
+    """
     submit = getattr(backend, _SUBMIT)
     submit = getattr(submit, "unaccelerated", submit)
 

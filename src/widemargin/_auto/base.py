@@ -104,7 +104,7 @@ class Auto(Selection):
         params: Mapping[str, Any],
         show: Show | None,
     ) -> Procedure:
-        """Return it without folds."""
+        """Encode the rows, and return a procedure that has no folds yet."""
         began = time.monotonic()
         inputs.refuse_device(self, X)
         if is_sparse(X):

@@ -16,12 +16,14 @@ _C_STEP, _GAMMA_STEP = 3.0, 2.0
 # The RBF kernel's C at the start. That of the linear one is 1.
 _RBF_C = 3.0
 
-# From a fold's number, or -1 for all rows, and a factor on gamma: the kernel and its first C.
+# Maps a fold's number (-1 for all rows) and a factor on gamma to a kernel and its starting C.
 Start = Callable[[int, float], tuple[Kernel, float]]
 
 
 @dataclass(frozen=True, eq=False)
 class Family:
+    """A kind of kernel, with the encoding that it sees and the `axes` along which it is tuned."""
+
     name: str
     view: View
     start: Start
@@ -34,15 +36,16 @@ class Family:
 
     @classmethod
     def rbf(cls, view: View, data: Dataset) -> Self:
-        gamma, C = (
-            RBF()._resolved(data.rows, data.weights).gamma,
-            _RBF_C / weight_unit(data.weights),
-        )
+        gamma = RBF()._resolved(data.rows, data.weights).gamma
+        C = _RBF_C / weight_unit(data.weights)
         return cls("rbf", view, lambda fold, factor: (RBF(gamma * factor), C))
 
     @classmethod
     def learned(cls, view: View, metrics: Sequence[Learned]) -> Self:
-        """A wide kernel varies in proportion to gamma, which C makes up for."""
+        """Return the family of the learned metrics: one for each fold, and one for all rows.
+
+        A wide kernel's variation is proportional to gamma, so C is divided by the same factor.
+        """
 
         def start(fold: int, factor: float) -> tuple[Kernel, float]:
             return Matern(metrics[fold].gamma * factor, nu=0.5), metrics[fold].C / factor

@@ -16,7 +16,7 @@ def intervals(predicted: Floats, errors: Floats, coverage: float) -> Floats:
 
 
 def half_width(errors: Floats, coverage: float) -> float:
-    """Return that of every interval, from the absolute `errors` of n held-out rows.
+    """Return the half-width of every interval, from the absolute `errors` of n held-out rows.
 
     A new row's error is equally likely to take any of the n + 1 ranks among them.
     """

@@ -9,10 +9,11 @@ from widemargin._fit.calibration import stratified_folds
 from widemargin._tuning.plan import Split
 from widemargin._types import Indices
 
-# Further folds add little once so many rows are held out, of which so many are outside the
-# commonest class; or else twice as many rows.
+# No further fold is used once this many rows are held out, with this many outside the commonest
+# class. With fewer outside it, twice as many rows are needed.
 _ENOUGH_ROWS, _ENOUGH_RARE = 1000, 100
 
+# A fold scores at most this many rows, which bounds the time spent on predictions.
 _MOST_HELD_OUT = 10_000
 
 
@@ -23,13 +24,12 @@ def group_numbers(groups: Any, n_rows: int) -> Indices | None:
         raise ValueError(
             f"groups has the shape {labels.shape}. Give one for each of {n_rows} rows."
         )
-    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[
-        1
-    ]
+    labels = labels.astype(str) if labels.dtype == object else labels
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def strata_of(units: Indices, codes: Indices, sizes: Indices) -> Indices:
-    """A group is dealt out with the rarest class that it has. Return that class's rank in size."""
+    """Return each group's stratum: the rank, by size, of the rarest class among its rows."""
     strata = np.full(units.max() + 1, len(sizes))
     np.minimum.at(strata, units, np.argsort(np.argsort(sizes))[codes])
     return strata
@@ -38,7 +38,7 @@ def strata_of(units: Indices, codes: Indices, sizes: Indices) -> Indices:
 def drawn_splits(
     data: Dataset, groups: Indices | None, count: int, rng: np.random.Generator
 ) -> list[Split]:
-    """Return as many of `count` shuffled, stratified folds as hold out enough rows."""
+    """Return up to `count` shuffled, stratified folds, stopping once enough rows are held out."""
     rows, sizes = np.flatnonzero(data.weights), data.members.sizes
     units = (
         np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
@@ -55,15 +55,15 @@ def drawn_splits(
 
 
 def usable(data: Dataset, splits: list[Split], rng: np.random.Generator) -> list[Split]:
-    """Drop rows without weight, and shuffle the rest so that any first ones are a sample.
+    """Drop rows without weight, and shuffle the training rows so that any prefix is a sample.
 
-    A class that a split would not train on is trained on whole instead, and not scored.
+    If a split has no training rows of a class, all rows of that class move to its training side.
     """
     found = []
     for train, test in splits:
         train, test = (rows[data.weights[rows] > 0] for rows in (train, test))
-        is_lent = ~np.isin(data.codes, data.codes[train]) & (data.weights > 0)
-        train, test = np.r_[train, np.flatnonzero(is_lent)], test[~is_lent[test]]
+        is_untrained = ~np.isin(data.codes, data.codes[train]) & (data.weights > 0)
+        train, test = np.r_[train, np.flatnonzero(is_untrained)], test[~is_untrained[test]]
         if len(test):
             test = (
                 test if len(test) <= _MOST_HELD_OUT else shuffled(data, test, rng)[:_MOST_HELD_OUT]

@@ -1,4 +1,4 @@
-"""What a candidate's scores on held-out rows say: its loss, its usual score and its sigmoids."""
+"""Judging a candidate by its scores on held-out rows, and calibrating its probabilities."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,16 +12,16 @@ from widemargin._model import pairs
 from widemargin._model.probabilities import log_shares, probabilities
 from widemargin._types import Array, Floats, Indices
 
-# A smaller share of the loss is not worth another fit.
+# A candidate must lower the loss by at least this share to count as better.
 _WORTHWHILE = 0.003
 
-# Classes are uneven if one has so many times the weight of another.
+# Classes count as imbalanced if one has this many times the weight of another.
 _UNEVEN = 3
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Each row's log loss and the accuracy, or else each row's squared error and R2."""
+    """Each held-out row's log loss and the accuracy, or else its squared error and R2."""
 
     losses: Floats
     weights: Floats
@@ -41,7 +41,7 @@ class Verdict:
 
 
 def judge(data: Dataset, rows: Indices, scores: Floats, *, in_pairs: bool) -> Verdict:
-    """`scores` has a column for each of the rows."""
+    """Return the verdict on some rows, given `scores` with a column for each of them."""
     targets, codes, weights = data.targets[rows], data.codes[rows], data.weights[rows]
     if data.n_classes == 1:
         errors = np.square(scores[0] - targets)
@@ -59,7 +59,7 @@ def judge(data: Dataset, rows: Indices, scores: Floats, *, in_pairs: bool) -> Ve
 
 
 def weight_unit(weights: Floats) -> float:
-    """Return the weight that counts as one row: 1, unless they are shares or all are larger."""
+    """Return the weight that counts as one row: 1, clipped between the least and the mean."""
     used = weights[weights > 0]
     return float(np.clip(1, used.min(), used.mean()))
 
@@ -73,10 +73,11 @@ def _losses(logs: Floats, codes: Indices) -> Floats:
 
 
 def _softmax(data: Dataset, rows: Indices, scores: Floats) -> tuple[Floats, Floats]:
-    """Return the sigmoids, and the rows' losses.
+    """Return the calibration of a softmax, and each row's loss.
 
-    Half of the loss is that of the probabilities. The other half judges the boundary, or a machine
-    that ranks well and never names one class could win: it has no offsets, and the class weights.
+    Half of the loss is the log loss of the probabilities. The other half is that of a softmax with
+    no offsets and with the class weights, which judges the decision boundary. Without it, a model
+    that ranks well but never predicts one of the classes could win.
     """
     codes, weights = data.codes[rows], data.weights[rows] / weight_unit(data.weights[rows])
 
@@ -98,16 +99,20 @@ def _softmax(data: Dataset, rows: Indices, scores: Floats) -> tuple[Floats, Floa
 
 
 def _price_of_offsets(totals: Array) -> float:
-    """Without offsets the likeliest class is the predicted one, so they must earn their place.
+    """Return how far the loss must fall to justify an offset for each class in the softmax.
 
-    That is by the Bayesian information criterion, unless they are expected: among uneven classes.
+    Without offsets, the most probable class is always the predicted one. The price is that of the
+    Bayesian information criterion, or a lower one for imbalanced classes, which usually need them.
     """
     each = 0.5 if totals.max() > _UNEVEN * totals.min() else max(1, math.log(totals.sum()) / 2)
     return each * (len(totals) - 1) if totals.all() else math.inf
 
 
 def _pairs_sigmoids(data: Dataset, rows: Indices, scores: Floats) -> Floats:
-    """Each class gets one more row, on its margin, so that no pair is without both of its sides."""
+    """Fit Platt's sigmoid to each pair of classes.
+
+    Each class gets one extra row on its margin, so that every pair has rows of both its classes.
+    """
     earlier, later = pairs.class_pairs(k := data.n_classes)
     margins = np.eye(k)[later] - np.eye(k)[earlier]
     weights = np.r_[data.weights[rows], np.full(k, data.weights[rows].mean())]

@@ -18,25 +18,25 @@ from widemargin._auto.metric import Batch, Embedding, Metric, Parameters
 from widemargin._data.dataset import Dataset
 from widemargin._types import Floats, Indices
 
-# Larger batches and more steps did no better on tables of a few thousand rows.
+# Rows in a batch, and steps of Adam. More of either does no better on a few thousand rows.
 _BATCH, _STEPS = 400, 60
 
 # Neighbours mean little until this share of the steps has shaped the metric.
 _WARM_UP = 0.25
 
-# Adam's step, which is smaller for the mixing, and the memories of its two averages.
+# Adam's learning rate, the smaller one of the mixing matrix, and its beta1 and beta2.
 _RATE, _RATES, _MOMENTUM, _MEMORY = 0.2, {"mixing": 0.02}, 0.8, 0.95
 
-# The noise, or 1 / C, at the start and at least.
+# The noise variance, which is 1 / C: its starting value and its lower limit.
 _NOISE, _LEAST_NOISE = 0.03, 1e-5
 
 # The standard deviation of the prior on its logarithm.
 _NOISE_DEVIATION = 3.0
 
-# Rows this close are at the kernel's corner, where it has no slope.
+# exp(-distance) has no derivative at 0, so pairs of rows this close add nothing to the gradient.
 _CORNER = 1e-6
 
-# No row counts as less than this share of the mean weight, or as more than its inverse.
+# Row weights are clipped between this share of their mean and the inverse of it.
 _LIGHTEST = 1e-3
 
 
@@ -83,7 +83,7 @@ def _shuffled_batches(count: int, rng: np.random.Generator) -> Iterator[Indices]
 
 
 def _noise(point: Parameters) -> float:
-    """A wide kernel varies in proportion to the scale, so the noise is measured against that."""
+    """Return the noise variance. It is relative to the scale, as a wide kernel's variation is."""
     return float(_NOISE * np.exp(point["scale"] + 2 * point["noise"]))
 
 

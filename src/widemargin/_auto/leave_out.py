@@ -20,7 +20,7 @@ Loss: TypeAlias = Callable[[Floats], Floats]
 # A mean squared error this far below the targets' variance counts as none.
 _NO_ERROR = 1e-8
 
-# The precision of a prior on the softmax's slope, which keeps it finite without any errors.
+# The precision of a prior on the softmax's slope, which keeps it finite on separable classes.
 _SLOPE_PRIOR = 0.02
 
 _SIDES = np.array([-0.5, 0.5])
@@ -63,7 +63,7 @@ def squared_loss(scores: Floats, targets: Floats, weights: Floats) -> Floats:
 
 
 class SoftmaxLoss:
-    """The log loss of softmax(slope x scores). The slope follows each batch."""
+    """The gradient of the log loss of softmax(slope x scores). Each batch refits the slope."""
 
     def __init__(self) -> None:
         self._slope = 3.0

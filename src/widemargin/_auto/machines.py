@@ -3,7 +3,8 @@
 Squared loss estimates means and probabilities, which the hinge and the tube do not. That matters
 most where the targets are noisy, and there conjugate gradients solve a large system quickly. Where
 they are not, the hinge is as accurate and up to a hundred times faster. Between two classes
-the squared hinge estimates probabilities too, and it ranks better: sure rows may pass the margin.
+the squared hinge estimates probabilities too, and it ranks better, since it does not penalise
+rows beyond the margin.
 """
 
 from dataclasses import dataclass
@@ -18,18 +19,20 @@ from widemargin._estimators.svr import SVR
 from widemargin._model.pairs import MANY_CLASSES
 from widemargin.kernels import Kernel, Linear
 
-# The most rows for a factorisation, for conjugate gradients, and for any exact fit under a kernel.
-# At the last, one takes about as long as a fit on the landmarks.
+# The most rows for a Cholesky factorisation, for conjugate gradients, and for any exact kernel fit.
+# At the last number, an exact fit takes about as long as a Nystrom one.
 FACTORISED, _ITERATED, _EXACT = 15_000, 100_000, 300_000
 
-# Targets are noisy if, on a sample, a row's own target has less than this share in its fit.
+# Targets count as noisy if the mean leverage of a least-squares fit to a sample is below this.
 _NOISY = 0.12
 
+# The landmarks of a Nystrom model, which bound its time and memory.
 _LANDMARKS = 2000
 
 # Megabytes for the preconditioner of conjugate gradients. A larger one costs more than it saves.
 _PRECONDITIONER = 400
 
+# The estimators' default, which is scaled up for targets that vary by more than 1.
 _TOL = 1e-3
 
 
@@ -62,8 +65,9 @@ class Machines:
             return LinearSVC(**shared) if has_classes else LinearSVR(**shared, loss=loss)
         shared["kernel"], tol = kernel, _TOL * max(1.0, self.spread)
         if self.n_classes == 2 and self.all_rows <= FACTORISED:
-            return SVC(**shared | {"C": C / 2}, loss="squared_hinge")
-        # With many classes, their pairs are far smaller problems than each against the rest.
+            shared["C"] = C / 2
+            return SVC(**shared, loss="squared_hinge")
+        # With several classes, one-vs-one gives far smaller problems than one-vs-rest.
         is_noisy = self.leverage < _NOISY and self.n_classes <= 2
         # Among hundreds, though, pairs have too few rows for their probabilities to mean anything.
         if n_rows <= (_ITERATED if is_noisy else FACTORISED) or self.n_classes > MANY_CLASSES:

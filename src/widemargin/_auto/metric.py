@@ -26,16 +26,18 @@ Parameters: TypeAlias = dict[str, Floats]
 # category should seldom differ much from its neighbours.
 _DEVIATIONS = {"scale": 1.5, "blocks": 3.0, "columns": 0.4, "steps": 1.5, "texts": 1.5}
 
-# That of the mixing, while up to so many curves matter. With more, it falls in proportion.
+# The prior's standard deviation for the mixing matrix. It falls in proportion once more than this
+# many curves matter.
 _MIXING, _FEW_CURVES = 0.12, 10
 
-# A block pays so much loss for each factor of e in its weight, so that useless ones fade.
-_RENT = 1.0
+# The penalty on the logarithm of each block's weight, which shrinks useless blocks towards zero.
+_SHRINKAGE = 1.0
 
-# Beyond this many, plain numbers are not mixed.
+# With more plain numeric columns than this, they get no mixing matrix, whose cost is quadratic.
 _MOST_MIXED = 128
 
-# At the start, images lie about this far from their mean, and steps have this share of a curve.
+# At the start, embedded rows lie about this far from their mean, and a piece's own coordinate has
+# this share of its curve's weight.
 _RADIUS, _STEP_SHARE = 0.3, 0.37
 
 
@@ -87,7 +89,7 @@ class Metric:
         that_matter = sizes.sum() ** 2 / (sizes @ sizes) if len(sizes) else 1
         deviations = _DEVIATIONS | {"mixing": _MIXING * min(1, _FEW_CURVES / that_matter)}
         found = {name: parameters[name] / each**2 for name, each in deviations.items()}
-        return found | {"blocks": found["blocks"] + _RENT}
+        return found | {"blocks": found["blocks"] + _SHRINKAGE}
 
     def batch(self, matrix: Any) -> Batch:
         table = matrix[:, self._columns] if self._spans else matrix
@@ -110,7 +112,7 @@ class Metric:
 
 
 def _spreads(table: Floats, unit: Indices, are_pieces: Any, are_numbers: Any) -> Floats:
-    """Return the standard deviation of each column's unit. A rare value is not made huge by it."""
+    """Return the standard deviation of each column's unit, with a floor for rare values."""
     if not len(unit):
         return np.empty(0)
     sums = np.add.reduceat(table, np.flatnonzero(np.diff(unit, prepend=-1)), axis=1)

@@ -1,4 +1,4 @@
-"""What to tell of a table's columns, to a user who did not make the encoder."""
+"""Warnings about a table's columns, worded for a user who did not build the encoder."""
 
 import re
 from collections.abc import Iterator
@@ -11,10 +11,10 @@ from widemargin.io._tables.text import MOST_CODES
 # Such as 03/14/2020 10:22, $5,120, 47% and 52.3 kg.
 _QUANTITY = re.compile(r"\W{0,2}\d[\d\W]*[^\W\d]{0,4}")
 
-# So many of a column's different values must look so.
+# A column gets a warning if this share of its distinct values look like that.
 _MOSTLY = 0.9
 
-# In place of the closing "pass" and its argument.
+# By the encoder's option, what replaces the "pass OPTION=..." at the end of its message.
 _REMEDIES = {
     "categorical": "give the column a categorical type",
     "ignore": "drop the column",

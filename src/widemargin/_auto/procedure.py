@@ -1,4 +1,4 @@
-"""The one procedure, from encoded rows and their folds to a fitted pipeline."""
+"""The steps of an automatic fit, from encoded rows and their folds to a fitted pipeline."""
 
 import math
 import threading
@@ -25,22 +25,24 @@ from widemargin._tuning.explore import LEAST_TIME
 from widemargin._tuning.plan import Plan
 from widemargin._types import Indices
 
-# A metric is learned from at least and at most so many rows, on at most so many dense columns.
+# A metric needs this many rows, learns from at most this many, and takes this many dense columns.
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 64, 50_000, 4096
 
-# Large folds: the rows on which families are compared, and the penalty and width finally chosen.
+# On large data, families are compared on the first number of rows, and C and gamma are finally
+# chosen on the second.
 _SAMPLE_ROWS, _TUNING_ROWS = 3000, 20_000
 
-# Within these factors of the best loss, a family is tuned, and then tried on more rows.
+# A family is tuned if its loss is within the first factor of the best, and goes on to more rows if
+# it is within the second.
 _WORTH_CLIMBING, _CLOSE = 1.25, 1.05
 
 # Shares of `max_time` by which the metrics are to be learned, and the candidate chosen.
 _LEARNED_BY, _CHOSEN_BY = 0.3, 0.6
 
-# The last fit may solve for this share of the time that is left, since a limit takes time to act.
+# The last fit gets this share of the remaining time, since a solver overshoots its limit a little.
 _SOLVING = 0.85
 
-# The time of a fit grows with these powers of its rows.
+# The time of a fit grows with its rows to at least the first power, and usually to the second.
 _LEAST_GROWTH, _USUAL_GROWTH = 1.5, 2
 
 
@@ -64,7 +66,7 @@ class Procedure:
         self.learned: Family | None = None
 
     @cached_property
-    def everyone(self) -> Indices:
+    def shuffled_rows(self) -> Indices:
         return folds.shuffled(self.data, np.flatnonzero(self.data.weights), self.rng)
 
     def choose(self) -> Trial:
@@ -107,7 +109,7 @@ class Procedure:
         larger.climb(1)
 
     def _reserve_time(self, stage: Validation) -> None:
-        """Have a stage end in time to fit its leader to all rows."""
+        """Make a stage end early enough to leave time for fitting its leader to all rows."""
         for best in stage.leaders()[:1]:
             reserve = best.seconds * (self.n_rows / best.n_rows) ** _USUAL_GROWTH
             stage.deadline = min(stage.deadline, self.began + self.max_time - reserve / _SOLVING)
@@ -129,10 +131,10 @@ class Procedure:
         return view.before(machine)
 
     def repeat(self, earlier: "Procedure", best: Trial) -> Pipeline:
-        """Fit the choice of an earlier procedure, which had most of these rows and no other class.
+        """Fit the choice of an earlier procedure, which saw most of these rows and every class.
 
-        As between folds, the encoder and the metric are learned anew and the steps are kept. Under
-        a time limit that could give a worse metric, so then all is kept.
+        As for a fold, the encoder and the metric are learned again, and the tuned factors on C and
+        gamma are kept. Under a time limit the new metric could be worse, so then it is kept too.
         """
         known, family = best.candidate.family, None
         if self.max_time == math.inf:
@@ -154,12 +156,10 @@ class Procedure:
 
         That is the metric, unless there is none or the linear machine won.
         """
-        rows = self.everyone[:QUICK_ROWS]
+        rows = self.shuffled_rows[:QUICK_ROWS]
         if self.learned and best.candidate.family.name != "linear":
-            view, factors = (
-                self.learned.view,
-                Candidate(self.learned).arguments()[0].get_params()["gamma"],
-            )
+            kernel = Candidate(self.learned).arguments()[0]
+            view, factors = self.learned.view, kernel.get_params()["gamma"]
         else:
             trials = [best, *(trial for stage in self.stages for trial in stage.leaders())]
             linear = next(trial for trial in trials if trial.candidate.family.name == "linear")
@@ -195,11 +195,11 @@ class Procedure:
             return None
         self.show(0.1, "learning the metric")
         view = self.plain.in_pieces(self.plan.X, self.data.weights)
-        sample = view.matrix[self.everyone[:QUICK_ROWS]]
-        # Steps multiply the cost of a kernel value, which only a factorisation does not feel.
+        sample = view.matrix[self.shuffled_rows[:QUICK_ROWS]]
+        # Steps make each kernel value slower, which is negligible only beside a factorisation.
         metric = Metric(view.blocks, sample, with_steps=self.n_rows <= FACTORISED)
         data, cancelled = replace(self.data, rows=as_rows(view.matrix)), threading.Event()
-        subsets = [*(train for train, _ in self.plan.splits), self.everyone]
+        subsets = [*(train for train, _ in self.plan.splits), self.shuffled_rows]
         turns = math.ceil(len(subsets) / threads.current())
         seconds = max(deadline - time.monotonic(), 1e-9) / turns
 

@@ -30,7 +30,7 @@ class AutoSVC(ClassifierMixin, ChosenScores, Auto):
     ----------
     {auto}
     class_weight : dict or "balanced", optional
-        Multiplies the weights of each class's rows in the fits. It moves `predict`, while the
+        Multiplies the weights of each class's rows in the fits. It changes `predict`, while the
         probabilities stay calibrated.
 
     Attributes
@@ -127,8 +127,8 @@ class AutoSVR(RegressorMixin, Auto):
     def predict_interval(self, X: Any, *, coverage: float = 0.9) -> Floats:
         """Return a conformal interval about each prediction, from the errors on held-out rows.
 
-        All have one width. They hold about the share `coverage` of the targets of rows that are
-        like the held-out ones: on average, and not within every kind of row.
+        All intervals have the same width. For rows like the held-out ones, they contain about the
+        share `coverage` of the targets. That holds on average, and not for every kind of row.
 
         Parameters
         ----------

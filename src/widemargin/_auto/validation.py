@@ -1,4 +1,4 @@
-"""Scoring candidates on the folds, and climbing to the best of each family."""
+"""Scoring candidates on the folds, and hill climbing to the best of each family."""
 
 import math
 import time
@@ -18,10 +18,10 @@ from widemargin._tuning.plan import Plan, take
 from widemargin._tuning.scoring import score_model
 from widemargin._types import Floats, Indices
 
-# An axis has at most so many steps on each side.
+# C and gamma move at most this many steps from their starting values, in either direction.
 _MOST_STEPS = 8
 
-# Fits on up to so many rows are quick, and run side by side.
+# Fits on up to this many rows are quick, so they run in parallel.
 QUICK_ROWS = 5000
 
 
@@ -38,14 +38,14 @@ class Trial:
     machine: Any
 
     def beats(self, other: "Trial") -> bool:
-        """A user's score decides, and the loss where that is equal."""
+        """Compare by the user's score if there is one, and by the loss if that ties."""
         if self.rank[:2] != other.rank[:2]:
             return self.rank < other.rank
         return self.verdict.beats(other.verdict)
 
 
 def fitted(machine: Any, plan: Plan, matrix: Any, rows: Indices | slice, seconds: float) -> bool:
-    """Fit some rows of the plan, and tell whether so many `seconds` were enough."""
+    """Fit a machine to some rows of the plan, and tell whether it finished within `seconds`."""
     machine.max_time = None if math.isinf(seconds) else max(0.0, seconds)
     machine.fit(matrix[rows], plan.y(rows), plan.given_weights(rows))
     machine.max_time = None
@@ -56,7 +56,10 @@ def fitted(machine: Any, plan: Plan, matrix: Any, rows: Indices | slice, seconds
 
 @dataclass(kw_only=True)
 class Validation:
-    """Trains on the first `most_rows` of each fold, with the machines that suit `final_rows`."""
+    """One stage of the search.
+
+    It trains on the first `most_rows` of each fold, with the estimators that suit `final_rows`.
+    """
 
     plan: Plan
     data: Dataset
@@ -75,7 +78,7 @@ class Validation:
     def leaders(self, reach: float = math.inf) -> list[Trial]:
         """Return the best trial of each family, the best first.
 
-        The others need a loss within the factor `reach` of its own.
+        A family is left out if its loss is over `reach` times that of the first.
         """
         found = sorted(self._leaders.values(), key=lambda trial: trial.rank)
         return found[:1] + [x for x in found[1:] if x.verdict.loss / reach <= found[0].verdict.loss]
@@ -143,7 +146,7 @@ class Validation:
         return Trial(candidate, verdict, score, rank, n_rows, seconds[0], machines[0])
 
     def _users_score(self, candidate: Candidate, machine: Any, test: Indices) -> float:
-        """A score may be undefined on a fold that lacks a class, or for a negative prediction."""
+        """Return the user's score on a fold, or NaN if it is undefined there."""
         model = candidate.family.view.before(machine)
         try:
             return score_model(self.plan, model, take(self.plan.X, test), test)

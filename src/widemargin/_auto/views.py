@@ -16,15 +16,17 @@ from widemargin.io._encoder import codings
 from widemargin.io._encoder.public import TableEncoder
 from widemargin.io._tables.messages import TableError
 
-# Each category costs a dense column. One source may have so many values, within these bounds.
+# Each category takes a dense column. One source column may fill this many values (128 MiB), which
+# sets its number of categories within these bounds.
 _VALUES, _CATEGORIES = 1 << 24, (256, 1000)
 
-# A number gets the most pieces while all together stay within `_COLUMNS`, or else fewer or none.
+# A number is cut into as many pieces as keep the total within `_COLUMNS`, between these bounds. If
+# that would be fewer, numbers are not cut.
 _FEWEST_PIECES, _MOST_PIECES, _COLUMNS = 4, 12, 1024
 
 
 def _plain_encoder(stated: TableEncoder | None, n_rows: int) -> TableEncoder:
-    """Return the encoder for so many rows, with whatever another states about the columns."""
+    """Return the encoder for `n_rows` rows, with the kinds of columns that a `stated` one gives."""
     most = int(np.clip(_VALUES // n_rows, *_CATEGORIES))
     encoder = TableEncoder(
         text="auto", calendar=True, mark_missing=True, max_categories=most, clip="dates"
@@ -38,7 +40,7 @@ def _plain_encoder(stated: TableEncoder | None, n_rows: int) -> TableEncoder:
 
 @dataclass(frozen=True)
 class View:
-    """All the rows as a `matrix`, after an `encoder` unless they came as a sparse one."""
+    """All the rows as a `matrix`, and the `encoder` that made it. Sparse input has none."""
 
     encoder: TableEncoder | None
     matrix: Any

@@ -1,4 +1,4 @@
-"""Write columns of answers, so that a spreadsheet takes users' text for text."""
+"""Writing predictions as CSV, JSON or a workbook, without letting any text run as a formula."""
 
 import csv
 import io

@@ -36,10 +36,14 @@ Data = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Json = Annotated[Switch, Parameter(help="Give the result as JSON.")]
 Report = Annotated[Path | None, Parameter(help="Also write a report, as one HTML page.")]
 Target = Annotated[
-    str | None, Parameter(alias="-t", help="The column of answers, if not the one of training.")
+    str | None,
+    Parameter(
+        alias="-t", help="The column of true answers, if it has another name than in training."
+    ),
 ]
 OtherThreshold = Annotated[
-    Threshold, Parameter(help="LABEL=P, or P: a threshold in place of the model's own.")
+    Threshold,
+    Parameter(help="LABEL=P, or P: the probability threshold to use in place of the model's own."),
 ]
 _OUTPUT = Parameter(alias="-o", allow_leading_hyphen=True)
 _FILE, _COLUMNS, _MODEL = FileFlags(), ColumnFlags(), ModelFlags()
@@ -67,7 +71,7 @@ def train(
     data
         CSV, TSV, Excel, Parquet or svmlight, perhaps compressed; - for standard input.
     output
-        Where to save the model, with its preparation.
+        Where to save the model, together with its encoding of the columns.
     """
     from widemargin._cli.train import run
 
@@ -125,7 +129,7 @@ def evaluate(
     data
         Rows with their answers; - for standard input.
     normal
-        For a model of anomalies, a label of the rows that are none. Repeatable.
+        For a model of anomalies, a label that marks the normal rows. Repeatable.
     """
     from widemargin._cli.evaluate import run
 
@@ -195,11 +199,11 @@ def convert(
     n_features
         The number of columns, which a LIBSVM model does not state.
     compress
-        Keep at most so many support vectors, or a share of them such as 0.2.
+        Keep at most this many support vectors, or a share of them such as 0.2.
     data
-        With --compress: rows like those to be predicted, on which the scores are kept close.
+        With --compress, a file of rows like those to be predicted. Their scores change least.
     name
-        What the names in a C file start with; by default, model.
+        The prefix of every name in a C file. By default it is "model".
     """
     from widemargin._cli.convert import run
 

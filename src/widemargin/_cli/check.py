@@ -27,10 +27,11 @@ def verify(path: Path, data: str, target: str | None, flags: FileFlags, *, as_js
     (model, recipe), file = open_model(path), DataFile(data)
     final, reader = unwrap(model)[0], Reader.of(model, recipe, flags)
     if hasattr(final, "compression_error_"):
-        raise CommandError(f"{path} is compressed, and so is no optimum. Verify the original.")
+        raise CommandError(f"{path} is compressed, so it is not an optimum. Verify the original.")
     if not is_svm(final) or model_of(final).certificate is None:
         raise CommandError(
-            f"{path} does not record the problem that it solves, which verify needs."
+            f"{path} does not record the problem that it solves, which verify needs. "
+            "Use evaluate to score it."
         )
     if is_outlier_detector(final):
         rows, y = reader.unlabelled(file), None

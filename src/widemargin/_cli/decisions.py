@@ -27,7 +27,7 @@ def costs(flags: tuple[str, ...], labels: dict[str, Any]) -> dict[Any, float] | 
 
 
 def threshold(flag: str | None, labels: dict[str, Any], usual: Any) -> Threshold | None:
-    """A probability alone is that of the `usual` label."""
+    """Read --threshold. A probability without a label applies to the `usual` one."""
     if flag is None:
         return None
     _require_two("--threshold", labels, "To see how sure a prediction is, use predict --top 1")

@@ -9,7 +9,7 @@ from widemargin.io._tables.messages import TableError, counted, listed, quoted
 
 
 def sequence_column(frame: pl.DataFrame, stated: set[str], kernel: str | None) -> str | None:
-    """Return the column for a spectrum kernel, if there is one. `stated` ones are categories."""
+    """Return the column for a spectrum kernel, if any. The `stated` columns are not considered."""
     texts = [name for name in sequences.text_columns(frame) if name not in stated]
     if kernel == "spectrum":
         found = sequences.likeliest(frame, texts)

@@ -122,6 +122,6 @@ def read_sparse(file: DataFile, first_index: int | None = None, width: int | Non
 
 
 def shown_cells(cells: Any) -> list[str | None]:
-    """Return a column as written. A worksheet's dates arrive with a time that it does not show."""
+    """Return a column as it was written, without the midnight that a worksheet adds to dates."""
     are_days = cells.str.contains(r"^\d{4}-\d\d-\d\d 00:00:00$").all()
     return list(cells.str.strip_suffix(" 00:00:00") if are_days else cells)

@@ -82,8 +82,8 @@ class ColumnFlags:
     target
         The column to predict: its name, or its position from 1. Not for svmlight files.
     task
-        By default, classification for text or up to 20 different whole numbers. Anomaly needs no
-        target, and uses one only for the score.
+        By default, classification if the target is text or up to 20 different whole numbers, and
+        otherwise regression. Anomaly detection needs no target, and uses one only for scoring.
     sample_weight
         A column of row weights.
     ignore
@@ -112,7 +112,7 @@ class ValidationFlags:
     Parameters
     ----------
     group
-        A column such as the customer, whose rows are never both trained on and scored.
+        A column such as the customer. Rows that share a value are held out together.
     time
         A column of dates or numbers. Later rows are scored, after training on earlier ones.
     test
@@ -131,15 +131,15 @@ class DecisionFlags:
     Parameters
     ----------
     threshold
-        LABEL=P: of two classes, predict that one from this probability on. P alone is for the
-        rarer class.
+        LABEL=P. With two classes, predict LABEL when its probability is at least P. Without a
+        label, P applies to the rarer class.
     cost
-        LABEL=COST: of two classes, the cost of missing a row of that one; the other's is 1. It sets
-        the threshold that costs least. Repeatable.
+        LABEL=COST. With two classes, the cost of missing a row of LABEL, which is otherwise 1. The
+        threshold is then set to minimise the cost. Repeatable.
     contamination
         The share of the training rows to flag as anomalies. By default --nu if given, or 0.05.
     normal
-        A label of rows that are no anomalies. By default the commonest. Repeatable.
+        For anomalies, a label that marks the normal rows. By default the commonest. Repeatable.
     """
 
     threshold: Threshold = None
@@ -157,13 +157,13 @@ class AnswerFlags:
     probability
         Add the probability of each class.
     top
-        Add so many of the likeliest classes.
+        Add this many of the most probable classes.
     scores
         Add the decision function's scores.
     interval
-        Add bounds that hold this share of the true amounts, such as 0.9.
+        For regression, add a prediction interval with this coverage, such as 0.9.
     explain
-        Add the three main reasons.
+        Add the three columns that contribute most to the prediction.
     copy
         A column to copy to the output, such as an identifier. Repeatable.
     """
@@ -183,14 +183,14 @@ class ModelFlags:
     Parameters
     ----------
     kernel
-        On a table it is chosen automatically, unless a setting below is given. Otherwise it is rbf,
-        or spectrum for sequences, or linear for a hard margin.
+        For a table it is chosen automatically, unless -C, --gamma, --epsilon or --no-scale is
+        given. Otherwise the default is rbf, or spectrum for sequences, or linear for a hard margin.
     C
         The cost of errors. Tuned unless given.
     gamma
         The kernel's scale, on the prepared columns. Tuned unless given.
     degree
-        Of the poly kernel; 3 unless given.
+        The degree of the poly kernel; 3 unless given.
     epsilon
         The regression error that costs nothing, in the target's units. Tuned unless given.
     nu
@@ -202,11 +202,11 @@ class ModelFlags:
     probability
         Fit class probabilities too, which can take five more fits.
     scoring
-        What to tune for. The default suits the target and its weights, and is printed.
+        The score to tune for. The default suits the target and its weights, and is printed.
     max_time
         Seconds for tuning and fitting together. The best model so far is saved.
     random_state
-        Draws the held-out rows and the folds.
+        The seed for the held-out rows and the folds.
     """
 
     kernel: KernelName | None = None

@@ -22,9 +22,10 @@ from widemargin.io._tables.text import find_columns, match_names
 
 @dataclass(frozen=True)
 class Reader:
-    """`kinds` are those of the columns that an encoder uses, and `width` is an svmlight file's.
+    """Reads rows to predict or to score.
 
-    A `bare` model has no encoder, and so needs just its own columns.
+    `kinds` are those of the columns that the encoder uses, and `width` is the number of columns for
+    an svmlight file. `bare` is the model if it has no encoder, and otherwise None.
     """
 
     recipe: Recipe

@@ -37,7 +37,7 @@ class Recipe:
         self.costs = [list(pair) for pair in terms.costs.items()] if terms.costs else None
 
     def terms(self, usual: Terms) -> Terms:
-        """Return those of training, and the `usual` ones where it stored none."""
+        """Return the terms that training stored, and the `usual` ones where it stored none."""
         return Terms(
             usual.guess if self.guess is None else self.guess,
             usual.positive if self.positive is None else self.positive,
@@ -58,7 +58,10 @@ def open_model(path: Path) -> tuple[Any, Recipe]:
     meta = getattr(model, "widemargin_meta_", {})
     recipe = Recipe(**{f.name: meta[f.name] for f in fields(Recipe) if f.name in meta})
     if not hasattr(unwrap(model)[0], "predict"):
-        raise CommandError(f"{path} holds a {type(model).__name__}, which makes no predictions.")
+        raise CommandError(
+            f"{path} holds a {type(model).__name__}, which makes no predictions. "
+            "Save a classifier, a regressor or a one-class model."
+        )
     if recipe.errors is None:
         recipe.errors = getattr(model, "held_out_errors_", None)
     return pipeline_of(model), recipe

@@ -17,7 +17,7 @@ def usable_rows(
     """Leave out the rows without an answer or without weight."""
     if target is not None:
         if (gaps := _gaps(table.frame[target])).all():
-            raise CommandError(f"{file}: the target {quoted(target)} is empty.")
+            raise CommandError(f"{file}: the target {quoted(target)} is empty. Check --target.")
         table = _only(table, ~gaps, f"without a value for {quoted(target)}")
     if weight is None:
         return table, None
@@ -31,7 +31,9 @@ def _gaps(column: pl.Series) -> Array:
 
 def _weights(values: pl.Series, lines: Array, file: str) -> Floats:
     if not values.dtype.is_numeric():
-        raise CommandError(f"{file}: the weights in {quoted(values.name)} must be numbers.")
+        raise CommandError(
+            f"{file}: the weights in {quoted(values.name)} must be numbers. Check --sample-weight."
+        )
     weights = values.cast(pl.Float64).to_numpy()
     if (bad := ~((weights >= 0) & np.isfinite(weights))).any():
         raise CommandError(
@@ -39,7 +41,9 @@ def _weights(values: pl.Series, lines: Array, file: str) -> Floats:
             "a number, at least 0. Correct it."
         )
     if not weights.any():
-        raise CommandError(f"{file}: every weight in {quoted(values.name)} is 0.")
+        raise CommandError(
+            f"{file}: every weight in {quoted(values.name)} is 0. Check --sample-weight."
+        )
     return weights
 
 
@@ -79,7 +83,10 @@ def times(table: Table, name: str, file: str) -> Floats:
 
 
 def _sorts_in_time(column: pl.Series) -> bool:
-    """Apart from their digits, all cells must be the same: 2024-Jan sorts after 2024-Feb."""
+    """Tell whether text sorts in the order of time.
+
+    Cells may differ only in their digits, since 2024-Jan would sort after 2024-Feb.
+    """
     if column.dtype != pl.String:
         return False
     shapes = column.str.replace_all("[0-9]", "0")

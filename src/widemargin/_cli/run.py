@@ -41,7 +41,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _run_as_main(target: str, *, is_module: bool) -> None:
-    """`runpy`'s public functions would take `__main__` away before threads and `atexit` end."""
+    """Run a script or a module as `python` would.
+
+    `runpy`'s public functions would remove `__main__` before its threads and `atexit` hooks end.
+    """
     sys.modules["__main__"] = main = ModuleType("__main__")
     vars(main)["__builtins__"], path = builtins, os.path.abspath(target)
     if not sys.flags.safe_path:

@@ -22,14 +22,14 @@ def step(title: str) -> Iterator[None]:
 
 @contextmanager
 def watching(title: str) -> Iterator[None]:
-    """Say nothing lasting about work that ends soon."""
+    """Show the progress of some work. Nothing stays on the screen if it ends quickly."""
     with progress_bar("") if sys.stderr.isatty() else _lines(title) as show, watched_by(show):
         yield
 
 
 @contextmanager
 def _lines(title: str) -> Iterator[Show]:
-    """A thread prints them, since a factorisation reports nothing until it ends."""
+    """Print a line now and then, from a thread, since a factorisation reports no progress."""
     began, ended, latest = time.monotonic(), threading.Event(), ""
 
     def show(share: float, text: str) -> None:

@@ -39,7 +39,7 @@ def read_fasta(file: DataFile, column: str) -> pl.DataFrame | None:
 
 
 def read_one_to_a_line(file: DataFile, column: str) -> pl.DataFrame | None:
-    """Return the lines of a file that failed as a table, unless it may have been meant as one."""
+    """Return each line as one string, or None if the file may have been meant as a table."""
     lines = _lines(file)
     if not lines or match_names([column], re.split(r'"?[,;|\t]"?|^"|"$', lines[0])):
         return None

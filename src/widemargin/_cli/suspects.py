@@ -1,4 +1,4 @@
-"""Point out what a training table probably does not mean: sentinels and codes."""
+"""Notices about values that are probably misread: sentinels such as -999, and numeric codes."""
 
 import re
 
@@ -12,11 +12,11 @@ from widemargin.io._tables.records import Table
 
 # Nines, the limits of short integers, and the fill values of scientific formats.
 _SENTINEL = re.compile(r"-?9{2,}(\.9+)?|-999\.25|-?3276[78]|65535|-?[\d.]+e\+[2-9]\d+")
-# A value that recurs this many ranges away from the others is no measurement, whatever it is.
+# A recurring value is a sentinel if its distance from the others is this many times their range.
 _FAR = 5
 # Fewer different values than this are codes, whose gaps mean little.
 _FEWEST_VALUES = 10
-# More notices than this are not read.
+# Nobody would read more notices than this.
 _MOST_NOTICES = 5
 
 

@@ -21,7 +21,7 @@ from widemargin.io._tables.text import (
 # Two million pairs of classes, each a problem of its own.
 MAX_CLASSES = 2000
 
-# A label is normal if it has this share of the rows, unless it is one of these words.
+# A label with over this share of the rows is taken for normal, unless it is one of these words.
 _MOST, _ANOMALIES = 0.7, (ANOMALY, "anomalous", "abnormal", "outlier")
 
 
@@ -114,15 +114,17 @@ def as_labels(values: pl.Series, labels: dict[str, Any]) -> Array:
 
 def amounts(values: pl.Series) -> Floats:
     if not values.dtype.is_numeric():
-        raise CommandError(f"The target {quoted(values.name)} must hold numbers.")
+        raise CommandError(f"The target {quoted(values.name)} must hold numbers. Check --target.")
     return np.asarray(values.cast(pl.Float64).to_numpy())
 
 
 def normal_labels(values: pl.Series, stated: Sequence[str]) -> list[str]:
-    """Return the labels, by `keys`, of the rows that are no anomalies."""
+    """Return the labels, by `keys`, of the rows that are normal."""
     sizes, name = Counter(keys(values)), quoted(values.name)
     if len(sizes) > max(MOST_CODES, len(values) / 2):
-        raise CommandError(f"{name} has {len(sizes):,} different values, so they are no labels.")
+        raise CommandError(
+            f"{name} has {len(sizes):,} different values, too many for labels. Check --target."
+        )
     if stated:
         # A file of anomalies alone has no such row.
         labels = {key: key for key in (*sizes, *(stated if len(sizes) == 1 else ()))}

@@ -41,10 +41,10 @@ def run(data: str, output: Path, report: Path | None, flags: TrainFlags, *, as_j
     if found.recipe.first_index is not None:
         job, rows = _standardised(job, rows)
     trained = _train(job, rows, _test_rows(found, flags), in_detail=report is not None)
-    if trained.idle:
+    if trained.useless:
         why = "would make new rows look unusual" if job.task == "anomaly" else "tells nothing"
-        text = f"Set aside {listed(trained.idle)}, which {why}. To use it, pass"
-        relay([Message(text, "keep", (trained.idle,))])
+        text = f"Set aside {listed(trained.useless)}, which {why}. To use it, pass"
+        relay([Message(text, "keep", (trained.useless,))])
     _record(found, rows, trained)
     widemargin.save(trained.model, output)
     facts = summary.of_model(trained.model, found.recipe)
@@ -72,7 +72,7 @@ def _standardised(job: Job, rows: Examples) -> tuple[Job, Examples]:
 
 
 def _test_rows(found: TrainingData, flags: TrainFlags) -> Examples | None:
-    """They are read and tried before any fit, so that a fault in them costs no time."""
+    """Read and encode the --test rows before any fit, so that a fault in them is found at once."""
     if flags.validation.test is None:
         return None
     file, survey = files.DataFile(flags.validation.test), found.survey

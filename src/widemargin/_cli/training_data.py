@@ -22,7 +22,10 @@ from widemargin.io._tables.text import find_columns, match_names
 
 @dataclass(frozen=True)
 class TrainingData:
-    """`survey` has seen all rows of a table. `kept` and `time` are columns that flags name."""
+    """The rows to train on, and how they were read.
+
+    `survey` is an encoder fitted to the whole table. `kept` and `time` are from --keep and --time.
+    """
 
     rows: Examples
     recipe: Recipe
@@ -89,7 +92,7 @@ def _from_table(file: files.DataFile, flags: TrainFlags) -> TrainingData:
 
 
 def _as_text(flags: TrainFlags) -> list[str]:
-    """Return the columns that may hold anything."""
+    """Return the columns to read as text, so that no value in them is an error."""
     group, time = flags.validation.group, flags.validation.time
     ignored = [name for name in flags.columns.ignore if not match_names([time or ""], [name])]
     is_only_a_name = group and not group.isdecimal() and group != time

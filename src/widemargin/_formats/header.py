@@ -12,7 +12,7 @@ from widemargin._types import Array, Floats, Indices
 
 @dataclass(frozen=True)
 class Line:
-    """Some words, with the place to report if they are wrong."""
+    """The words of one line, with its place and the remedy to report if they are wrong."""
 
     name: str
     number: int

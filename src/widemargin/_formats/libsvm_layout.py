@@ -13,7 +13,7 @@ from widemargin._types import Floats, Indices, Mask
 from widemargin.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels._custom import Precomputed
 
-# Up to this many cells per stored value, a table costs little more memory than sparse rows.
+# With up to this many cells per stored value, dense rows take little more memory than sparse ones.
 _CELLS_PER_VALUE = 4
 
 

@@ -14,7 +14,7 @@ Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 # Small enough to stay in cache between reading and scanning.
 CHUNK_BYTES = 2**20
 
-# The standard library's module for data that starts so. No text does.
+# The first bytes of each compressed format, by the standard library's module that unpacks it.
 _UNPACKERS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY&SY|\x17rE8P\x90)", "lzma": rb"\xfd7zXZ"}
 _START_BYTES = 10
 
@@ -86,7 +86,7 @@ def _contents(
 
 
 class _Replay(io.RawIOBase):
-    """A stream, perhaps a pipe or text, as bytes whose start can be seen before it is read."""
+    """Any stream as bytes, whose `start` can be examined without consuming it, even from a pipe."""
 
     def __init__(self, stream: IO[Any]) -> None:
         self._stream = stream

@@ -13,15 +13,16 @@ from widemargin._formats.packing import FormatError, Source, name_of
 from widemargin._formats.text import fault_at, quoted, read_blocks, read_lines
 from widemargin._types import Array, Floats, Indices
 
-# The largest index at which rows counted from 0 still have a 32-bit width.
+# The largest index for which the number of columns, counted from 0, fits in 32 bits.
 MAX_INDEX = 2**31 - 2
 
-# As a count of digits: as many as it takes to read the same number back.
+# Given as a count of digits, it means as many as it takes to read the same number back.
 EXACT = 0
 
 # Numbers printed at a time: a few megabytes of text.
 BATCH_NUMBERS = 2**18
 
+# The format is recognised from this many lines, and this many bytes of each.
 _LINES_JUDGED, _LINE_START = 100, 200
 _NUMBER = rb"[-+]?[.\d][-+.\deE]*"
 _PAIR = rb"(?:qid:\w+|[\w.]+:(?:\d+:)? ?(?:[-+]?[.\d][-+.,\deE]*|nan|-?inf))(?=[\s,;]|$)"
@@ -31,7 +32,7 @@ _ROW = re.compile(
 )
 
 _LAYOUT = "A line should look like: 1 3:0.5 7:-2"
-# What other programs have made of the format, by the start of a line that could not be read.
+# Variants of the format that we do not read: a pattern for the line, and the message to give.
 _DIALECTS = {
     rb"[-+\w]+(, ?[-+\w]+)+\s+\w+:": (
         "this row has several labels, and multilabel data is not read. Write a file for each label."
@@ -66,7 +67,7 @@ class Records:
 
 
 def is_svmlight(start: bytes) -> bool:
-    """Tell whether text is meant as svmlight, in any dialect, and so is no table."""
+    """Tell whether the start of a text is svmlight data, or a variant of it, and not a table."""
     lines = [line.partition(b"#")[0].strip() for line in read_lines(start)[:_LINES_JUDGED]]
     lines = [line[:_LINE_START] for line in lines if line and not re.fullmatch(_NUMBER, line)]
     rows = [line for line in lines if _ROW.match(line)]
@@ -166,7 +167,7 @@ def _explain(fault: str, word: bytes, line: bytes, leading_count: int) -> str:
     if fault == "leading":
         return _explain_leading(word, leading_count)
     if re.fullmatch(rb"\d+\s+\d+\s+\d+\s*", line):
-        return f"{quoted(word)} is no pair. Delete a line of sizes, as multilabel files have."
+        return "this looks like a line of sizes, as multilabel files start with. Delete it."
     if not colon:
         return f"{quoted(word)} is not an index:value pair. {_LAYOUT}"
     if not index.removeprefix(b"+").isdigit():

@@ -8,7 +8,8 @@ from widemargin._formats.packing import FormatError, Source, name_of, refuse_arc
 
 # Room for a dense row of five million features.
 MAX_LINE_BYTES = 2**27
-# Real data packs 3 to 50 times. Small files are exempt, since repeated rows pack far better.
+# A guard against decompression bombs: real data compresses 3 to 50 times. Small files are exempt,
+# since repeated rows compress far better.
 MAX_PACKING_RATIO = 500
 ALWAYS_UNPACKED_BYTES = 2**26
 
@@ -47,7 +48,7 @@ def read_lines(block: bytes) -> list[bytes]:
 
 
 def ending_cleanly(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """Refuse a file cut inside its last line, which would read as other numbers."""
+    """Yield the blocks, but refuse a file cut inside its last line, which would be misread."""
     for block in blocks:
         if not block.rstrip(b" \t").endswith((b"\n", b"\r")) and block.strip():
             raise FormatError(

@@ -20,7 +20,7 @@ from widemargin._model.model import Model
 from widemargin._runtime import blas, threads
 from widemargin.kernels._custom import Precomputed
 
-# A one-class model that rejects fewer than this share of the rows more, or less, gets no warning.
+# If the share of the rows that a one-class model rejects changes by less, there is no warning.
 _NOTABLE_CHANGE = 0.01
 
 
@@ -46,7 +46,7 @@ def compress(
         The most vectors to keep, or a share of them between 0 and 1.
     tolerance : float, optional
         Keep the fewest vectors with which `compression_error_` is at most this. If `n_vectors` is
-        given too and is not enough, it prevails, with a warning.
+        given too and is not enough, that many are kept, with a warning.
 
     Returns
     -------
@@ -101,7 +101,10 @@ def _count(n_vectors: float | None, size: int) -> int:
 
 
 def _compare_rejections(whole: Model, smaller: Model, rows: Rows) -> None:
-    """Most rows score near a one-class model's boundary, so a small change moves many across."""
+    """Warn if the compressed model rejects a very different share of the rows.
+
+    Most rows score near a one-class model's boundary, so a small change moves many across it.
+    """
     before, after = (1 - model.winners(rows).mean() for model in (whole, smaller))
     if abs(after - before) > max(_NOTABLE_CHANGE, before / 2):
         warn(

@@ -30,7 +30,7 @@ class Diagnosis:
 
     Each array has one entry per row. With several binary problems, that is the row's entry in the
     problem where its margin is least, and `parts` holds them all. A row that loses such a problem
-    but is still predicted rightly counts as "inside".
+    but is still predicted correctly counts as "inside".
 
     Attributes
     ----------
@@ -127,7 +127,9 @@ class Diagnosis:
 
 
 def diagnose(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Diagnosis:
-    """Tell what each training row means to a fitted model. It costs a prediction or two on X.
+    """Return the role of each training row in a fit: its margin, slack and multiplier.
+
+    It takes about as long as one or two predictions on X.
 
     Parameters
     ----------

@@ -17,12 +17,12 @@ from widemargin._inspection.posed import Posed
 from widemargin._types import Floats, Indices
 from widemargin.kernels import Linear
 
-# Values held at a time.
+# Values held at a time: 16 MiB.
 BLOCK_VALUES = 1 << 21
 
 
 class Features:
-    """The columns under the linear kernel, or the whitened kernel values against the landmarks.
+    """Explicit features: the columns for a linear kernel, or the Nystrom features of landmarks.
 
     With K = L L' the landmarks' kernel matrix, coefficients c on the landmarks have w = L' c, and a
     row has the features L^-1 k(landmarks, x).

@@ -24,7 +24,7 @@ _COLUMNS_SHOWN = 20
 
 
 class NamedImportances(np.ndarray[Any, np.dtype[np.float64]]):
-    """An array with `names`, which prints as a ranking. What is derived from it has no names."""
+    """An array with `names`, which prints as a ranking. Arrays computed from it are plain ones."""
 
     names: list[str] | None = None
 

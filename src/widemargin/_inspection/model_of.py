@@ -62,7 +62,10 @@ def model_of(estimator: Any) -> Model:
 
 
 def formulation_of(estimator: Any) -> Formulation:
-    """Return the objective of a support vector machine. A linear one of theirs has only roles."""
+    """Return the objective of a support vector machine.
+
+    For scikit-learn's linear models it is only close enough to give each row's role.
+    """
     match estimator:
         case svm.LinearSVC(C=C):
             return (LinearLoss if estimator.multi_class == "ovr" else CrammerSinger)(C=C)
@@ -81,7 +84,7 @@ def class_factors(estimator: Any, model: Model, totals: Floats) -> Floats:
 
 
 def training_rows(estimator: Any, model: Model, weights: Floats) -> tuple[int, Indices]:
-    """Return how many rows a model was fitted to, as far as it knows, and its support's places."""
+    """Return the number of training rows, and the positions of the support vectors among them."""
     if not has_multipliers(estimator):
         raise NotTrainingData(
             f"This {type(estimator).__name__} keeps no multipliers. Fit the one from widemargin."
@@ -102,7 +105,7 @@ def training_rows(estimator: Any, model: Model, weights: Floats) -> tuple[int, I
 
 
 def support_count(estimator: Any) -> int | None:
-    """Return None for an estimator that is not a sum over support vectors."""
+    """Return the number of support vectors, or None if the estimator is not a sum over any."""
     model = model_of(estimator) if has_multipliers(estimator) else None
     return len(model.support) if model and model.multipliers is None else None
 
@@ -123,7 +126,7 @@ def _as_ours(estimator: Any) -> Any:
 
 
 def _their_model(estimator: Any) -> Model:
-    """Return a model of scikit-learn's, with the signs of a kernel model still as it has them."""
+    """Return a scikit-learn estimator's model. `model_of` then corrects a kernel model's signs."""
     n_classes = len(estimator.classes_) if is_classifier(estimator) else 1
     if isinstance(estimator, _THEIR_LINEAR):
         weights = np.atleast_2d(dense(estimator.coef_))

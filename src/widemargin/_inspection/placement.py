@@ -1,4 +1,4 @@
-"""Where rows lie against a model's band, tube or boundary. The rows may be any, seen or not."""
+"""Where rows, from training or new, lie relative to a model's margin, tube or boundary."""
 
 from dataclasses import replace
 from typing import Any
@@ -18,10 +18,14 @@ from widemargin._runtime import threads
 from widemargin._runtime.properties import cached_property
 from widemargin._types import Array, Floats, Indices
 
+# A row's role, as a position in the names of its `Kind`. The last is only for classes.
+SAFE, ON_EDGE, VIOLATING, MISCLASSIFIED = range(4)
+
 # Scores held at a time while every pair of classes is scored.
 _BATCH_SCORES = 1 << 22
 
-# The share by which the data may disagree with the certificate: far above its float32 rounding.
+# Data whose objective differs from the certificate's by more than this share is not the training
+# data. It is far above the rounding of float32.
 _AGREEMENT = 0.01
 
 # A multiplier within this share of its cost is at the bound.
@@ -73,15 +77,16 @@ class Placement:
         return found
 
     def row_roles(self) -> Indices:
-        """Count a row as inside if it lost one of several problems but is still predicted rightly.
+        """Return each row's role, or -1 if its class was left out of the fit.
 
-        A row of a class that was left out has -1.
+        A row that loses one of several binary problems but is still predicted correctly counts as
+        inside the margin, and not as misclassified.
         """
         posed, roles = self.posed, self.by_row(self.entry_roles, -1)
-        if posed.model.n_classes > 2 and len(lost := np.flatnonzero(roles == 3)):
+        if posed.model.n_classes > 2 and len(lost := np.flatnonzero(roles == MISCLASSIFIED)):
             rows = _safe_indexing(self.X.tocsr() if sp.issparse(self.X) else self.X, lost)
             labels = posed.estimator.classes_[posed.codes[lost]]
-            roles[lost[posed.estimator.predict(rows) == labels]] = 2
+            roles[lost[posed.estimator.predict(rows) == labels]] = VIOLATING
         return roles
 
     @cached_property
@@ -109,10 +114,13 @@ class Placement:
         roles = self.roles
         tol, beyond = self.posed.estimator.tol * min(1, roles.unit), roles.margins - roles.kind.edge
         wrong = (roles.margins <= 0) & (roles.kind is Kind.CLASSES)
-        return np.where(wrong, 3, 1 + (beyond < -tol) - (beyond > tol))
+        return np.where(wrong, MISCLASSIFIED, ON_EDGE + (beyond < -tol) - (beyond > tol))
 
     def _place_solution(self, tasks: Tasks, answers: Answers) -> None:
-        """A row that a converged fit left just off the edge counts as on it."""
+        """Place the training rows, by their multipliers as well as their margins.
+
+        A row that a converged fit left just off the margin counts as on it.
+        """
         posed, squares = self.posed, answers.squared_norms(tasks)
         self.roles = roles = posed.formulation.roles(tasks, answers)
         self.objectives = self._objectives(roles, tasks, answers)
@@ -121,13 +129,14 @@ class Placement:
             self.norms = np.sqrt([self.norms @ self.norms])
         found, alphas = self._by_margin(), roles.alphas
         room = (alphas == 0) if roles.squared else alphas < roles.costs * (1 - _FULL)
-        stray = ((found == 0) & (alphas > 0)) | ((found == 2) & room & (roles.costs > 0))
+        stray = (found == SAFE) & (alphas > 0)
+        stray |= (found == VIOLATING) & room & (roles.costs > 0)
         settled = has_converged(posed.estimator, posed.model) & ~np.isnan(self.norms)
         settled &= roles.sparse
-        self.entry_roles = np.where(stray & roles.tasks.subsets.spread(settled), 1, found)
+        self.entry_roles = np.where(stray & roles.tasks.subsets.spread(settled), ON_EDGE, found)
 
     def _objectives(self, roles: Roles, tasks: Tasks, answers: Answers) -> Floats:
-        """Refuse data under which the model's multipliers or its certificate cannot hold."""
+        """Return each problem's objective, having checked that the data agree with the fit."""
         bounds = np.where(roles.costs > 0, np.inf, 0) if roles.squared else roles.costs
         fits = bool(((roles.alphas >= 0) & (roles.alphas <= bounds * (1 + _AGREEMENT))).all())
         found, claim = self.posed.formulation.check(tasks, answers), self.posed.model.certificate

@@ -1,4 +1,4 @@
-"""A fitted model's problems, posed again on some rows."""
+"""The optimisation problems of a fitted model, set up again on given rows."""
 
 from dataclasses import replace
 from typing import Any
@@ -75,7 +75,7 @@ class Posed:
         return tasks.weighted(tasks.weights * self.weights[tasks.rows])
 
     def places(self, tasks: Tasks, numbers: Indices) -> tuple[Indices, Indices]:
-        """Return the entries' places in a table with a column per row and a line per own task."""
+        """Return the entries' places in a table with a value for each task of each row."""
         if self.against_the_rest:
             return tasks.subsets.spread(numbers), tasks.rows
         return tasks.rivals(*(side[numbers] for side in self.pairs)), tasks.rows
@@ -88,7 +88,7 @@ class Posed:
 
     @cached_property
     def table(self) -> Any:
-        """The multipliers with a column per row. Over landmarks, sparse with a line per task."""
+        """The multipliers, a column per row. For a Nystrom model, sparse with a line per task."""
         model = replace(self.model, support=self.support)
         if model.multipliers is None:
             return model.table(len(self.rows))

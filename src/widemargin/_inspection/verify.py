@@ -23,8 +23,11 @@ from widemargin._solvers.tolerance import STOPPED, Measures
 from widemargin._types import Array, Floats, Indices
 from widemargin.kernels._custom import Precomputed
 
-# Support vectors on which a user's kernel is searched for negative curvature.
+# A user's kernel is checked for negative eigenvalues on up to this many support vectors.
 _SPECTRUM_ROWS = 400
+
+# An eigenvalue counts as negative beyond this share of the largest, which float32 rounding is not.
+_NEGATIVE = 1e-5
 
 
 def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Certificate:
@@ -43,8 +46,8 @@ def verify(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Cert
     Returns
     -------
     Certificate
-        "optimal" if the model meets its own `tol`, "precision" if rounding could account for what
-        it misses by, and otherwise "stopped".
+        Its status is "optimal" if the model meets its own `tol`, "precision" if it misses by no
+        more than rounding could explain, and otherwise "stopped".
     """
     estimator, X = unwrap(model, X)
     if not has_multipliers(estimator):
@@ -84,7 +87,10 @@ class _KernelSums:
 
     @cached_property
     def sizes(self) -> Floats:
-        """They take a second pass over the kernel, and matter only to a model that misses."""
+        """The sums of the terms' absolute values, which bound the rounding.
+
+        They take a second pass over the kernel, so they are computed only if a model misses `tol`.
+        """
         table = np.abs(self.posed.table)
         return self._sums(lambda *rows: np.abs(_values(self.posed, *rows)), table)
 
@@ -126,7 +132,7 @@ def _values(posed: Posed, left: Indices, right: Indices) -> Floats:
 
 
 def _premises(posed: Posed) -> tuple[bool, str]:
-    """Return whether the kernel is indefinite, and what a verdict rests on besides the data."""
+    """Return whether the kernel is indefinite, and any assumption on which the verdict rests."""
     model, support = posed.model, posed.support
     if model.multipliers is not None and model.certificate is not None:
         return False, model.certificate.caveat
@@ -134,5 +140,5 @@ def _premises(posed: Posed) -> tuple[bool, str]:
         return model.kernel._definiteness is Definiteness.INDEFINITE, ""
     some = support[:: 1 + len(support) // _SPECTRUM_ROWS]
     eigenvalues = np.linalg.eigvalsh(_values(posed, some, some)) if len(some) else np.zeros(1)
-    indefinite = bool(eigenvalues[0] < -1e-5 * np.abs(eigenvalues).max())
+    indefinite = bool(eigenvalues[0] < -_NEGATIVE * np.abs(eigenvalues).max())
     return indefinite, "" if indefinite else ASSUMPTION

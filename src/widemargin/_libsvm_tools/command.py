@@ -1,4 +1,4 @@
-"""What the three commands share: LIBSVM's way with flags, and errors without a traceback."""
+"""What the three commands share: parsing flags as LIBSVM does, and errors without a traceback."""
 
 import math
 import os
@@ -73,7 +73,11 @@ class Command:
         return f"Usage: {self.name} [options] {' '.join(self.files)}\n{self.usage}"
 
     def parse(self, words: Sequence[str]) -> CommandLine:
-        """Only the letter after a dash counts, and a value is the next word, even if negative."""
+        """Split the words into flags and files.
+
+        As in LIBSVM, only the first letter after a dash names the flag, and its value is the next
+        word, even if that starts with a dash.
+        """
         flags, rest = [], list(words)
         while rest and rest[0].startswith("-") and rest[0] != "-":
             word = rest.pop(0)

@@ -26,7 +26,7 @@ _SEED = 0
 
 
 class _CappedNu(NuSvc):
-    """As in LIBSVM, only the whole file must allow nu. A fold comes as near to it as it can."""
+    """A nu-SVC that lowers nu on a fold that cannot reach it. LIBSVM checks only the whole file."""
 
     def validate(self, data: Dataset) -> None:
         pass

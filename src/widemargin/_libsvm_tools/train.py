@@ -43,7 +43,7 @@ Train a support vector machine and write it as a LIBSVM model.
   -d DEGREE   of the polynomial (default 3)
   -g GAMMA    of the polynomial, RBF and sigmoid (default 1 / the largest index)
   -r COEF0    of the polynomial and sigmoid (default 0)
-  -c C        the price of errors, for types 0, 3 and 4 (default 1)
+  -c C        the cost of errors, for types 0, 3 and 4 (default 1)
   -n NU       for types 1, 2 and 4 (default 0.5)
   -p EPSILON  the half-width of the tube, for type 3 (default 0.1)
   -wLABEL W   multiply C by W for one class, for type 0, as in -w-1 5

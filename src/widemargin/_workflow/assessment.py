@@ -14,8 +14,8 @@ from widemargin._workflow.examples import Examples
 from widemargin._workflow.prepared import Prepared
 from widemargin._workflow.scores import Outcome, Terms
 
-# The rows that are scored: the model's own, some that were held out of them, those of a test that
-# came with them, or some that were given later.
+# Which rows are scored: the training rows, rows held out of them, a test file given to `train`, or
+# rows given later to `evaluate`.
 Scope: TypeAlias = Literal["training", "held out", "test", "given"]
 
 
@@ -49,7 +49,10 @@ def assess(
     training: Examples | None = None,
     seconds: float | None = None,
 ) -> Assessment:
-    """With the model's `training` rows, fit the linear baseline to them, within so many seconds."""
+    """Score a model on some rows.
+
+    Given its `training` rows, also fit the linear baseline to them, in at most `seconds`.
+    """
     final, prepared = unwrap(model)[0], Prepared(model, rows.X)
     outcome, linear, found = Outcome.of(prepared, rows, terms), None, list[Caution]()
     is_one_class = is_outlier_detector(final)

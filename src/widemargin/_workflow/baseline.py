@@ -1,4 +1,4 @@
-"""The linear model that another has to beat to be worth its kernel."""
+"""The linear baseline, which a kernel model should beat."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from widemargin.io._encoder.public import TableEncoder
 
 
 def linear_machine(rows: Examples, *, has_classes: bool) -> Any:
-    """It has squared loss and a mild penalty, so it is close to logistic or ordinary regression."""
+    """Return a linear estimator that is close to logistic or least-squares regression."""
     C = 0.5 / (1 if rows.weights is None else weight_unit(rows.weights))
     if has_classes:
         return LinearSVC(C=C, penalize_intercept=False, random_state=0)
@@ -50,7 +50,7 @@ def linear_model(model: Any, rows: Examples, seconds: float | None = None) -> Pi
 
 
 def _plain(before: list[Any], X: Any) -> list[Any]:
-    """Return fitted steps that give scaled columns, and that bend or clip no number."""
+    """Return fitted steps that scale the columns, without cutting or clipping any number."""
     if len(before) == 1 and isinstance(before[0], TableEncoder):
         if before[0].scale and not before[0].pieces:
             return [before[0]._unclipped()]

@@ -18,11 +18,12 @@ from widemargin._workflow.prepared import Prepared, encoder_of, pipeline_of
 from widemargin._workflow.scores import FEWEST_UNITS, TITLES, Outcome, shown_score
 from widemargin.io._tables.messages import counted, listed, quoted
 
-# One model surely beats another, or likely does, if it does on these shares of a bootstrap.
+# One model is surely, or likely, better than another if it wins these shares of bootstrap samples.
 _SURE, _LIKELY = 0.975, 0.6
-# Fewer rows, rows of the class that is sought, or groups give only a rough score.
+# With fewer rows, rows of the positive class, or groups than these, a score is only rough.
 _FEWEST_ROWS, _FEWEST_SOUGHT, _FEWEST_GROUPS = 30, 10, 10
-# A class is missed below this recall: of two classes, and of more, if it has so many rows.
+# A recall below these gets a caution: for the positive one of two classes, and for one of many
+# classes that has at least this many rows.
 _LEAST_RECALL, _LEAST_OF_MANY, _ROWS_TO_TELL = 0.4, 0.2, 5
 # Fewer repeated rows than this barely move a score.
 _REPEATS_SHARE = 0.02
@@ -38,7 +39,10 @@ class Caution:
 
 
 def of_scores(outcome: Outcome, linear: Outcome | None, *, is_steered: bool) -> Iterator[Caution]:
-    """If the model `is_steered`, someone has already said how readily to name each class."""
+    """Yield the cautions about a model's scores.
+
+    A model `is_steered` if it has class weights or a threshold. A low recall is then intended.
+    """
     rows, name = counted(len(outcome.rows), "row"), outcome.main_score
     names = {name, "balanced_accuracy"} & outcome.scores.keys()
     lead = max(outcome.lead(outcome.trivial, each) for each in names)
@@ -88,7 +92,7 @@ def _missed(classes: list[dict[str, Any]], sought: list[dict[str, Any]]) -> Iter
 
 
 def of_anomalies(outcome: Outcome) -> Iterator[Caution]:
-    """However good its ranking is, a model cannot find more anomalies than it flags."""
+    """Yield a caution if a model flags far fewer rows than there are anomalies."""
     true, flagged = (np.mean(each == ANOMALY) for each in (outcome.rows.y, outcome.predicted))
     if flagged < _LEAST_RECALL * true and true <= 0.5:
         text = f"{true:.1%} of the rows are anomalies, but the model flags only {flagged:.1%}."
@@ -98,7 +102,7 @@ def of_anomalies(outcome: Outcome) -> Iterator[Caution]:
 def of_rows(
     model: Any, training: Examples, test: Examples | None, *, is_classification: bool
 ) -> Iterator[Caution]:
-    """Yield the reasons why rows in use may be harder than those that were scored."""
+    """Yield the reasons why the scores may be too good: leaks, shared identifiers and repeats."""
     encoder = encoder_of(pipeline_of(model))
     used = list(encoder.kinds_ if encoder else getattr(training.table, "columns", ()))
     shared: list[str] = []

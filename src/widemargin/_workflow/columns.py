@@ -16,12 +16,13 @@ from widemargin.kernels import Linear
 # Dense rows are cheap up to these sizes (1 GiB of values).
 _MOST_DENSE_COLUMNS, _MOST_DENSE_VALUES = 2000, 2**27
 
-# Free text is tried on so many rows, at these values of C, and must gain so many standard errors.
+# A column of free text is tested on this many rows, at these values of C. It must beat the mean by
+# this many standard errors.
 _TEXT_ROWS, _TEXT_CS, _TEXT_GAIN = 3000, (0.05, 1.0), 2
 
 
 def needs_scaling(X: Any, job: Job) -> bool:
-    """Tell whether sparse rows are in raw units. Values within [-1, 1] were scaled by someone."""
+    """Tell whether sparse rows are in raw units. Values within [-1, 1] count as already scaled."""
     return job.is_scaled and bool(np.abs(X.data).max(initial=0) > 1)
 
 
@@ -62,11 +63,12 @@ def settled(survey: TableEncoder, job: Job, time: str | None) -> TableEncoder:
     return encoder
 
 
-def without_idle(job: Job, rows: Examples) -> tuple[TableEncoder | None, list[str]]:
-    """Set aside free text that says nothing about the target, such as people's names.
+def without_useless(job: Job, rows: Examples) -> tuple[TableEncoder | None, list[str]]:
+    """Return the encoder without the free text that does not predict the target, and those columns.
 
-    It would only blur a kernel and bar an export. Among anomalies, free text and dates would make
-    every new row look unusual. Columns that are all there is stay.
+    Such text, like people's names, only adds noise to a kernel and prevents an export. For
+    anomalies all free text and dates go, since they would make every new row look unusual. Columns
+    stay if nothing else would be left.
     """
     encoder: Any = job.encoder
     if encoder is None or not job.is_table:
@@ -75,15 +77,15 @@ def without_idle(job: Job, rows: Examples) -> tuple[TableEncoder | None, list[st
     doubted = [*texts, *(encoder.clip or [])] if job.task == "anomaly" else texts
     has_others = len(doubted) < len(encoder.keep)
     doubted = [name for name in doubted if has_others and name not in job.kept]
-    idle = [name for name in doubted if job.task == "anomaly" or not _tells(name, rows, job)]
+    useless = [name for name in doubted if job.task == "anomaly" or not _predicts(name, rows, job)]
     return clone(encoder).set_params(
-        ignore=[*encoder.ignore, *idle],
-        keep=[name for name in encoder.keep if name not in idle],
-        text=[name for name in texts if name not in idle] or None,
-    ), idle
+        ignore=[*encoder.ignore, *useless],
+        keep=[name for name in encoder.keep if name not in useless],
+        text=[name for name in texts if name not in useless] or None,
+    ), useless
 
 
-def _tells(name: str, rows: Examples, job: Job) -> bool:
+def _predicts(name: str, rows: Examples, job: Job) -> bool:
     """Tell whether a ridge fit to the text alone predicts left-out rows better than the mean."""
     rows = rows.shuffled(_TEXT_ROWS)
     X = TableEncoder(text=[name]).fit_transform(rows.X[[name]])

@@ -1,4 +1,4 @@
-"""What other thresholds would do on the scored rows, and whether probabilities come true."""
+"""ROC and precision-recall curves, calibration, and the effect of other thresholds."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -15,20 +15,25 @@ from widemargin._workflow.prepared import Prepared
 # More curves than this cannot be told apart.
 _MOST_CLASSES = 8
 
+# The lines of the table of thresholds: probabilities of the positive class, probabilities of the
+# predicted one among several, and shares of the rows flagged by a model without probabilities.
 _PROBABILITIES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _CONFIDENCES = (0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _FLAGGED = (0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01)
 
-# Calibration is shown in up to so many bins, of at least so many rows.
+# Calibration is shown in up to this many bins, of at least this many rows.
 _BINS, _BIN_ROWS = 10, 20
 
-# However slow a model is, so many rows are looked at.
+# However slow a model is, at least this many rows are scored.
 _FEWEST_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """`values` are high for the rows that hold the class `label`, or the right answer."""
+class Ranking:
+    """Scores for a binary event. `values` should be high for the rows where `holds` is true.
+
+    The event is that a row has the class `label` or, with no label, that its prediction is right.
+    """
 
     label: Any
     values: Floats
@@ -52,7 +57,7 @@ class Evidence:
         return stated, true
 
     def at(self, level: float) -> dict[str, float]:
-        """Return the shares of all rows that are flagged, missed and flagged in vain, and more."""
+        """Return precision, recall, and the shares of flags, misses and false alarms at a level."""
         shares, is_flagged = self.weights / self.weights.sum(), self.values >= level
         hits, alarms = (float(shares @ (is_flagged & side)) for side in self._sides())
         sought = float(shares @ self.holds)
@@ -71,14 +76,14 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Curves:
-    """`classes` has the positive class, or the commonest of several.
+    """`classes` ranks the rows for the positive class, or for each of the commonest classes.
 
-    Among several, the `answers` are each row's predicted class with its probability.
+    With more than two classes, `answers` ranks them by the probability of the predicted class.
     """
 
     assessment: Assessment
-    classes: list[Evidence]
-    answers: Evidence | None
+    classes: list[Ranking]
+    answers: Ranking | None
 
     @classmethod
     def of(cls, assessment: Assessment) -> Self:
@@ -104,8 +109,8 @@ class Curves:
 
         *values, own = prepared.apply(picked).T
         pairs = zip(labels, values, strict=True)
-        classes = [Evidence(label, x, y == label, outcome.weights) for label, x in pairs]
-        answers = Evidence(None, own, y == outcome.predicted, outcome.weights)
+        classes = [Ranking(label, x, y == label, outcome.weights) for label, x in pairs]
+        answers = Ranking(None, own, y == outcome.predicted, outcome.weights)
         has_answers = len(known) > 2 and prepared.has_probabilities
         return cls(assessment, classes, answers if has_answers else None)
 
@@ -114,23 +119,23 @@ class Curves:
         return self.assessment.prepared.has_probabilities
 
     @property
-    def calibrated(self) -> Evidence | None:
-        """That whose values are probabilities to check."""
+    def calibrated(self) -> Ranking | None:
+        """The ranking whose calibration is shown, or None if the model has no probabilities."""
         is_of_two = self._has_probabilities and bool(self.classes)
         return self.answers or (self.classes[0] if is_of_two else None)
 
     def thresholds(self) -> list[dict[str, Any]]:
-        """Return a line for each of some thresholds that flags other rows than the one before."""
+        """Return a line for each threshold that flags other rows than the previous one."""
         terms, own = self.assessment.outcome.terms, self._own_level()
         if self.answers:
             lines = [self.answers.at(level) for level in _CONFIDENCES]
         elif terms.positive is None or not self.classes:
             return []
         else:
-            evidence, levels = self.classes[0], list(_PROBABILITIES)
+            ranking, levels = self.classes[0], list(_PROBABILITIES)
             if not self._has_probabilities:
-                levels = np.quantile(evidence.values, 1 - np.array(_FLAGGED)).tolist()
-            lines = [evidence.at(level) for level in sorted({*levels, *own})]
+                levels = np.quantile(ranking.values, 1 - np.array(_FLAGGED)).tolist()
+            lines = [ranking.at(level) for level in sorted({*levels, *own})]
         found: list[dict[str, Any]] = []
         for line in lines:
             is_new = line["flagged"] and (not found or line["flagged"] != found[-1]["flagged"])
@@ -139,7 +144,10 @@ class Curves:
         return found
 
     def _own_level(self) -> list[float]:
-        """Without a threshold the boundary decides, which no probability marks exactly."""
+        """Return the model's own threshold in a list, which is empty if the table cannot show it.
+
+        Without a threshold the sign of the score decides, which matches no probability exactly.
+        """
         if (threshold := threshold_of(self.assessment.model)) is None:
             return [] if self._has_probabilities else [0.0]
         is_alike = self._has_probabilities == (threshold.method == "predict_proba")
@@ -154,7 +162,7 @@ class Curves:
 
 
 def _shown(y: Array, known: Array, positive: Any) -> list[Any]:
-    """A curve needs rows of its class, and others."""
+    """Return the classes that get a curve. Each needs some rows of its own and some of others."""
     labels, sizes = np.unique(y, return_counts=True)
     order = labels[np.argsort(-sizes, kind="stable")].tolist() if len(labels) > 1 else []
     wanted = set(known.tolist()) if positive is None else {positive}

@@ -1,4 +1,4 @@
-"""How many rows a model can score in a few seconds, so that a look at it stays quick."""
+"""How many rows a model can score in a few seconds, which bounds the work of a report."""
 
 from typing import Any
 
@@ -8,15 +8,18 @@ from widemargin._data import is_sparse
 from widemargin._inspection.model_of import is_svm, model_of
 from widemargin._inspection.unwrap import unwrap
 
-# Multiply-adds.
+# The multiply-adds that take a few seconds.
 _WORK = 6e10
 
-# A kernel value costs as much as so many columns on top, and so does the vote of a pair.
+# The fixed cost of a kernel value, and that of a pair's vote, in multiply-adds.
 _OVERHEAD, _PAIR = 30, 100
 
 
 def affordable_rows(model: Any, *, with_probabilities: bool = False) -> int:
-    """The probabilities of pairs are coupled by solving a system with a row for each class."""
+    """Return how many rows a model can score within `_WORK`.
+
+    Coupling the probabilities of pairs also solves a linear system, with a row for each class.
+    """
     if not is_svm(final := unwrap(model)[0]):
         return int(_WORK / _OVERHEAD**2)
     functions = model_of(final)

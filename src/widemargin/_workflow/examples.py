@@ -8,7 +8,7 @@ import numpy as np
 from widemargin._tuning.plan import take
 from widemargin._types import Array, Floats, Indices
 
-# A one-class model's scores are positive for the later of these, as a classifier's are.
+# The classes of a one-class model. As for a classifier, a positive score means the later one.
 ANOMALY, NORMAL = "anomaly", "normal"
 
 
@@ -30,7 +30,7 @@ class Examples:
 
     @classmethod
     def unlabelled(cls, X: Any) -> "Examples":
-        """A one-class model takes all of its rows for normal."""
+        """Return rows that are all labelled normal, as a one-class model assumes."""
         return cls(X, np.full(X.shape[0] if hasattr(X, "shape") else len(X), NORMAL))
 
     def __len__(self) -> int:
@@ -42,7 +42,7 @@ class Examples:
         return Examples(*found)
 
     def shuffled(self, most: int | None = None) -> "Examples":
-        """Return up to so many rows in a random order, which is the same every time."""
+        """Return up to `most` rows in a random order, which is the same every time."""
         return self.take(np.random.default_rng(0).permutation(len(self))[:most])
 
     @property

@@ -36,10 +36,10 @@ _RARE = 0.1
 
 class GridLearner(Learner):
     def survey(self, rows: Examples) -> "GridLearner":
-        """Take from all the rows what every fit is to share."""
+        """Settle, from all the rows, the arguments that every fit will share."""
         job = self.job
         if (job.threshold or job.costs) and job.C is None and not job.hard_margin:
-            # The hinge ranks a rare class badly, and weights leave the probabilities unbiased.
+            # Unweighted, the hinge ranks a rare class badly. Weights do not bias probabilities.
             self.job = replace(job, class_weight=job.class_weight or "balanced")
         self._spread = float(np.std(rows.y)) if self.job.task == "regression" else 1.0
         self._shared = self.kernel_arguments()
@@ -143,7 +143,10 @@ class GridLearner(Learner):
         return Pipeline([*steps, ("model", machine)])
 
     def _sigmoids(self, machine: Any, X: Any, rows: Examples, share: float) -> Floats | None:
-        """The machine's own folds are random, and would make it sure of a group that it knows."""
+        """Calibrate on folds that respect the groups or times.
+
+        The estimator's own folds are random, so they would leak a group and make it overconfident.
+        """
         each = clone(machine)
         data = each._dataset(each._training_rows(X), rows.y, rows.weights)
         folds, scores = usable(data, self.splitter.folds(rows), self.splitter.random), []

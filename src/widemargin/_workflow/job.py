@@ -13,7 +13,7 @@ from widemargin.io._encoder.public import TableEncoder
 
 Task: TypeAlias = Literal["classification", "regression", "anomaly"]
 
-# It announces a step of the work by its title, and watches it.
+# Given the title of a step of the work, it announces that step and shows its progress.
 Step: TypeAlias = Callable[[str], AbstractContextManager[object]]
 
 WITH_GAMMA = ("rbf", "poly", "laplacian", "sigmoid", "matern")
@@ -25,10 +25,11 @@ FOR_AMOUNTS = {"r2": "r2", "rmse": "neg_root_mean_squared_error", "mae": "neg_me
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """`encoder` is unfitted, and makes the same choice of columns on any subset of the rows.
+    """The settings of one training run.
 
-    Its free text is used only if that tells something, or is among the columns `kept`. `costs` has
-    that of missing a row of each of two classes.
+    `encoder` is unfitted, and makes the same choice of columns on any subset of the rows. A column
+    of free text is used only if it predicts the target, or is among those `kept`. For two classes,
+    `costs` has the cost of missing a row of each.
     """
 
     task: Task
@@ -54,13 +55,13 @@ class Job:
 
     @property
     def is_automatic(self) -> bool:
-        """Whether nothing is said about the machine, or about the units that it is to see."""
+        """Whether the kernel, its settings and the scaling are left to `AutoSVC` or `AutoSVR`."""
         is_open = {self.kernel, self.C, self.gamma, self.epsilon} == {None} and not self.hard_margin
         return self.is_table and is_open and self.scale and self.task != "anomaly"
 
     @property
     def is_scaled(self) -> bool:
-        """The Tanimoto kernel compares sets or counts, whose zeros must stay zeros."""
+        """Whether columns are standardised. The Tanimoto kernel needs zeros to stay zeros."""
         return self.scale and self.kernel != "tanimoto"
 
     @property
@@ -69,18 +70,18 @@ class Job:
 
     @property
     def stated_costs(self) -> dict[Any, float] | None:
-        """A class's weight is the cost of missing one of its rows."""
+        """The cost of missing a row of each class. Class weights count as such costs."""
         return self.costs or (self.class_weight if isinstance(self.class_weight, dict) else None)
 
     def class_weight_for(self, rows: Examples) -> Any:
-        """A group or a stretch of time may take a whole class out of the rows."""
+        """Return the class weights, without any class that a split has taken out of these rows."""
         if not isinstance(self.class_weight, dict):
             return self.class_weight
         present = set(np.unique(rows.y).tolist())
         return {label: x for label, x in self.class_weight.items() if label in present}
 
     def decision(self, positive: Any) -> Threshold | None:
-        """Return the threshold. Naming a class pays from P = other's cost / both costs on."""
+        """Return the threshold. With costs, it is the other class's cost over the sum of both."""
         if not self.costs:
             return self.threshold
         return Threshold(positive, 1 - self.costs[positive] / sum(self.costs.values()))

@@ -27,17 +27,21 @@ _KERNELS: dict[str, Any] = {
 # The share of the time for the automatic choice and its fit, if another fit is to follow.
 _AUTO_TIME = 0.55
 
-# With half of the rows as support vectors, a score is nearly a density, which a cluster of
-# anomalies among the training rows cannot capture. Then this share of them is flagged.
+# The defaults for anomalies. With half of the rows as support vectors the score is nearly a density
+# estimate, which a cluster of anomalies cannot distort much. The second is the share flagged.
 _NU, _CONTAMINATION = 0.5, 0.05
 
-# A narrow kernel ranks anomalies best, as long as a usual row is near so many support vectors.
+# A narrow kernel ranks anomalies best. Of these factors on gamma, the first is used with which a
+# typical row still has this many support vectors nearby, as estimated on this many rows.
 _NARROWER, _NEIGHBOURS, _PROBES = (4, 2, 1, 0.5, 0.25), 25, 500
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """`best` is the winner's `score`. `search` is the estimator that chose it, `by` a score."""
+    """The result of a search over some `settings` on some `rows`.
+
+    `best` is the winner's value of the named `score`, and `by` names the score that chose it.
+    """
 
     search: Any
     rows: int
@@ -159,7 +163,10 @@ class AnomalyLearner(Learner):
 
 
 def _gamma(machine: Any, X: Any) -> float:
-    """Without enough neighbours each training row supports itself, and all score alike."""
+    """Return the largest gamma at which a typical row still has enough neighbours.
+
+    With fewer, each training row is its own support vector, and all of them score alike.
+    """
     rows = as_rows(X)
     kernel, probes = chosen_kernel(machine), sample_of(rows, _PROBES)
     usual = float(kernel._resolved(rows, np.ones(len(rows))).get_params()["gamma"])

@@ -1,4 +1,4 @@
-"""Which columns a model needs: how far its score on some rows falls when each is shuffled."""
+"""Permutation importance: how far a model's score falls when one column is shuffled."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +18,7 @@ from widemargin._workflow.effort import affordable_rows
 from widemargin._workflow.prepared import Prepared
 from widemargin._workflow.scores import Outcome
 
-# Between so many rows are scored, and each column is shuffled at most so often.
+# The fewest and the most rows that are scored, and the most shuffles of each column.
 _ROWS, _MOST_REPEATS = (100, 2000), 10
 
 # Of more columns than this, only those that move the model's output most are shuffled.
@@ -27,7 +27,7 @@ _MOST_COLUMNS = 100
 
 @dataclass(frozen=True)
 class Importances:
-    """`falls` has each column's, the greatest first, in the named `score` on so many `rows`."""
+    """`falls` has each column's drop in the named `score` on some `rows`, the greatest first."""
 
     score: str
     rows: int
@@ -85,7 +85,7 @@ def _shortlist(predictor: Any, sources: Indices) -> Indices:
 
 
 def _sample(outcome: Outcome, most: int) -> Indices:
-    """A ranking is judged alike at any share of the classes, so a rare one may have half."""
+    """Return the rows to score. ROC AUC ignores class sizes, so a rare class gets up to half."""
     order = np.random.default_rng(0).permutation(len(outcome.rows))
     if outcome.ranking is None:
         return order[:most]

@@ -34,7 +34,7 @@ def encoder_of(model: Any) -> TableEncoder | None:
 
 
 def support_vectors_of(model: Any) -> Any:
-    """Return those of a kernel model, which takes only rows of their kind."""
+    """Return a kernel model's support vectors, or None for any other model."""
     final = unwrap(model)[0]
     return final.support_vectors_ if isinstance(final, KernelModel) else None
 

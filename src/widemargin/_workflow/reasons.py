@@ -28,14 +28,14 @@ from widemargin.io._encoder.frames import Columns
 
 REASONS = 3
 
-# The rows of a background, each with one order of the columns and its reverse. That ranks the
-# leading reasons nearly as `explain` does, in a tenth of its time.
+# Background rows, each used with one order of the columns and its reverse. That ranks the leading
+# reasons nearly as `explain` does, in a tenth of its time.
 _BACKGROUND = 32
 
 # Rows at a time, and Shapley values at a time.
 _ROWS, _VALUES = 64, 1 << 22
 
-# Of a long text, only so many different words are tried.
+# Only the first this many distinct words of a text are tried.
 _MOST_WORDS = 100
 
 
@@ -57,7 +57,7 @@ def background_of(model: Any, rows: Examples) -> Any:
 
 
 def reasons(model: Any, X: Any, predicted: Array, background: Any) -> list[list[Reason]]:
-    """Return what speaks most for each predicted class, or moves each predicted amount most."""
+    """Return the columns that most favour each row's predicted class, or most move its amount."""
     encoder, classes = encoder_of(pipeline_of(model)), classes_of(model)
     width = encoder.n_features_in_ if encoder else X.shape[1]
     outputs, found = 1 if classes is None else len(classes), list[list[Reason]]()

@@ -30,7 +30,7 @@ TITLES = {
 }
 _LOSSES = ("cost", "rmse", "mae")
 
-# The draws of a bootstrap: as many as make so many rows in all, within these bounds.
+# The bootstrap draws about this many rows in all, in a number of samples within these bounds.
 _DRAWN_ROWS, _DRAWS = 10**7, (100, 1000)
 
 # Fewer groups cannot show how groups vary, and their rows are drawn singly instead.
@@ -44,9 +44,9 @@ Scorer: TypeAlias = Callable[[Floats], dict[str, float]]
 
 @dataclass(frozen=True)
 class Terms:
-    """What a model is judged by. `guess` is the trivial answer, the same for every row.
+    """What a model is judged against. `guess` is the baseline's constant answer.
 
-    Of two classes, the `positive` one is sought. `costs` has that of missing a row, by its class.
+    With two classes, `positive` is the one to detect. `costs` has the cost of a miss, by class.
     """
 
     guess: Any
@@ -55,7 +55,7 @@ class Terms:
 
     @classmethod
     def of(cls, rows: Examples, classes: Array | None, costs: Any = None) -> Self:
-        """Guess the mean or the commonest class, and seek the costlier class or else the rarer."""
+        """Guess the mean or the commonest class. The positive class is the costlier or rarer."""
         if classes is None:
             return cls(float(np.average(rows.y, weights=rows.weights)))
         labels, codes = np.unique(rows.y, return_inverse=True)
@@ -66,7 +66,7 @@ class Terms:
 
     @classmethod
     def for_model(cls, model: Any, rows: Examples) -> Self:
-        """A model seeks anomalies, or the class that has its threshold."""
+        """Take for the positive class the anomalies, or the class of the model's threshold."""
         terms, threshold = cls.of(rows, classes_of(model)), threshold_of(model)
         if is_outlier_detector(unwrap(model)[0]):
             return cls(NORMAL, ANOMALY)
@@ -113,7 +113,7 @@ class Outcome:
         return next(name for name in ("cost", "roc_auc", "accuracy", "rmse") if name in self.scores)
 
     def interval(self, name: str) -> list[float]:
-        """Return the range in which the score of 95% of such samples of rows would lie."""
+        """Return a score's 95% bootstrap interval."""
         low, high = np.nanquantile(self._draws[name], [0.025, 0.975]).tolist()
         return [min(low, self.scores[name]), max(high, self.scores[name])]
 
@@ -130,7 +130,7 @@ class Outcome:
         return labels, counts
 
     def by_class(self) -> list[dict[str, Any]]:
-        """A class that is never predicted has no precision, and one without rows no recall: NaN."""
+        """Return each class's rows, precision and recall. One that is undefined is NaN."""
         labels, truth, predicted = self._codes
         hits, totals, named = _tallies(truth, predicted, self.weights, len(labels))
         with np.errstate(invalid="ignore"):
@@ -145,11 +145,12 @@ class Outcome:
 
     @cached_property
     def _draws(self) -> dict[str, Floats]:
-        """A Poisson bootstrap of whole units. It is seeded, so outcomes share their samples."""
+        """The scores on Poisson bootstrap samples of whole units, the same for every outcome."""
         (score, extra), units, rng = self._scorer, self.rows.units(), np.random.default_rng(0)
         units = units if units.max() + 1 >= FEWEST_UNITS else np.arange(len(units))
         count, found = units.max() + 1, []
-        # The rows of a unit err neither all together nor each alone: an imagined one is between.
+        # A pseudo-row weighs the geometric mean of a row and a unit, since errors within a unit
+        # are partly correlated.
         weight = self.weights.sum() / np.sqrt(count * len(units))
         for _ in range(int(np.clip(_DRAWN_ROWS // len(units), *_DRAWS))):
             prior = rng.poisson(2 / max(extra, 1), extra) * weight
@@ -158,10 +159,10 @@ class Outcome:
 
     @cached_property
     def _scorer(self) -> tuple[Scorer, int]:
-        """Return the scorer, and how many imagined rows it takes the weights of after the real.
+        """The scorer, and the number of pseudo-rows whose weights it takes after the real ones.
 
-        Each class gets a right and a wrong one, of which a sample has about one each. Without them,
-        ten right answers in ten would have the interval 100% to 100%.
+        Each class gets a right and a wrong pseudo-row, much as in the Agresti-Coull interval.
+        Without them, ten right answers in ten would have the interval 100% to 100%.
         """
         if not self.is_classification:
             return _of_amounts(self.rows.y, self.predicted), 0
@@ -201,7 +202,7 @@ def _of_amounts(truth: Floats, predicted: Floats) -> Scorer:
 
 
 def _tallies(truth: Indices, predicted: Indices, weights: Floats, k: int) -> list[Array]:
-    """Return the weight of each class's rows that are found, of its rows, and of its answers."""
+    """Return, for each class, the weight of its true positives, its rows and its predictions."""
     parts = (truth, weights * (truth == predicted)), (truth, weights), (predicted, weights)
     return [np.bincount(codes, each, k)[:k] for codes, each in parts]
 
@@ -239,7 +240,7 @@ def _of_ranking(is_positive: Array, ranking: Floats) -> Scorer:
 
 
 def shown_score(name: str, value: float | list[float]) -> str:
-    """A list is an interval."""
+    """Format a score, or an interval given as a list."""
     if isinstance(value, list):
         return " to ".join(shown_score(name, end) for end in value)
     if name.endswith("accuracy"):

@@ -6,7 +6,7 @@ import polars as pl
 from widemargin._types import Array
 from widemargin.kernels import Kernel, Spectrum
 
-# Longer than words and codes usually are.
+# A sequence has at least this many letters, which few words and codes do.
 _SHORTEST = 15
 # A column whose values recur is better read as categories, and a few rows cannot show that.
 _DISTINCT_SHARE, _FEWEST_TEXTS = 0.5, 20
@@ -50,9 +50,10 @@ def likeliest(frame: pl.DataFrame, names: list[str]) -> list[str]:
 
 
 def case_of(column: pl.Series) -> str | None:
-    """Return the letter case to read a column in: its own, or for sequences their commoner one.
+    """Return the letter case to convert a column to, or None to leave mixed text as it is.
 
-    So the saved model takes the user's own strings in Python too, where nothing changes their case.
+    It is the column's commoner case, so that the saved model also accepts the same strings from
+    Python, where nothing converts them.
     """
     cells = column.cast(pl.String).drop_nulls()
     lower = int((cells == cells.str.to_lowercase()).sum())

@@ -14,7 +14,8 @@ from widemargin._workflow.examples import Examples
 _TRAINING_SHARE = 0.8
 _FOLDS = 5
 
-# In time, a fold scores this share of the rows. There are so many folds, or one from so many rows.
+# With times, each fold scores this share of the rows. There are this many folds, or just one from
+# this many rows on.
 _WINDOW, _WINDOWS, _MANY_ROWS = 0.15, 3, 7000
 
 
@@ -40,7 +41,7 @@ class Splitter:
         return np.flatnonzero(inside), np.flatnonzero(~inside)
 
     def sample(self, rows: Examples, most: int) -> Examples:
-        """Return about so many rows, with enough of each class for the folds.
+        """Return about `most` rows, with enough of each class for the folds.
 
         Each pair of classes is a problem of its own, so of very many classes some are enough.
         """
@@ -50,9 +51,10 @@ class Splitter:
         return rows.take(np.flatnonzero(self._some(rows.y, most / len(rows), _FOLDS)))
 
     def folds(self, rows: Examples) -> list[Split]:
-        """A class that has only one row, or one group, is never held out.
+        """Return the folds for tuning: forward in time, or else stratified.
 
-        Rows that are all of one moment have no order, and are dealt out like any others.
+        A class with only one row, or one group, is never held out. Rows that all have the same time
+        have no order, so they get stratified folds.
         """
         if rows.times is not None and np.ptp(rows.times) > 0:
             ends = 1 - _WINDOW * np.arange(_WINDOWS if len(rows) < _MANY_ROWS else 1)
@@ -96,8 +98,8 @@ class Splitter:
     def _forward(self, rows: Examples, start: float, end: float) -> Split:
         """Score the rows between two quantiles of time, and train on the earlier ones.
 
-        Rows of one moment stay together. With groups, those that are scored are not trained on:
-        all that are new, and as many others as bring that to half of the window.
+        Rows with the same time stay together. With groups, a scored group is removed from training.
+        The scored groups are all the new ones, and enough others to make up half of the window.
         """
         assert rows.times is not None
         moments, counts = np.unique(rows.times, return_counts=True)

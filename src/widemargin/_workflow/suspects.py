@@ -14,17 +14,18 @@ from widemargin.io._encoder.frames import Column, Columns
 
 # Enough rows to show a leak, and few enough to sort once for each column.
 _LEAK_ROWS = 5000
-# A leak leaves this share of the differences between neighbours that chance would.
+# A column is a leak if sorting by it leaves at most this share of the target's changes between
+# neighbouring rows that a random order has.
 _LEAK_SHARE = 0.05
-# With fewer differences by chance, a clean split among many columns can be luck.
+# If a random order has fewer changes than this, one of many columns may sort the target by luck.
 _FEWEST_DIFFERENCES = 12
 
 _OF_A_PERSON = re.compile(
     r"(?i)^(account|client|customer|device|employee|household|member|participant|patient|person"
     r"|session|speaker|student|subject|user)[\W_]?(code|id|key|name|no|nr|num|number)?$"
 )
-# The fewest values of an identifier, and the least that its rows agree on the target beyond chance:
-# if its name shows what it is, and if not.
+# An identifier needs this many values, and its rows must agree on the target this far beyond
+# chance: for a column that is named like an identifier, and for one that is not.
 _IF_NAMED, _IF_NOT = (10, 0.1), (20, 0.5)
 # It matters once this share of the scored rows has a value that training has too.
 _SHARED = 0.2
@@ -46,7 +47,7 @@ def leaks(rows: Examples, used: list[str], *, is_classification: bool) -> list[s
 
 
 def shared_identifiers(training: Examples, test: Examples, *, is_classification: bool) -> list[str]:
-    """Name columns that tell who a row is about, where the same are trained on and scored."""
+    """Name the identifier columns, such as a patient's, whose values are in both sets of rows."""
     rows = training.shuffled()
     ranks = np.unique(rows.y, return_inverse=True)[1]
     found = {c.name: c for c in _columns(rows.table) if _identifies(c, ranks, is_classification)}
@@ -104,7 +105,10 @@ def _unexplained(keys: Floats, ranks: Array, is_classification: bool) -> float:
 
 
 def _identifies(column: Column, ranks: Array, is_classification: bool) -> bool:
-    """Rows of one identifier agree on the target, and unlike an amount it has no order."""
+    """Tell whether a column is an identifier that recurs.
+
+    Rows with the same value then agree on the target, and rows with neighbouring values do not.
+    """
     keys, is_named = _keys(column), is_named_as_one(column.name)
     keys, ranks = keys[keys < np.inf], ranks[keys < np.inf]
     fewest, least = _IF_NAMED if is_named else _IF_NOT

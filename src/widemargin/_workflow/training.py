@@ -12,7 +12,7 @@ from widemargin._inspection.unwrap import unwrap
 from widemargin._types import Floats
 from widemargin._workflow.assessment import Assessment, Scope, assess
 from widemargin._workflow.cautions import Caution
-from widemargin._workflow.columns import without_idle
+from widemargin._workflow.columns import without_useless
 from widemargin._workflow.examples import ANOMALY, Examples
 from widemargin._workflow.grid import GridLearner
 from widemargin._workflow.job import Job, Step
@@ -25,8 +25,8 @@ from widemargin.io._tables.messages import counted, listed
 # With fewer rows, neither a held-out score nor a search means anything.
 _FEWEST_ROWS = 10
 
-# So many errors fix the coverage of an interval to about a point. Those of the folds are added to
-# fewer, although their models had fewer rows and so err a little more.
+# This many errors fix an interval's coverage to about one percentage point. With fewer, those of
+# the tuning folds are added, although their models had fewer rows and so err a little more.
 _ENOUGH_ERRORS = 1000
 
 # The linear baseline gets this share of `max_time` on top, and at least a second.
@@ -35,14 +35,14 @@ _BASELINE_TIME = 0.1
 
 @dataclass(frozen=True)
 class Trained:
-    """`model` is fitted to all the rows. `idle` names the columns that it does without."""
+    """`model` is fitted to all the rows. `useless` names the columns that were found useless."""
 
     model: Pipeline
     terms: Terms
     tuning: Tuning | None
     assessment: Assessment | None
     cautions: list[Caution]
-    idle: list[str]
+    useless: list[str]
 
     @property
     def errors(self) -> Floats | None:
@@ -58,16 +58,20 @@ class Trained:
 def train(
     job: Job, rows: Examples, test: Examples | None, step: Step, *, in_detail: bool
 ) -> Trained:
-    """Without a `test`, hold rows out. `in_detail`, the model that is scored has probabilities."""
+    """Tune, score and fit a model.
+
+    Without `test` rows, some are held out. With `in_detail`, the scored model has probabilities
+    too.
+    """
     splitter = Splitter(job.task != "regression", np.random.default_rng(job.random_state))
     scope: Scope = "held out" if test is None else "test"
     training, test = (rows, test) if test is not None else _held_out(job, rows, splitter)
-    terms, idle = _terms(job, rows), list[str]()
+    terms, useless = _terms(job, rows), list[str]()
     threshold = job.decision(terms.positive)
     is_tuned = test is not None and len(rows) >= _FEWEST_ROWS
     with quiet():  # The cautions and the certificate say it, and with other remedies.
         if is_tuned or job.task == "anomaly":
-            encoder, idle = without_idle(job, training)
+            encoder, useless = without_useless(job, training)
             job = replace(job, encoder=encoder)
         learner = _learner(job, rows, splitter, step, is_tuned, in_detail or bool(threshold))
         trial = (
@@ -86,7 +90,7 @@ def train(
     elif job.task != "anomaly":
         text = "There are too few rows to hold any out, so the model is neither tuned nor scored."
         found = [Caution("few", text)]
-    return Trained(model, terms, learner.tuning, assessment, found, idle)
+    return Trained(model, terms, learner.tuning, assessment, found, useless)
 
 
 def _held_out(job: Job, rows: Examples, splitter: Splitter) -> tuple[Examples, Examples | None]:

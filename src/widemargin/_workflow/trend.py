@@ -10,7 +10,8 @@ from widemargin._workflow.examples import Examples
 from widemargin._workflow.job import Job
 from widemargin._workflow.splits import Splitter
 
-# A trend is tried on so many rows, and must gain so many standard errors and so much of the loss.
+# A trend is tested on this many rows. It must lower the loss by this many standard errors, and by
+# this share.
 _ROWS, _SURE, _WORTHWHILE = 5000, 2, 0.05
 
 

@@ -1,4 +1,4 @@
-"""The client's line to the shards: direct calls, and a new shard where a worker was lost."""
+"""The client's connection to the shards: direct calls, and a new shard when a worker is lost."""
 
 import asyncio
 import pickle
@@ -16,7 +16,7 @@ from widemargin._types import Indices
 from widemargin.dask._partitions import Partitions
 from widemargin.dask._shard import Call, Shard, encode
 
-# A call that has outlived this many workers is probably what ends them.
+# After this many workers are lost in a row, the call itself is probably what kills them.
 ATTEMPTS = 4
 
 # Seconds between looks at whether the scheduler has given up on a worker that is being called.
@@ -28,7 +28,7 @@ _REACH_TIME = 5.0
 # Seconds that a worker may take over a call that does nothing. One that refuses never answers.
 _GREETING_TIME = 60.0
 
-# Seconds between signs of life to a scheduler, which does not count calls of actors as work.
+# Seconds between empty tasks. A scheduler does not count calls of actors as work, and may time out.
 _WAKE_INTERVAL = 0.5
 
 

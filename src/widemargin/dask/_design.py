@@ -13,7 +13,7 @@ from widemargin._types import Floats, Indices
 from widemargin.dask._rows import ShardedRows
 from widemargin.dask._shard import Call
 
-# Factors with at most this share in use are sent with their places, which saves a third or more.
+# A vector with at most this share of non-zeros is sent in sparse form, which saves a third or more.
 _SPARSE_SHARE = 1 / 3
 
 

@@ -40,8 +40,8 @@ class Evaluator:
         # Only a Gram that can change its sources keeps to the rounding that it has stated.
         steady = self._own.from_sources(rows.take(np.arange(1))) is not None
         self._fastest = self._own.fastest if steady else np.float64
-        self._visitors = _Visitors(self._own, n_rows, self._fastest)
-        self._cached = with_recent_rows(self._visitors, np.arange(len(rows)), _budget(cache_size))
+        self._sent = _SentRows(self._own, n_rows, self._fastest)
+        self._cached = with_recent_rows(self._sent, np.arange(len(rows)), _budget(cache_size))
 
     def profile(self) -> Profile:
         own = self._own
@@ -55,12 +55,15 @@ class Evaluator:
         sent = as_numbers(table)
         if (gram := self._own.from_sources(sent)) is None:
             gram = InDouble(gram_of(sent, self._expression).against(self._rows))
-        self._visitors.gram, self._visitors.sources = gram, sources
+        self._sent.gram, self._sent.sources = gram, sources
         return self._cached.apply(targets, sources, coefficients, dtype)
 
 
-class _Visitors(Gram):
-    """Calls the sources of the moment by their rows in X, so that a cache can know them again."""
+class _SentRows(Gram):
+    """A Gram from the rows that the client last sent to the shard's own.
+
+    It numbers its sources by their rows in X, so that a cache recognises them in a later call.
+    """
 
     def __init__(self, gram: Gram, n_rows: int, fastest: Precision) -> None:
         self.gram, self.sources = gram, np.empty(0, np.intp)

@@ -22,6 +22,7 @@ _SHARDED = (
     *("LinearSVC", "LinearSVR", "NystromSVC", "NystromSVR"),
 )
 _SEARCHES = ("SVCCV", "SVRCV")
+# float64 holds every integer up to this exactly.
 _EXACT = 2**53
 
 # Arguments whose solvers need every row in one process, and what to use in their place.

@@ -24,7 +24,8 @@ from widemargin.dask._shard import Call
 # Variables per working set, for the few that are not inside a region.
 WORKING_SET_SIZE = 2048
 
-# The most rows, and beyond two working sets the most stored values, that the client keeps or sends.
+# The client holds or sends at most this many rows. It also keeps to this many stored values, unless
+# that would be fewer rows than two working sets.
 HELD_ROWS, HELD_VALUES = 16_384, 2**24
 
 # The client centres its rows on a point of its own, so bounds allow it this much more rounding.
@@ -101,7 +102,7 @@ class ShardedGram(Gram):
         dtype = dtype if dtype is self.fastest else np.float64
         with self._lock:
             if not np.array_equal(targets, self._targets):
-                self._aim(targets)
+                self._set_targets(targets)
             self._cluster.counters.worker_values += len(sources) * len(targets)
             return self._apply_on_shards(sources, coefficients, dtype)
 
@@ -113,8 +114,8 @@ class ShardedGram(Gram):
             gram if single and (gram.target_rounding() <= self._v[rows]).all() else InDouble(gram)
         )
 
-    def _aim(self, targets: Indices) -> None:
-        """Make the list of targets that the shards keep until the next one."""
+    def _set_targets(self, targets: Indices) -> None:
+        """Set the target rows. The shards keep them, so they are sent only when they change."""
         self._targets = targets.copy()
         self._parts = {
             shard: (places, Call(np.asarray, own.astype(np.uint32), np.intp, name="targets"))

@@ -13,10 +13,11 @@ from widemargin.dask._pieces import stack
 
 
 class Call:
-    """function(*arguments) on a shard. An argument that is itself a call stands for its result.
+    """`function(*arguments)` on a shard. An argument that is a call stands for its result.
 
-    The result of a call with a `name` stays on the shard until another takes that name, and is
-    not sent again meanwhile. Since a call says all that it needs, a new shard can take over.
+    The result of a call with a `name` stays on the shard until another call takes that name, and
+    meanwhile the call is not sent again. A call holds all that it needs, so a new shard can rerun
+    it.
     """
 
     def __init__(self, function: Callable[..., Any], *arguments: Any, name: str = "") -> None:

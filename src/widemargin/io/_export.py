@@ -1,4 +1,4 @@
-"""What every export reads off a fitted model: its steps, and how scores become answers."""
+"""What every export needs from a fitted model: its steps, and how scores become predictions."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self

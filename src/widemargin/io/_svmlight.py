@@ -27,7 +27,7 @@ def read_svmlight(
     Parameters
     ----------
     path : path or open file
-        Text, or text packed with gzip or bzip2, whatever its name.
+        Text, which may be compressed with gzip, bzip2 or xz, whatever its name.
     n_features : int, optional
         The number of columns; by default as many as the largest index needs. For a test file,
         pass the width of the training data.
@@ -81,8 +81,8 @@ def write_svmlight(X: Any, y: Any, path: Source, *, zero_based: bool = False) ->
     y : array-like of shape (n_samples,)
         Numeric labels or targets.
     path : path or open file
-        A path ending in ``.gz`` or ``.bz2`` is packed. A file at that path is replaced only once
-        the new one is complete.
+        A path ending in ``.gz`` or ``.bz2`` is compressed. A file at that path is replaced only
+        once the new one is complete.
     zero_based : bool, default=False
         Whether the first column gets index 0 rather than 1.
     """
@@ -115,7 +115,7 @@ def _finite_labels(y: Any, count: int) -> Floats:
             "svmlight labels are numbers. Encode y first, for example with LabelEncoder."
         ) from None
     if labels.shape not in ((count,), (count, 1)):
-        raise ValueError(f"y has shape {labels.shape}, but X needs {count} labels, one a row.")
+        raise ValueError(f"y has shape {labels.shape}, but X needs {count} labels, one per row.")
     if not np.isfinite(labels).all():
         raise ValueError("y holds NaN or infinity, which svmlight files cannot. Drop those rows.")
     return labels.reshape(count, 1)

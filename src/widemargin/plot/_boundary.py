@@ -58,7 +58,7 @@ def boundary(
     legend: bool = True,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw a model's regions and band, or its tube, with the rows marked by role.
+    """Draw a model's decision regions and margins, or its tube, with the rows marked by role.
 
     With more columns than are drawn, the model is shown on a slice that holds the others at their
     median (text at its commonest value). Each row keeps the role that all its columns give it.
@@ -68,13 +68,13 @@ def boundary(
     model : fitted estimator
         A support vector machine, or a pipeline or search that ends in one.
     X, y, sample_weight
-        Raw rows, from training or not. A one-class model needs no y.
+        Rows as `predict` takes them, from training or not. A one-class model needs no y.
     columns : name or position, or a pair of them, optional
         By default X's own one or two, or else the two most important (one for regression).
     legend : bool, default=True
-        Whether to put a key beside the axes.
+        Whether to put a legend beside the axes.
     ax : matplotlib.axes.Axes, optional
-        By default, those of a new figure.
+        Where to draw. By default, in a new figure.
 
     Returns
     -------
@@ -102,12 +102,18 @@ def boundary(
     target = _style.literal(getattr(y, "name", None) or "y")
     if len(chosen) == 2:
         ax.set_ylabel(_style.literal(plane.names[chosen[1]]))
-        _surface(ax, scene, target) if kind is Kind.TUBE else _regions(ax, scene)
+        if kind is Kind.TUBE:
+            _surface(ax, scene, target)
+        else:
+            _regions(ax, scene)
     elif len(classes) > 2:
         _strips(ax, scene)
+    elif kind is Kind.TUBE:
+        ax.set_ylabel(target)
+        _tube(ax, scene)
     else:
-        ax.set_ylabel(target if kind is Kind.TUBE else "score f(x)")
-        _tube(ax, scene) if kind is Kind.TUBE else _curve(ax, scene)
+        ax.set_ylabel("score f(x)")
+        _curve(ax, scene)
     ax.set_xlim(spans[0][0], spans[0][-1])
     if caption:
         words = fill(f"{caption}. Roles come from all columns.", _CAPTION_WIDTH)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from widemargin._formulations.roles import Kind
-from widemargin._inspection.placement import Placement
+from widemargin._inspection.placement import ON_EDGE, Placement
 from widemargin._inspection.unwrap import unwrap
 from widemargin._types import Floats
 from widemargin.plot import _style
@@ -35,11 +35,11 @@ def margins(
     model : fitted estimator
         A support vector machine, or a pipeline or search that ends in one.
     X, y, sample_weight
-        Raw rows, from training or not. A one-class model needs no y.
+        Rows as `predict` takes them, from training or not. A one-class model needs no y.
     legend : bool, default=True
-        Whether to put a key beside the axes.
+        Whether to put a legend beside the axes.
     ax : matplotlib.axes.Axes, optional
-        By default, those of a new figure.
+        Where to draw. By default, in a new figure.
 
     Returns
     -------
@@ -61,7 +61,7 @@ def margins(
     bottom, keys = np.zeros(len(edges) - 1), []
     for role, (name, group) in enumerate(zip(problem.kind.value, groups, strict=True)):
         (colour, hatch), text = _LOOKS[role], f"{name} ({len(group):,})"
-        if role == 1:
+        if role == ON_EDGE:
             keys.append(_stems(ax, group, lines if problem.kind is Kind.TUBE else lines[-1:], text))
             continue
         counts = np.histogram(group, edges)[0]
@@ -74,7 +74,7 @@ def margins(
         style = "-" if line == 0 else "--"
         ax.axvline(line, color=_style.GREY, linewidth=0.9, linestyle=style, zorder=1.5)
     ax.set(xlabel=label, ylabel="rows")
-    ax.set_ylim(0, 1.06 * max(bottom.max(), len(groups[1]), 1))
+    ax.set_ylim(0, 1.06 * max(bottom.max(), len(groups[ON_EDGE]), 1))
     ax.locator_params(axis="y", integer=True)
     if legend:
         ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

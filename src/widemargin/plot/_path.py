@@ -25,7 +25,7 @@ def path(models: Sequence[Any], *, ax: "Axes | None" = None) -> "Axes":
     models : list of estimators
         As `svm_path` returns them.
     ax : matplotlib Axes, optional
-        By default, those of a new figure.
+        Where to draw. By default, in a new figure.
 
     Returns
     -------

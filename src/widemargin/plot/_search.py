@@ -26,7 +26,7 @@ _TICK_WIDTH, _SLANTED_WIDTH, _TITLE_WIDTH = 34, 22, 64
 
 
 def search(model: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw the mean held-out score of each cell of a search, and frame the best.
+    """Draw the mean held-out score of each setting of a search as a heat map, and frame the best.
 
     C runs to the right and gamma upwards, or the kernels if there is no gamma to show. Arguments
     beyond those two are held at their best values, which the title gives.
@@ -36,7 +36,7 @@ def search(model: Any, *, ax: "Axes | None" = None) -> "Axes":
     model : SVCCV, SVRCV or GridSearchCV
         Fitted, or a fitted pipeline that ends in one.
     ax : matplotlib Axes, optional
-        By default, those of a new figure.
+        Where to draw. By default, in a new figure.
 
     Returns
     -------
@@ -120,7 +120,7 @@ def _table(
 
 
 def _value(cell: dict[str, Any], name: str, best: dict[str, Any]) -> Any:
-    """A cell from a grid without this argument goes by what that grid sets in its place."""
+    """Return a cell's value of an argument or, if its grid lacks that, the grid's own settings."""
     if not name or name in cell:
         return cell.get(name, "")
     return describe({other: cell[other] for other in cell if other not in best}) or "not set"

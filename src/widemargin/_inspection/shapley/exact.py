@@ -17,7 +17,7 @@ from widemargin import _native
 from widemargin._data import NumericRows, Rows, dense
 from widemargin._data.stacking import stacked
 from widemargin._gram.gram import Gram, slices
-from widemargin._inspection.shapley.terms import NOBODY, Space, Term, terms_of
+from widemargin._inspection.shapley.terms import NO_SOURCE, Space, Term, terms_of
 from widemargin._model.model import Model
 from widemargin._runtime import threads
 from widemargin._types import Floats, Indices
@@ -25,7 +25,7 @@ from widemargin._types import Floats, Indices
 # Rows, and rows of the background, at a time.
 _ROWS = 128
 
-# Factors held at a time, but never those of fewer vectors than the second number.
+# Factors held at a time (8 MiB), and the fewest vectors in a batch however many factors that makes.
 _VALUES, _FEWEST_VECTORS = 1 << 20, 64
 
 # The multiply-adds of one native call: a fraction of a second, so that Ctrl-C is seen.
@@ -39,10 +39,10 @@ def exact_values(
     model: Model, rows: Rows, background: Rows, sources: Indices, width: int
 ) -> Floats:
     """Return the values, of shape (rows, `width` sources, scores), or raise `NotAProduct`."""
-    # The last line takes what belongs to NOBODY.
+    # The last line takes what belongs to NO_SOURCE.
     values = np.zeros((len(rows), width + 1, len(model.intercepts)))
     if model.weights is None and len(model.support) == 0:
-        return values[:, :NOBODY]
+        return values[:, :NO_SOURCE]
     for part in slices(len(rows), _ROWS):
         out = values[part]
         points = stacked(rows.take(np.arange(len(rows))[part]), background)
@@ -53,7 +53,7 @@ def exact_values(
                 out[:, list(term.factors)] += term.constant * _of_product(
                     term, model, len(out), len(points)
                 )
-    return values[:, :NOBODY]
+    return values[:, :NO_SOURCE]
 
 
 def _add_linear(out: Floats, constant: float, space: Space, model: Model) -> None:
@@ -76,7 +76,10 @@ def _add_linear(out: Floats, constant: float, space: Space, model: Model) -> Non
 
 
 def _of_product(term: Term, model: Model, count: int, n_points: int) -> Floats:
-    """The first `count` points are the rows, and the others the background."""
+    """Return the Shapley values of one product of factors.
+
+    The first `count` points are the rows to explain, and the others are the background.
+    """
     factors, n_vectors = list(term.factors.values()), len(model.support)
     groups = np.array_split(np.arange(count, n_points), -(-(n_points - count) // _ROWS))
     size = max(_FEWEST_VECTORS, _VALUES // (len(factors) * max(count, len(groups[0]))) // 8 * 8)
@@ -103,7 +106,10 @@ def _of_product(term: Term, model: Model, count: int, n_points: int) -> Floats:
 
 
 def _factors(factors: list[list[Gram]], points: Indices, vectors: Indices) -> Floats:
-    """Return them as (points, factors, vectors), with the last vector repeated up to a whole 8."""
+    """Return the factors' values, of shape (points, factors, vectors).
+
+    The native loop needs a multiple of 8 vectors, so the last one is repeated.
+    """
     vectors = np.pad(vectors, (0, -len(vectors) % 8), "edge")
     table = np.empty((len(points), len(factors), len(vectors)))
     for place, (first, *others) in enumerate(factors):
@@ -125,7 +131,7 @@ def _shares(own: Floats, background: Floats) -> Floats:
 
 
 def _node_count(own: Floats, background: Floats) -> int:
-    """Half as many nodes as factors are exact. Fewer are too, to the last bit, if all are near 1.
+    """Return the number of quadrature nodes: half the factors, or fewer if all are near 1.
 
     With factors in [0, 1] that fall short of 1 by S in all, the integrand is at most
     exp((a - 1) S / 2) on the Bernstein ellipse of parameter rho and half-axis a. The error of n

@@ -32,7 +32,7 @@ class Explanation:
         The standard error of each value, which is 0 where that is exact.
     feature_names : list of str
     output_names : list of str
-        What a higher score speaks for, such as a class.
+        What each score is for, such as the class that a higher one favours.
     data : ndarray of shape (n_samples, n_features)
         The rows that are explained.
     """
@@ -86,7 +86,7 @@ class Explanation:
         return f"<div><p><strong>{escape(title)}</strong></p>{table.html()}</div>"
 
     def _one_row(self) -> tuple[str, Table]:
-        """Of several outputs, show that with the highest score."""
+        """Return the title and the table of a single row, for the output with the highest score."""
         values, errors = np.atleast_3d(self.values)[0], np.atleast_3d(self.errors)[0]
         bases = np.atleast_1d(self.base_values[0])
         output = int((scores := bases + values.sum(axis=0)).argmax())

@@ -34,13 +34,13 @@ _BACKGROUND = 100
 
 
 def explain(model: Any, X: Any, *, background: Any = None) -> Explanation:
-    """Share out each row's score among the columns of X, as Shapley values.
+    """Split each row's score into a contribution from each column of X, as Shapley values.
 
-    The score is that of `decision_function`, or for a regressor of `predict`. A column is left out
+    The score is that of `decision_function`, or for a regressor of `predict`. A column is "removed"
     by giving it the value that it has in a background row. The values are exact under the linear,
     RBF and Laplacian kernels, for sums and products of them, and for up to eight columns. Otherwise
-    they are sampled. So are the votes of more than two classes; for the exact scores of their
-    pairs, set ``decision_function_shape="ovo"``.
+    they are estimated by sampling. With more than two classes the scores are counts of votes, which
+    are sampled too; set ``decision_function_shape="ovo"`` to explain each pair's score exactly.
 
     Parameters
     ----------
@@ -106,7 +106,7 @@ def shapley_values(
 def _of_machine(
     final: Any, X: Any, background: Any, players: Players
 ) -> tuple[Floats, Floats, Floats]:
-    """Work on the columns that the machine sees, each of which belongs to one source."""
+    """Explain the final estimator, where each column that it sees comes from one column of X."""
     model = model_of(final)
     model = replace(model, intercepts=model.intercepts - getattr(final, "_cut_", 0.0))
     rows = rows_for(final, X, model.kernel, reset=False)
@@ -139,7 +139,7 @@ def _of_machine(
 def _through_steps(
     transformers: list[Any], final: Any, X: Any, background: Any, players: Players
 ) -> tuple[Floats, Floats, Floats]:
-    """Mix the rows before any step sees them."""
+    """Explain a pipeline whose steps mix columns, by sampling mixtures of the raw rows."""
     method = final.predict if is_regressor(final) else final.decision_function
 
     def score(table: Any) -> Floats:
@@ -213,7 +213,10 @@ def _aligned(X: Any, background: Any, first: Any, names: Any) -> tuple[Any, Any,
 
 
 def _as_trained(table: Any, step: Any) -> Any:
-    """Some steps take their columns in any order, among others, and without the unused."""
+    """Return a table with the columns that a step was fitted to, in that order.
+
+    Some steps accept columns in any order, with extra ones, or without those that they do not use.
+    """
     trained = step.feature_names_in_.tolist()
     if (names := names_of(table)) is None or list(names) == trained:
         return table

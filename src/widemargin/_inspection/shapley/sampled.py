@@ -1,8 +1,9 @@
 """Shapley values of any function, from its scores at mixtures of a row and the background.
 
-The row plays one game with each background row, among the sources in which the two differ. A small
-game is summed over all subsets. Otherwise orders of the players are drawn, each with its reverse,
-which is exact for every interaction of two. Either way the values add up exactly.
+Each background row gives one cooperative game, whose players are the source columns in which it
+differs from the row. A small game is summed over all coalitions. For a larger one, random orders of
+the players are drawn, each with its reverse (antithetic sampling), which is exact for interactions
+between two players. Either way the values add up to the score.
 """
 
 import math
@@ -15,7 +16,8 @@ import numpy as np
 from widemargin._inspection.shapley.mixing import Mixer
 from widemargin._types import Floats, Indices, Mask
 
-# Pairs of orders for a row, over the whole background. Each game has at least two, for its error.
+# Pairs of orders drawn for a row, over all its games. Each game gets at least two, so that its
+# standard error can be estimated.
 _PAIRS = 256
 
 # A game of up to this many players is always summed exactly.
@@ -27,7 +29,10 @@ _CELLS = 1 << 22
 
 @dataclass(frozen=True)
 class Players:
-    """The player of each column, among `count`. `is_rough` draws one pair of orders for a game."""
+    """`sources` has the player of each column, and `count` is the number of players.
+
+    With `is_rough`, each game gets a single pair of orders, which is faster and less accurate.
+    """
 
     sources: Indices
     count: int
@@ -88,7 +93,10 @@ def sampled_values(
 
 
 def _games(differs: Mask, owners: Indices, *, is_rough: bool) -> Iterator[_Game]:
-    """The orders are seeded, so a row's values do not depend on which others are explained."""
+    """Yield a game for each background row that differs from the row.
+
+    The orders are seeded, so a row's values do not depend on which other rows are explained.
+    """
     rng, pairs = np.random.default_rng(0), 1 if is_rough else max(2, -(-_PAIRS // len(differs)))
     for other, own in enumerate(differs):
         if not (count := len(players := np.unique(owners[own]))):

@@ -20,7 +20,10 @@ _ONE_TO_ONE = (
 
 
 def source_columns(steps: list[Any], width: int) -> Indices | None:
-    """Return None if some step may mix columns, as PCA does. Unknown steps count as mixing."""
+    """Return the input column behind each output column of some steps.
+
+    Return None if a step may mix columns, as PCA does. Unknown steps are assumed to.
+    """
     sources = np.arange(width)
     for step in steps:
         if step is None or isinstance(step, str):

@@ -18,11 +18,11 @@ from widemargin._types import Indices
 _MOST_TERMS = 256
 
 # The source of the columns in which all the points agree, and which therefore have no effect.
-NOBODY = -1
+NO_SOURCE = -1
 
 
 class NotAProduct(Exception):
-    """The kernel has no such form, or too long a one."""
+    """The kernel is not a sum of products over columns, or that sum has too many terms."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Space:
 
 @dataclass(frozen=True)
 class Term:
-    """`constant` times some `factors`, by their source, or times the inner product of a space."""
+    """A `constant` times either some `factors`, keyed by source, or a `linear` inner product."""
 
     constant: float = 1.0
     factors: dict[int, list[Gram]] = field(default_factory=dict)
@@ -114,7 +114,7 @@ def _split(expression: ex.Expression, space: Space) -> list[tuple[int, Gram]]:
         grams.append((source, gram))
     if not varies.all():
         a, b = (_columns(rows, np.flatnonzero(~varies)) for rows in (points, vectors))
-        grams.append((NOBODY, gram_of(a, expression).against(b)))
+        grams.append((NO_SOURCE, gram_of(a, expression).against(b)))
     return grams
 
 

@@ -1,4 +1,4 @@
-"""From the `scores` of a row to each public answer."""
+"""The C functions that turn a row's scores into a prediction, scores and probabilities."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Categories: the double that stands for each in x, and the function that finds it from text."""
+"""Categories in C: the number that stands for each in x, and its look-up from text."""
 
 import itertools
 import math
@@ -16,10 +16,10 @@ _TRUTH = {"False": 0.0, "True": 1.0}
 
 @dataclass(frozen=True)
 class Codes:
-    """What stands for each category of a column, with NaN for "missing", and for an unseen one.
+    """The numbers that stand for a column's `known` categories, and for an `unseen` one.
 
-    Categories that are all numbers stand for themselves, since a caller who passed one as it is
-    would otherwise name another. Any others are known `by_position`.
+    NaN stands for "missing". Categories that are all numbers stand for themselves, since a caller
+    would pass them as they are. Any others are numbered `by_position`.
     """
 
     known: list[float]
@@ -46,7 +46,10 @@ def _number(name: str) -> float:
 def encode(
     source: Source, x: Row, out: Row, codings: dict[int, Coding], targets: dict[int, int]
 ) -> None:
-    """Write the indicators of each column, which is known by its place in x, at its target."""
+    """Add statements that one-hot encode some columns of x into `out`.
+
+    `codings` and `targets` are keyed by a column's place in x, and a target is its place in `out`.
+    """
     codes = {at: Codes.of(coding) for at, coding in codings.items()}
     known = source.doubles("codes", np.concatenate([own.known for own in codes.values()]))
     rows = [(at, targets[at], len(own.known), own.by_position) for at, own in codes.items()]

@@ -33,7 +33,7 @@ class Term:
 
 
 def traced(term: Term, constant: Callable[[Floats], str]) -> Any:
-    """Return a term that acts as an array. `constant` spells each operand that is not traced."""
+    """Return a term that acts as an array. `constant` writes each other operand in C."""
     return Traced(term, partial(_applied, constant))
 
 

@@ -32,7 +32,7 @@ class Interface:
     definitions: list[str] = field(default_factory=list)
 
     def size(self, macro: str, variable: str, count: int, meaning: str) -> None:
-        """The variable is for other languages, which see no macros."""
+        """Declare a size as a macro, and as a variable for languages that cannot see macros."""
         self.macros.append(f"#define ${macro} {count} /* {meaning} */")
         self.variables.append(f"extern const long ${variable};")
         self.definitions.append(f"const long ${variable} = ${macro};")
@@ -47,14 +47,14 @@ class Interface:
         self.definitions.append(f"{signature} {{\n{indent(dedent(body).strip(), '    ')}\n}}")
 
     def predict(self, value: str, meaning: str) -> None:
-        """`value` is an expression in `scores`."""
+        """Add the function `predict`, which returns `value`, a C expression in `scores`."""
         body = "double work[$WORK];\nreturn $predict_with(x, work);"
         self.function("double $predict(const double *x)", body, meaning)
         body = _PREDICT.format(value=value)
         self.function("double $predict_with(const double *x, double *work)", body)
 
     def filler(self, name: str, size: str, statements: str, meaning: str) -> None:
-        """The `statements` fill `out` from `scores`."""
+        """Add a function whose `statements` fill the array `out` from `scores`."""
         body = f"double work[$WORK];\n${name}_with(x, out, work);"
         self.function(f"void ${name}(const double *x, double *out)", body, meaning)
         body = _FILLER.format(size=size, statements=statements)

@@ -54,7 +54,11 @@ def _table(vectors: Rows) -> Any:
 
 
 def _scaled(source: Source, x: Row, table: Any, factors: Any) -> tuple[Row, Rows]:
-    """Centring first keeps the digits of differences, and the median keeps most zeros."""
+    """Return the row and the vectors after a kernel's scaling of the columns.
+
+    Dense rows are centred first, which keeps their differences accurate. Centring on the median
+    leaves most zeros in place.
+    """
     source.require_finite(x)
     if not is_sparse(table):
         centre = np.median(table, axis=0)

@@ -4,7 +4,8 @@ import math
 import string
 from collections.abc import Sequence
 
-# Nothing here can end a literal, join a trigraph or a comment's mark, or be taken for a prefix.
+# Characters that need no escape: none ends a literal, forms a trigraph or a comment, or is one of
+# the placeholders $ and @.
 _PLAIN = frozenset((string.ascii_letters + string.digits + " !#%&()+,-.:;<=>[]^_{|}~").encode())
 
 # At four characters a byte, a longer literal could pass the 4,095 that C99 promises for a line.

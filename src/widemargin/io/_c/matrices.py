@@ -9,13 +9,14 @@ from scipy import sparse
 from widemargin._data import dense, is_sparse
 from widemargin.io._c.source import Row, Source
 
-# An entry takes 12 bytes in place of 8, and is slower to reach.
+# A matrix with a smaller share of non-zeros is stored sparse, where an entry takes 12 bytes in
+# place of 8 and is slower to reach.
 _DENSEST_SPARSE = 1 / 3
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """`row` has the arguments that give row j to a helper, whose name starts with `storage`."""
+    """`storage` is "dense" or "sparse". `row` has the C arguments that pass row j to a helper."""
 
     storage: str
     row: str

@@ -19,7 +19,7 @@ from widemargin.io._c import literals
 
 @dataclass(frozen=True)
 class Row:
-    """A pointer to so many doubles."""
+    """A C pointer to `width` doubles."""
 
     name: str
     width: int
@@ -29,7 +29,10 @@ class Row:
 
 
 class Source:
-    """The statements may read `x`, write to `work`, and refuse the row by returning NULL."""
+    """The definitions and statements so far.
+
+    The statements may read `x`, write to `work`, and refuse the row by returning NULL.
+    """
 
     def __init__(self) -> None:
         self.definitions: list[str] = []

@@ -25,7 +25,7 @@ def scores(source: Source, model: Model, x: Row) -> Row:
 
 
 def _add_vectors(source: Source, model: Model, x: Row, sums: Row) -> None:
-    """Each kernel value is added to all its scores at once, so none is kept or computed twice."""
+    """Add a loop over the support vectors, which computes each kernel value once for all scores."""
     kernel = model.kernel._expression()
     if len(model.support) == 0:
         source.require_finite(x)
@@ -44,7 +44,7 @@ def _add_vectors(source: Source, model: Model, x: Row, sums: Row) -> None:
 
 
 def polynomial(source: Source, model: Any, x: Row) -> Row:
-    """The Chebyshev series that `predict` uses: plain powers would lose its digits."""
+    """Evaluate the Chebyshev series that `predict` uses. Plain powers would be less accurate."""
     scaled = mapped(source, x, lambda entries: (entries - model._centres_) / model._radii_)
     design = products(source, model.powers_, scaled, "@chebyshev")
     return affine(source, model._series_[None], design, [model._level_])

@@ -42,7 +42,7 @@ class Table:
 
 
 def encoded(source: Source, table: Table, x: Row) -> Row:
-    """Columns that differ only in constants share a loop, so a wide table makes little code."""
+    """Return the encoded row. Columns that differ only in constants share one loop of C."""
     widths = [len(output_names(coding)) for coding in table.codings.values()]
     targets = dict(zip(table.codings, np.cumsum([0, *widths[:-1]]).tolist(), strict=True))
     out, categorical = source.row("encoded", sum(widths)), table.categorical
@@ -81,7 +81,10 @@ def _numeric(coding: Coding) -> tuple[str, list[float]]:
 def _loop(
     source: Source, x: Row, out: Row, body: str, columns: dict[tuple[int, int], list[float]]
 ) -> None:
-    """`columns` has the constants of each, by its first places in x and in `out`."""
+    """Add a loop that runs `body` for some columns.
+
+    `columns` maps a column's first places, in x and in `out`, to its constants.
+    """
     constants = np.array(list(columns.values()))
     table, places = source.doubles("constants", constants), source.integers("places", list(columns))
     source.add(

@@ -13,13 +13,17 @@ from widemargin.io._encoder.expansions import CYCLES, knots_of
 from widemargin.io._encoder.frames import Column
 from widemargin.io._tables.text import group_spellings
 
-# A column without a name that is emptier than this holds only what a few long rows left.
+# An unnamed column with a larger share of empty cells holds only the overflow of a few long rows.
 _SPILL_SHARE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
 class Coder:
-    """The arguments of a `TableEncoder`, for one table. `stated` has the kinds that they name."""
+    """The arguments of a `TableEncoder`, for one table.
+
+    `stated` has the kind of each column that the arguments name, and `is_alone` tells whether the
+    table has just one column to use.
+    """
 
     stated: dict[str, str]
     keep: set[str]
@@ -37,6 +41,7 @@ class Coder:
     clips_dates: bool
 
     def code(self, column: Column) -> Coding | str:
+        """Return a column's coding, or the reason for setting it aside."""
         keep, kind = column.name in self.keep, self.stated.get(column.name)
         if not (keep or kind) and (why := self._unnamed(column)):
             return why

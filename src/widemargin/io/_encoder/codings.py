@@ -15,9 +15,9 @@ Coding: TypeAlias = dict[str, Any]
 
 # Each category is a dense output column; far fewer than this already overwhelm a kernel.
 MAX_CATEGORIES = 10_000
-# Among fewer rows, values differ by chance.
+# In fewer rows than this, all values may differ by chance.
 _FEWEST_ROWS_FOR_IDENTIFIERS = 20
-# The levels of an index. More unnamed columns than this are data.
+# Up to this many leading unnamed columns are taken for the levels of an index, and more for data.
 _MOST_LEVELS = 3
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_]|^(?:index|level_0|row_?names?)$)|[a-z]I[dD]$"
@@ -27,9 +27,10 @@ _NO_NAME = re.compile(r"column_\d+|Unnamed: [\d.]+|__index_level_\d+__|__UNNAMED
 
 
 class Block(NamedTuple):
-    """Output columns that belong together, with what each adds to the name of its source.
+    """Output columns that belong together, with the suffix that each adds to its source's name.
 
-    "numbers" stand alone, "pieces" add up to a curve, and "levels" are alternatives.
+    "numbers" are independent columns, "pieces" are the ramps of one number, "levels" are one-hot
+    categories or points of a calendar cycle, and "ngrams" are TF-IDF values.
     """
 
     kind: Literal["numbers", "pieces", "levels", "ngrams"]
@@ -109,6 +110,7 @@ def is_named_as_identifier(name: str) -> bool:
 
 
 def text_identifies(name: str, distinct: int, present: int) -> bool:
+    """Tell whether a column of text has so many distinct values that it is an identifier."""
     share = 0.5 if is_named_as_identifier(name) else 0.9
     return present >= _FEWEST_ROWS_FOR_IDENTIFIERS and distinct > share * present
 
@@ -126,7 +128,7 @@ def numbers_identify(name: str, present: Floats) -> bool:
 
 
 def unnamed_columns(names: list[str]) -> tuple[set[str], set[str]]:
-    """Return the columns without a name among named ones, and those placed as row names are."""
+    """Return the unnamed columns of a table that has names, and those that may be its index."""
     unnamed = set(filter(_NO_NAME.fullmatch, names))
     if len(unnamed) == len(names) or "column_0" in unnamed:  # As polars names an array's columns.
         return set(), set()

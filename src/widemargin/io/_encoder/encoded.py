@@ -1,4 +1,4 @@
-"""A table that has been through an encoder, before each category takes a column of its own."""
+"""An encoded table in compact form, from which the matrix is built for any range of rows."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,11 +15,11 @@ from widemargin.io._encoder.frames import Column
 from widemargin.io._encoder.ngrams import encode_text
 from widemargin.io._tables.messages import Message, TableError, counted, listed, quoted
 
-# 16 GiB of float64: beyond it, a column of free text has been taken for categories.
+# 16 GiB of float64. A larger output most likely means that free text was taken for categories.
 MAX_OUTPUT_VALUES = 1 << 31
 
-# Standard deviations from the mean. Typical rows come this far only through a change of units.
-# Dates spread evenly, and so end within two.
+# Most values lying this many standard deviations from the training mean suggests other units. Dates
+# are spread evenly, so those of training lie within two.
 _FAR, _FAR_DATE = 10, 3
 
 # Fewer rows may all be extreme by chance.
@@ -38,10 +38,11 @@ _OTHER_UNITS = (
 
 @dataclass(frozen=True)
 class Encoded:
-    """`numbers` are scaled, and go to `places` among the output columns.
+    """`numbers` has the scaled numeric columns, and `places` their positions in the output.
 
-    `ones` has, for each column of categories, the output column of each row's, or else -1.
-    `texts` has a sparse matrix for each column of free text, by its first output column.
+    `ones` has, for each row and column of categories, the output column that is 1, or else -1.
+    `texts` has a sparse matrix for each column of free text, keyed by its first output column.
+    `widest` names the input column with the most output columns.
     """
 
     width: int
@@ -129,7 +130,7 @@ def _positions(column: Column, kind: str, width: int) -> Floats:
     if values.shape[1] != width and not np.isnan(values).all():
         raise TableError(
             f"Column {quoted(column.name)} holds lists of {counted(values.shape[1], 'number')}, "
-            f"but in training they had {width:,}."
+            f"but in training they had {width:,}. Give each list that many."
         )
     return values if values.shape[1] == width else np.full((len(values), width), np.nan)
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from widemargin._types import Floats
 
-# Knots are even in a blend of the rank and this share of the value, so long tails get some too.
+# Knots are evenly spaced in a blend of a value's rank and its size, so that long tails get some
+# too. This is the weight of the size.
 _VALUE_SHARE = 0.5
 
 # In that blend, values level off at this many standard deviations.
@@ -43,7 +44,7 @@ def ramps(values: Any, knots: list[float]) -> Any:
 
 @dataclass(frozen=True)
 class Cycle:
-    """A period in days, and evenly spaced points in it, the first at the `start` since 1970."""
+    """A `period` in days with evenly spaced `points`, the first `start` days after 1970-01-01."""
 
     period: float
     start: float

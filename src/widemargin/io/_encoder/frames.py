@@ -13,7 +13,7 @@ from scipy import sparse
 from widemargin._types import Array, Floats, Mask
 from widemargin.io._encoder.records import columns_of_dicts, is_dicts, is_gap, is_list
 from widemargin.io._tables.messages import TableError, quoted
-from widemargin.io._tables.text import MARKERS, are_slips, fold
+from widemargin.io._tables.text import MARKERS, are_typos, fold
 
 _EPOCH = np.datetime64(0, "us")
 _DAY = np.timedelta64(1, "D")
@@ -22,7 +22,7 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 @dataclass(frozen=True)
 class Column:
-    """Floats with NaN for what is missing, or objects with None.
+    """One column. Its `values` are floats with NaN for a missing one, or objects with None.
 
     `kind` is "number", "boolean", "date" (in days since 1970), "vector" (a row of numbers for
     each), "category", or "text" for objects that may still turn out to be any of those.
@@ -33,7 +33,7 @@ class Column:
     values: Array
 
     def holds_dates_as_text(self) -> bool:
-        """Tell whether all that it has are dates as ISO 8601 writes them, as in 2024-02-29."""
+        """Tell whether every value that is present is an ISO 8601 date, such as 2024-02-29."""
         found = {text for text in self.spellings() if text and text not in MARKERS}
         are_dates = (text[4:5] == "-" and _number(text, "date") is not None for text in found)
         return bool(found) and all(are_dates)
@@ -49,7 +49,7 @@ class Column:
         words = {value: n for value, n in counts.items() if _number(value, "number") is None}
         bad = sum(words.values())
         good = counts.total() - bad
-        is_numeric = good and are_slips(good, bad, len(counts) - len(words), len(words))
+        is_numeric = good and are_typos(good, bad, len(counts) - len(words), len(words))
         return "number" if is_numeric else "category"
 
     def numbers(self, kind: str, *, fitting: bool = False) -> Floats:
@@ -68,7 +68,9 @@ class Column:
             values = self.values
             is_other = kind != self.kind and {kind, self.kind} != {"number", "boolean"}
             if is_other and not np.isnan(values).all():
-                raise TableError(f"Column {quoted(self.name)} must hold {what}, as in training.")
+                raise TableError(
+                    f"Column {quoted(self.name)} must hold {what}, as in training. Convert it."
+                )
         if (infinite := np.isinf(values)).any():
             place = self._place(int(np.argwhere(infinite)[0, 0]))
             raise TableError(f"{place}: the value is infinite. Correct it, or leave it missing.")
@@ -80,7 +82,10 @@ class Column:
             show = bool if self.kind == "boolean" else lambda day: _EPOCH + round(day * 864e8)
             return [None if np.isnan(value) else str(show(value)) for value in self.values]
         if self.kind == "vector":
-            raise TableError(f"Column {quoted(self.name)} holds lists, which are no categories.")
+            raise TableError(
+                f"Column {quoted(self.name)} holds lists, which cannot be categories. "
+                "Remove it from the arguments categorical and text."
+            )
         values = self.values.tolist()
         names = {value: _spelling(value) for value in set(values)}
         return [names[value] for value in values]
@@ -192,7 +197,10 @@ def _from_array(values: Array, name: str) -> tuple[str, Array]:
 
 
 def _vectors(cells: Any, present: Mask, name: str) -> Floats:
-    """`cells` are those that are `present`, or None for a column of records."""
+    """Return a column of lists as a matrix, with NaN in the rows that are missing.
+
+    `cells` has the lists of the rows that are `present`. It is None for a column of records.
+    """
     try:
         rows = np.array([] if cells is None else list(cells), dtype=np.float64, ndmin=2)
     except (TypeError, ValueError):

@@ -11,10 +11,11 @@ ANALYSERS: dict[str, dict[str, Any]] = {
     "word": {"ngram_range": (1, 2), "token_pattern": r"[\w\u0300-\u036f\u0900-\u0dff]+|^\W+$"},
     "char_wb": {"ngram_range": (2, 5)},
 }
+# For each analyser, only the commonest n-grams are kept, which bounds the size of a model.
 _MOST_NGRAMS = 50_000
 
-# Fewer different values than these are categories. Phrases of fewer words than these are too, if
-# they repeat.
+# A column with fewer distinct values than the first holds categories. One whose values repeat is
+# free text only with the second number of distinct values, of the third number of words.
 _FEWEST_TEXTS, _FEWEST_REPEATED, _WORDS_OF_A_SENTENCE = 8, 40, 4
 
 # Scripts from Thai on, such as Chinese and Japanese, put no spaces between words.

@@ -26,7 +26,7 @@ from widemargin.io._tables.text import (
     match_names,
 )
 
-# A wide table of genotypes would have one for each column.
+# Notices about spellings are cut off here, since a table of genotypes has one for each column.
 _MOST_NOTICES = 10
 
 
@@ -55,20 +55,20 @@ class TableEncoder(TransformerMixin, Estimator):
         its runs of two to five characters, so the output is sparse. "auto" takes the columns whose
         values have several words and seldom repeat. X may then also be a plain list of strings.
     pieces : int, optional
-        Cut the range of each number and date into up to so many pieces, with about equally many
-        rows. Each piece is a column that rises from 0 to 1 across it, so a linear function of
-        them is any broken line, level beyond the training range.
+        Cut the range of each number and date into up to this many pieces, with about equally many
+        rows. Each piece gives a column that rises from 0 to 1 across it. A linear model can then
+        fit any piecewise linear function, which is flat beyond the training range.
     calendar : bool, default=False
         Also give a date's month, weekday and hour, where the training dates cover that cycle twice.
         Text such as 2024-02-29 then counts as a date.
     mark_missing : bool, default=False
-        Add a column of 0 and 1 for each number, date or boolean that has gaps in training.
+        Add a column of 0 and 1 for each number, date or boolean with missing training values.
     max_categories : int, optional
-        Keep only so many of a column's commonest categories. The others are zero in all of its
+        Keep only this many of a column's commonest categories. The others are zero in all of its
         columns, without a warning.
     clip : list of str or "dates", optional
         Numbers or dates whose later values are held within the range of training, with a warning.
-        Under a kernel, a date far past the last would make its row unlike all that the model knows.
+        Otherwise a date far past the last makes its row look, to a kernel, unlike any training row.
 
     Attributes
     ----------
@@ -200,7 +200,7 @@ class TableEncoder(TransformerMixin, Estimator):
         return Columns(X, texts=self.text is not None, lists=lists)
 
     def _learn(self, table: Columns, weights: Floats | None = None) -> None:
-        """The `weights` count in the mean and the variance of numbers."""
+        """Fit to a table. The `weights` apply to the mean and the variance of numbers."""
         table.require_cells()
         finds_text = isinstance(self.text, str) and self.text == "auto"
         clips_dates = isinstance(self.clip, str) and self.clip == "dates"
@@ -254,7 +254,7 @@ class TableEncoder(TransformerMixin, Estimator):
         self.source_columns_ = np.repeat([coding["source"] for coding in self._codings_], widths)
 
     def _unclipped(self) -> Self:
-        """Return a fitted copy that lets later values run on. The training rows encode the same."""
+        """Return a fitted copy that does not clip. It encodes the training rows in the same way."""
         other: Self = copy.deepcopy(self).set_params(clip=None)
         for coding in other._codings_:
             coding.pop("clipped", None)
@@ -299,7 +299,7 @@ class TableEncoder(TransformerMixin, Estimator):
         return [position[found[coding["name"]]] for coding in self._codings_]
 
     def _matched(self, names: list[str]) -> dict[str, str]:
-        """Return the name, among these, of each training column that is there."""
+        """Map the name of each training column to the one among `names` that matches it."""
         found = match_names(self._names(), names)
         if absent := [name for name in self.kinds_ if name not in found]:
             raise TableError(

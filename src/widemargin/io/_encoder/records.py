@@ -21,7 +21,7 @@ def is_dicts(X: Any) -> bool:
 
 
 def columns_of_dicts(X: Any, lists: Collection[str]) -> dict[str, Array]:
-    """A dict is one row, unless it has a sequence of cells for each column.
+    """Return the columns of a list of rows, of one row, or of a dict of columns.
 
     A cell of the columns that are named in `lists` is itself a sequence.
     """
@@ -61,7 +61,7 @@ def _as_array(cells: list[Any]) -> Array:
 
 
 def _plain(cell: Any) -> Any:
-    """NumPy's durations count as whole numbers, in a unit of their own."""
+    """Convert a NumPy duration to Python's, since it would otherwise pass for an integer."""
     return cell.astype("m8[us]").item() if isinstance(cell, np.timedelta64) else cell
 
 

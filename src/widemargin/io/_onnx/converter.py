@@ -17,7 +17,7 @@ from widemargin.io._onnx.graph import OPSET, Graph, refuse
 
 
 def parse(scope: Any, model: Any, inputs: list[Any], custom_parsers: Any = None) -> Any:
-    """As for scikit-learn's SVC, only probabilities are made into a map by class."""
+    """Declare the outputs. As for scikit-learn's SVC, only probabilities become a map by class."""
     has_map = is_classifier(model) and hasattr(model, "predict_proba")
     parser = _parse._parse_sklearn_classifier if has_map else _parse._parse_sklearn_simple_model
     return parser(scope, model, inputs, custom_parsers=custom_parsers)
@@ -39,7 +39,7 @@ def set_shapes(operator: Any) -> None:
 
 
 def convert(scope: Any, operator: Any, container: Any) -> None:
-    """The graph computes in float64, between casts from and to the types of the rest."""
+    """Add a model's nodes. They compute in float64, with casts from and to the outer types."""
     model, graph = operator.raw_operator, Graph()
     if container.target_opset < OPSET:
         raise refuse(f"With a target_opset below {OPSET}, {type(model).__name__}", "Raise it")

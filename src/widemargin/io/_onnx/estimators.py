@@ -56,7 +56,7 @@ def _many_classes(graph: Graph, answers: Answers, labels: Array, scores: str) ->
 
 @add_outputs.register(PolynomialRegressor)
 def _polynomial(model: Any, graph: Graph, X: str) -> None:
-    """The Chebyshev series that `predict` uses: plain powers would lose its digits."""
+    """Evaluate the Chebyshev series that `predict` uses. Plain powers would be less accurate."""
     level: Floats = np.array([model._level_])
     if len(model.powers_) == 0:
         _column(graph, "prediction", graph.filled(X, level))

@@ -1,4 +1,4 @@
-"""A step of scikit-learn's as a graph: by skl2onnx, mended where that is wrong, and checked."""
+"""scikit-learn's pipeline steps: converted by skl2onnx, corrected where needed, and checked."""
 
 import warnings
 from importlib.util import find_spec
@@ -15,12 +15,13 @@ from widemargin.io._onnx.graph import ML, ML_OPSET, OPSET, Graph, onnx, refuse
 
 SPLIT = "Export the steps after it, and apply it to the data first"
 
-# The only operator of its domain that skl2onnx uses and that keeps float64.
+# Of the ai.onnx.ml operators that skl2onnx uses, only this one keeps float64.
 _SELECTS_COLUMNS = "ArrayFeatureExtractor"
 # How many of a graph's constants are tried as inputs, since thresholds and knots are among them.
 _CONSTANTS_TRIED = 20
+# A graph's values may differ from its step's by this share, which allows for rounding.
 _TOLERANCE = 1e-7
-_MENDED = (Binarizer, MaxAbsScaler, Normalizer)
+_CORRECTED = (Binarizer, MaxAbsScaler, Normalizer)
 
 
 def converted(step: Any) -> Any:
@@ -32,7 +33,7 @@ def converted(step: Any) -> Any:
             step,
             initial_types=[("X", columns)],
             target_opset={"": OPSET, ML: ML_OPSET},
-            custom_conversion_functions=dict.fromkeys(_MENDED, _mend)
+            custom_conversion_functions=dict.fromkeys(_CORRECTED, _corrected)
             | {KNeighborsTransformer: _decline},
         )
         if isinstance(step, PolynomialFeatures):
@@ -49,7 +50,7 @@ def converted(step: Any) -> Any:
     return model
 
 
-def _mend(scope: Any, operator: Any, container: Any) -> None:
+def _corrected(scope: Any, operator: Any, container: Any) -> None:
     """Convert a step that skl2onnx gets wrong at a threshold, out of range or on a row of zeros."""
     step, X, graph = operator.raw_operator, operator.inputs[0].full_name, Graph()
     graph.name = scope.get_unique_variable_name  # type: ignore[method-assign]
@@ -102,7 +103,7 @@ def _keeps_float64(graph: Any) -> bool:
 
 
 def _difference(step: Any, model: Any) -> str | None:
-    """Say where a graph and its step disagree, among rows at which such things go wrong."""
+    """Compare a graph with its step on edge cases, and describe the first disagreement."""
     from onnx.reference import ReferenceEvaluator
 
     evaluator = ReferenceEvaluator(model)
@@ -131,7 +132,7 @@ def _edge_rows(graph: Any, width: int) -> Floats:
 
 
 def _as_in_fit(step: Any, rows: Floats) -> Any:
-    """A step that picks its columns by name takes only a data frame."""
+    """Return the rows as a data frame if the step picks its columns by name."""
     if (names := getattr(step, "feature_names_in_", None)) is None or not hasattr(
         step, "transformers_"
     ):

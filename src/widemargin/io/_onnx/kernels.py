@@ -12,7 +12,8 @@ from widemargin._types import Floats
 from widemargin.io._onnx.graph import Graph, refuse
 from widemargin.io._onnx.traced import traced
 
-# |x|^2 + |z|^2 - 2 <x, z> loses about gamma |z|^2 epsilons. Past this, differences are taken.
+# Computing a squared distance as |x|^2 + |z|^2 - 2 <x, z> has an error of about gamma |z|^2 machine
+# epsilons. Where gamma |z|^2 exceeds this, the columns are subtracted instead.
 _EXPANSION_REACH = 1e3
 
 

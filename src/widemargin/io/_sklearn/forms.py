@@ -1,4 +1,4 @@
-"""The same functions, in the one form that scikit-learn's kernel classes have."""
+"""Rewriting a model as scikit-learn's kernel classes store one: a sum over support vectors."""
 
 from dataclasses import replace
 from typing import Any
@@ -55,7 +55,7 @@ def one_score(model: Model, code: int) -> Model:
 
 
 def _over_vectors(model: Model) -> Model:
-    """Take a lone w for a vector. It is a sparse one, since the class then takes any rows."""
+    """Turn a linear model's w into its one support vector: a sparse one, which suits any rows."""
     if model.weights is None or model.counts is not None or len(model.support):
         return model
     basis = SparseRows.from_dense(dense(model.weights))
@@ -71,7 +71,10 @@ def _without_diagonal(model: Model) -> Model:
 
 
 def _by_pairs(model: Model) -> Model:
-    """Where all pairs share their vectors, each class gets a copy for its pairs with later ones."""
+    """Group the vectors by class, as LIBSVM does.
+
+    Where all pairs share the same vectors, each class gets a copy for its pairs with later classes.
+    """
     if model.by_pairs or (k := model.n_classes) == 1:
         return model
     size, (earlier, later) = len(model.support), class_pairs(k)

@@ -15,7 +15,7 @@ from widemargin._model.model import Model
 from widemargin.io._export import Answers
 from widemargin.io._sklearn import forms
 
-# The scores of so many vectors are compared, and may differ by this share of the largest.
+# The result is checked on this many vectors. Its scores may differ by this share of the largest.
 _ROWS_TRIED, _AGREEMENT = 8, 1e-4
 
 
@@ -43,7 +43,7 @@ def fitted(theirs: Any, estimator: Any, answers: Answers) -> Any:
 
 
 def _on_kept_rows(theirs: Any, model: Model) -> Model:
-    """A function is called on rows that the class keeps, and `support_` picks among those."""
+    """Store the rows on which scikit-learn calls a kernel function, and index the support there."""
     rows = model.basis if model.context is None else model.context
     theirs._BaseLibSVM__Xfit = copy.deepcopy(rows.given)
     theirs.shape_fit_ = (len(rows), *theirs.shape_fit_[1:])
@@ -52,7 +52,7 @@ def _on_kept_rows(theirs: Any, model: Model) -> Model:
 
 
 def _set_arrays(theirs: Any, arrays: Arrays, n_classes: int) -> None:
-    """Between two classes, the public coefficients have the opposite sign of the private ones."""
+    """Set the arrays. With two classes, the public and private coefficients differ in sign."""
     coefficients: Any = arrays.coefficients
     theirs._sparse = sparse.issparse(arrays.vectors)
     if theirs._sparse:  # Its compiled code reads the stored values as a table, with their zeros.
@@ -75,7 +75,7 @@ def _set_classes(theirs: Any, factors: Any, answers: Answers) -> None:
 
 
 def _compare(theirs: Any, model: Model) -> None:
-    """Far from the origin, its plain sums over support vectors lose digits that ours keep."""
+    """Warn if scikit-learn's scores differ from ours, as they can for rows far from the origin."""
     rows = model.basis.take(np.arange(min(_ROWS_TRIED, len(model.basis))))
     expected = model.sign * model.scores(rows).T
     found = theirs._decision_function(rows.data).reshape(expected.shape)

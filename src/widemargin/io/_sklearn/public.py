@@ -24,7 +24,7 @@ from widemargin.io._sklearn import forms, machines
 
 
 def to_sklearn(model: Any) -> Any:
-    """Return the same fitted model as scikit-learn's own class, for tools that go by type.
+    """Return the same fitted model as scikit-learn's own class, for tools that check the type.
 
     The seven classes of `sklearn.svm` become their namesakes. Any other model becomes the `SVC`,
     `SVR` or `OneClassSVM` with the same function, or a `OneVsRestClassifier` of those.
@@ -51,7 +51,7 @@ def to_sklearn(model: Any) -> Any:
     """
     estimator = steps(model)[1]
     if not is_svm(estimator):
-        raise forms.refusal(f"a {type(estimator).__name__}, which is no support vector machine")
+        raise forms.refusal(f"a {type(estimator).__name__}, which is not a support vector machine")
     if not isinstance(estimator, Certified):
         return with_final(model, copy.deepcopy(estimator))
     answers = Answers.of(estimator)
@@ -100,7 +100,10 @@ def _kernel_class(estimator: Any) -> Any:
 
 
 def _unfitted(kind: Any, estimator: Any) -> Any:
-    """Return one with the arguments that both have. Newer releases warn of any `probability`."""
+    """Return an estimator of a scikit-learn class, with the arguments that ours shares with it.
+
+    `probability` is left out, since newer releases warn whenever it is given.
+    """
     ours = estimator.get_params(deep=False) | {"probability": None}
     ours |= {"C": math.inf} if isinstance(estimator, HardMarginSVC) else {}
     shared = {name: ours[name] for name in kind().get_params() if ours.get(name) is not None}

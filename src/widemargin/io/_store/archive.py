@@ -27,7 +27,7 @@ MAX_DOCUMENT_BYTES = 1 << 28
 # Booleans, integers, floats, text, bytes, dates and durations: none holds a pointer.
 ARRAY_KINDS = "biufUSMm"
 
-# A range takes no room in a file, yet whatever reads it walks through it.
+# The longest stored `range`. It takes no room in a file, but iterating over it takes time.
 MAX_RANGE = 1 << 20
 
 _CHUNK = 1 << 22
@@ -103,7 +103,7 @@ class Archive:
         return document["model"]
 
     def array(self, number: int) -> Array:
-        """Return an array. Each can be read once, so a small file cannot multiply itself."""
+        """Return an array. Each is read only once, so a small file cannot demand much memory."""
         name = _member(number)
         need(name in self._unread, f"{name} is missing or used twice")
         size = self._unread[name].file_size

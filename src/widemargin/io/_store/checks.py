@@ -1,4 +1,4 @@
-"""Whether the parts of a model fit each other. Native code trusts all that passes here."""
+"""Checks that the parts of a stored model are consistent. Native code trusts what passes them."""
 
 import itertools
 from functools import singledispatch
@@ -74,7 +74,7 @@ def _arguments(owner: Estimator | Kernel) -> None:
     try:
         check_arguments(owner, owner._rules)
     except ArgumentError as error:
-        raise Inconsistent(f"t{str(error)[1:300].rstrip('.')}") from None
+        raise Inconsistent(str(error)[:1].lower() + str(error)[1:300].rstrip(".")) from None
 
 
 def _certificate(certificate: Certificate) -> None:

@@ -17,6 +17,7 @@ from widemargin.io._store.checks import check
 from widemargin.io._store.faults import need
 from widemargin.io._store.shapes import expect, is_count
 
+# The length of the Mersenne Twister's state.
 _TWISTER_WORDS = 624
 
 

@@ -48,7 +48,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         them. A search is saved without its splitter and scorer, and any model without its
         callbacks.
     path : str or path
-        By custom, it ends in ``.wm``.
+        By convention, it ends in ``.wm``.
 
     Raises
     ------

@@ -7,7 +7,7 @@ import polars as pl
 
 from widemargin.io._tables.conventions import Cells, Conventions
 from widemargin.io._tables.messages import counted, quoted
-from widemargin.io._tables.text import are_slips
+from widemargin.io._tables.text import are_typos
 from widemargin.io._tables.times import are_spans
 
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
@@ -54,7 +54,7 @@ def _infer(cells: Cells, file: Conventions) -> pl.Series:
     good, bad = parsed.count(), values.count() - parsed.count()
     if not good:
         return file.words(cells)
-    if not bad or are_slips(good, bad, parsed.n_unique(), _failures(cells, parsed).n_unique()):
+    if not bad or are_typos(good, bad, parsed.n_unique(), _failures(cells, parsed).n_unique()):
         return _complete(cells, parsed, kind, file)
     if good >= half:
         text = f"mixes {kind}s with text such as {quoted(_failures(cells, parsed)[0])}"
@@ -67,7 +67,7 @@ def _failures(cells: Cells, parsed: pl.Series) -> pl.Series:
 
 
 def _complete(cells: Cells, parsed: pl.Series, kind: str, file: Conventions) -> pl.Series:
-    """Return `parsed` if no cell was lost in it."""
+    """Return `parsed`, or raise an error that names the first cell that could not be parsed."""
     what = "true or false" if kind == "boolean" else f"a {kind}"
     if parsed.count() < cells.counts["value"]:
         at = (cells.facts["value"].is_not_null() & parsed.is_null()).arg_true()[0]

@@ -1,4 +1,7 @@
-"""Settle what cells leave open, by their column, then their file, then the training file."""
+"""Reading ambiguous cells, such as 1.250 or 01/02/2024.
+
+The other cells of the column decide first, then the rest of the file, and then the training file.
+"""
 
 import datetime as dt
 import re
@@ -16,7 +19,7 @@ from widemargin.io._tables.messages import TableError, quoted
 from widemargin.io._tables.records import Reading
 from widemargin.io._tables.text import MARKERS
 
-# Enough for polars' fixed cost to vanish, and few enough to stay in cache.
+# Cells examined at a time: enough to hide polars' fixed cost, and few enough to stay in cache.
 _BLOCK_CELLS = 200_000
 _PLURAL = r"(...)s$"
 # The day to which a worksheet adds its times.
@@ -25,7 +28,7 @@ _DAY_ZERO = dt.datetime(1899, 12, 31)
 
 @dataclass(frozen=True)
 class Cells:
-    """A column as `describe` gives it, with the count of each fact. `raw` has its markers too."""
+    """A column: the `facts` that `describe` gives, their `counts`, and its `raw` text."""
 
     name: str
     facts: pl.DataFrame
@@ -34,13 +37,13 @@ class Cells:
 
 
 class Conventions:
-    """Reads the columns of one file, and writes the conventions that they show in its schema."""
+    """Reads the columns of one file, and records in its schema the conventions that they show."""
 
     def __init__(self, body: Grid, names: list[str], reading: Reading) -> None:
         self._body, self._names, self.reading, self._found = body, names, reading, reading.found
 
     def columns(self) -> Iterator[Cells]:
-        """Describe narrow columns together, and tall ones alone."""
+        """Yield the columns. Short ones are examined several at a time, which is faster."""
         height, markers = len(self._body.lines), self._found.missing
         step = 1 + _BLOCK_CELLS // height
         for first in range(0, len(self._names), step):
@@ -57,7 +60,10 @@ class Conventions:
         return self.reading.error(text, option, *values, line=line, column=cells.name)
 
     def words(self, cells: Cells) -> pl.Series:
-        """NA among codes such as EU is one of them, unless the file's numbers have it too."""
+        """Return a column as text.
+
+        Among codes such as EU, "NA" is a code too, unless the file's numeric columns also have it.
+        """
         words, found = cells.facts["word"], self._found
         if found.missing is not None or not cells.counts["NA"]:
             return words
@@ -78,7 +84,11 @@ class Conventions:
         return numbers.as_shares(parsed, cells.facts["unit"]) if has_units else parsed
 
     def _in_one_unit(self, cells: Cells) -> pl.DataFrame:
-        """Leave out cells with another sign than the commonest, or another word than nearly all."""
+        """Return a column's facts, without the cells whose unit is not the column's.
+
+        That unit is the commonest symbol, such as $, or a word that nearly all cells have, such as
+        kg.
+        """
         usual = cells.facts["unit"].drop_nulls().mode().sort()[0]
         units = cells.facts["unit"].str.replace(_PLURAL, "$1")
         is_sign = re.match(numbers.SYMBOL, usual)
@@ -91,6 +101,7 @@ class Conventions:
         return cells.facts.select(pl.when(fits).then(pl.all()).name.keep())
 
     def _decimal(self, cells: Cells) -> str:
+        """Return a column's decimal mark, or raise an error if nothing settles it."""
         own, ambiguous = _votes(cells.counts), cells.counts["ambiguous"]
         is_plain, separator = cells.counts["plain"] == cells.counts["value"], self._body.separator
         # A worksheet's numeric cells never end as 1.250 does; its text may.

@@ -24,6 +24,9 @@ _DECORATION = rf"^[ \t]*(?:```\w*|[-=+|: {NONE}]*[-=]{{3}}[-=+|: {NONE}]*)[ \t]*
 _ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S)""")
 
 
+_UNKNOWN_FORMAT = "this is not text, an Excel workbook or a Parquet file. Save the table as CSV."
+
+
 def decode(content: bytes, encoding: str | None, reading: Reading) -> str:
     """Return the text, with Unix line ends."""
     guess, size = None, len(content) + 1
@@ -37,17 +40,20 @@ def decode(content: bytes, encoding: str | None, reading: Reading) -> str:
     except UnicodeDecodeError as error:
         text = f"the text is not valid {encoding or guess}. Name its encoding, as in"
         if not (encoding or guess):
-            raise reading.error("this is not text, an Excel workbook or a Parquet file.") from None
+            raise reading.error(_UNKNOWN_FORMAT) from None
         line = content.count(b"\n", 0, error.start) + 1
         raise reading.error(text, "encoding", "cp1251", "shift_jis", line=line) from None
     if guess and guess.endswith("1252") and not text.isascii():
-        _doubt_western(text, reading)
+        _check_western(text, reading)
     text = text.removeprefix("\ufeff").removesuffix("\x1a").replace(NONE, " ")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _doubt_western(text: str, reading: Reading) -> None:
-    """Any bytes pass for cp1252, but no Western word consists of several different accents."""
+def _check_western(text: str, reading: Reading) -> None:
+    """Warn of text that was read as cp1252, or refuse it if it is plainly in another encoding.
+
+    Any bytes decode as cp1252, but no Western word consists only of several accented letters.
+    """
     for word in re.finditer(r"(?<![A-Za-z])[^\x00-\x7f]{4,}+(?![A-Za-z])", text):
         if len(set(filter(str.isalpha, word[0]))) > 2:
             cause = "the text is neither UTF-8 nor Western European. Name its encoding, as in"

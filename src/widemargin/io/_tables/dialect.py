@@ -9,7 +9,8 @@ from widemargin.io._tables.grid import kinds_of
 
 SPACES = " "
 NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "spaces"}
-# Stands for "one column", and parts fields once they are split: it does not occur in text.
+# A control character that text does not contain. As a separator it means "one column", and it also
+# joins the fields of a line once they are split.
 NONE = "\x1f"
 
 _SAMPLE_CHARACTERS = 1 << 20
@@ -56,7 +57,10 @@ def _candidates(lines: list[str]) -> list[str]:
 
 
 def _may_be_spaced(lines: list[str], values: dict[str | None, str], rivals: list[str]) -> bool:
-    """Spaces also stand between words, so they need numbers or alignment to speak for them."""
+    """Tell whether spaces may be the separator.
+
+    Spaces also stand between words, so this needs numbers or aligned columns as evidence.
+    """
     rows, half = [line.split()[:50] for line in lines], len(lines) / 2
     if sum(len(row) > 1 for row in rows) < half:
         return False

@@ -13,7 +13,7 @@ from widemargin.io._tables.messages import quoted
 from widemargin.io._tables.records import Reading
 from widemargin.io._tables.text import AMONG_VALUES, MARKERS, match_names
 
-# More closing lines than this are not a footer.
+# A footer has at most this many lines.
 FOOTER_ROWS = 20
 # Enough rows to tell the columns' types beneath any titles; fewer when they are very wide.
 _SAMPLE_ROWS = 200
@@ -28,7 +28,10 @@ def filled(row: Row) -> list[str]:
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows from `first` on, their usual width and fill, and the kinds of their values."""
+    """The rows from `first` on, and the kinds of their values.
+
+    `width` is the usual number of fields in a row, and `fill` the usual number that are not empty.
+    """
 
     first: int
     rows: list[Row]
@@ -165,6 +168,6 @@ def _is_series(numbers: Floats) -> bool:
 
 
 def _lies_apart(first: Floats, rest: Floats) -> bool:
-    """Tell whether nearly all of a row is further from the other rows than they are wide."""
+    """Tell whether most of a row lies outside the others' range, by more than its width."""
     low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
     return bool(((first < 2 * low - high) | (first > 2 * high - low)).sum() > 0.75 * len(first))

@@ -61,7 +61,7 @@ def _names_in_a_title(title: Row, width: int, sample: Sample) -> Row | None:
 
 
 def _has_row_names(body: Grid, named: int, sample: Sample) -> bool:
-    """Tell whether each row starts with a name of its own, above which R writes nothing."""
+    """Tell whether each row starts with a name that has no field in the header, as in R."""
     if not ((body.widths == named + 1).all() and body.places[:, named].any()):
         return False
     names = body.column(0)

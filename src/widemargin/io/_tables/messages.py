@@ -47,7 +47,7 @@ class TableError(ValueError):
 
 
 def quoted(text: object) -> str:
-    """Show a user's text briefly, and without control characters."""
+    """Return a user's text in quotation marks, shortened and without control characters."""
     shown = str(text) if len(str(text)) <= 60 else str(text)[:57] + "..."
     return f'"{escaped(shown)}"'
 

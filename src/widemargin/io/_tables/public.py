@@ -45,8 +45,8 @@ def read_table(
         Whether there are column names, or the line that holds them, counting from 1. Without
         them the columns are "column_1", "column_2" and so on.
     sheet : str or int, optional
-        A worksheet's name, or its position counting from 1. By default the first that is
-        not a mere cover.
+        A worksheet's name, or its position counting from 1. By default the first that has at
+        least a tenth as many cells as the largest.
     categorical : list of str, optional
         Columns to keep as they were written, such as postal codes.
     missing : list of str, optional
@@ -57,7 +57,7 @@ def read_table(
     Returns
     -------
     polars.DataFrame
-        Numbers, dates, times, booleans, lists of numbers and text, with null for each gap.
+        Numbers, dates, times, booleans, lists of numbers and text, with null where one is missing.
 
     Warns
     -----

@@ -15,7 +15,7 @@ _VALUE = re.compile(r" *[-+.\d][-+.,:/\deE ]*")
 
 
 def split_fields(text: str, separator: str, reading: Reading) -> list[str]:
-    """Return each line with NONE between its fields. One that continues another is empty."""
+    """Return each line with NONE between its fields. A line that continues a value is empty."""
     quote, limit = reading.found.quote, csv.field_size_limit(2**31 - 1)
     try:
         rows, stray, long = _split(text, separator, quote)

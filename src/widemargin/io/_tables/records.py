@@ -72,9 +72,10 @@ class Schema:
 
 @dataclass
 class Reading:
-    """One reading of one file.
+    """The state of reading one file.
 
-    `labels` are the columns that a file read with a `known` schema may lack. `found` is its own.
+    `known` is the schema of the training file, if there is one, and `labels` are its columns that
+    this file may lack. `found` gathers the schema of this file.
     """
 
     name: str
@@ -111,9 +112,10 @@ class Reading:
 
 @dataclass(frozen=True)
 class Table:
-    """A typed frame, the same cells as they were written, and the source line of each row.
+    """A typed `frame`, its cells as they were `written`, and the source line of each row.
 
-    `raw` has the cells of text with their markers of gaps, and `index` is what pandas calls so.
+    `raw` has the cells before markers of missing values were blanked. `index` names the columns
+    that pandas stored as its index.
     """
 
     frame: pl.DataFrame

@@ -18,12 +18,13 @@ AMONG_VALUES = (
     r"(?i)^(?:--?|[\u2013\u2014.]|n/?a|n\.a\.|none|null|missing|[-+]?nan(?:\(\w*\))?"
     r"|#(?-i:[\p{Lu}¡¿][\p{Lu}\d/_. ]*)[!?]?|err:\d+|#{2,}|\*{3,}|-?1\.#(?:IND|QNAN)0*)$"
 )
-# Up to this share of words among numbers are slips; more make a column of codes, such as "3+".
-SLIP_SHARE = 0.05
-# More different numbers than this are measurements, whatever few words stand among them.
+# Up to this share of words among numbers are typing errors. More make it a column of codes.
+TYPO_SHARE = 0.05
+# A column with more distinct numbers than this holds measurements, and not codes.
 MOST_CODES = 20
-# A second letter case is a slip up to this count or share. In short codes, case often matters.
-_SLIPS_IN_WORDS, _SLIPS_IN_CODES = (5, 0.2), (2, SLIP_SHARE)
+# Up to this count or share, a second letter case is a typing error. The limits are lower for short
+# codes, in which case often matters.
+_TYPOS_IN_WORDS, _TYPOS_IN_CODES = (5, 0.2), (2, TYPO_SHARE)
 _ANSWERS = ("yes", "no", "true", "false")
 
 _STRAIGHT = str.maketrans("\u2013\u2014\u2212\u2018\u2019\u201c\u201d", "---''\"\"")
@@ -43,7 +44,7 @@ def fold(text: str) -> str:
 def group_spellings(counts: Mapping[str, int]) -> list[list[str]]:
     """Group the spellings of each category, the commonest first.
 
-    A rare letter case is a slip, but common ones stay apart, as the genotypes AA, Aa and aa must.
+    A rare letter case is a typing error. Common ones stay apart, as the genotypes AA and Aa must.
     """
     groups: dict[str, list[str]] = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
@@ -52,7 +53,7 @@ def group_spellings(counts: Mapping[str, int]) -> list[list[str]]:
     for key, group in sorted(groups.items()):
         cases = {case: [x for x in group if tidy(x) == case] for case in sorted(map(tidy, group))}
         sizes = sorted([0, *(sum(counts[text] for text in case) for case in cases.values())])
-        count, share = _SLIPS_IN_WORDS if len(key) > 2 else _SLIPS_IN_CODES
+        count, share = _TYPOS_IN_WORDS if len(key) > 2 else _TYPOS_IN_CODES
         is_meant = sizes[-2] > max(count, share * sum(sizes)) and key not in _ANSWERS
         found += list(cases.values()) if is_meant else [group]
     return found
@@ -106,7 +107,7 @@ def find_columns(wanted: Iterable[str] | str | None, present: Sequence[str]) -> 
     return [found[name] for name in names]
 
 
-def are_slips(good: int, bad: int, distinct_good: int, distinct_bad: int) -> bool:
-    """Tell whether the cells that fail to parse are mistakes, not a sign of categories."""
-    few = bad <= max(2, SLIP_SHARE * (good + bad))
+def are_typos(good: int, bad: int, distinct_good: int, distinct_bad: int) -> bool:
+    """Tell whether the cells that fail to parse are typing errors, and not a sign of categories."""
+    few = bad <= max(2, TYPO_SHARE * (good + bad))
     return good >= bad and (few or (distinct_good > MOST_CODES and distinct_bad <= 5))

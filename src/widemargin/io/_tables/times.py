@@ -66,7 +66,7 @@ def _parsed(texts: pl.Series) -> pl.Series:
 
 
 def are_spans(cells: pl.Series) -> bool:
-    """Tell times from codes and lengths: "90s" and "5 m" count only beside another unit."""
+    """Tell whether cells are times or durations. "90s" or "5 m" alone may be a code or a length."""
     units = sum(cells.str.contains(_AMOUNT % unit).any() for unit in _UNITS)
     return units > 1 or cells.str.contains(":|^P").any()
 

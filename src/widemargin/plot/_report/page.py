@@ -22,7 +22,7 @@ from widemargin._workflow.permutation import importances
 from widemargin._workflow.scores import TITLES, shown_number, shown_score
 from widemargin.io._encoder.public import TableEncoder
 from widemargin.plot._report import pictures, tables
-from widemargin.plot._report.rows import Standouts
+from widemargin.plot._report.rows import WorstRows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,9 +87,9 @@ def _of_rows(contents: Contents) -> dict[str, Any]:
     assessment = contents.assessment
     outcome, importance = assessment and assessment.outcome, assessment and importances(assessment)
     leading = [name for name, _ in importance.falls] if importance else []
-    standouts = Standouts.of(contents.model, contents.rows, leading)
-    found: dict[str, Any] = {"outcome": outcome, "importance": importance, "standouts": standouts}
-    found |= {"histogram": standouts.is_of_anomalies and pictures.anomalies(-standouts.agreement)}
+    worst = WorstRows.of(contents.model, contents.rows, leading)
+    found: dict[str, Any] = {"outcome": outcome, "importance": importance, "worst": worst}
+    found |= {"histogram": worst.is_of_anomalies and pictures.anomalies(-worst.agreement)}
     if assessment is None:
         return found
     found |= {"scores": assessment.table()}

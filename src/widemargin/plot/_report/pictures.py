@@ -15,7 +15,7 @@ from widemargin._extras import require
 from widemargin._inspection.model_of import has_multipliers
 from widemargin._inspection.unwrap import unwrap
 from widemargin._types import Floats
-from widemargin._workflow.curves import Curves, Evidence
+from widemargin._workflow.curves import Curves, Ranking
 from widemargin._workflow.effort import affordable_rows
 from widemargin._workflow.examples import Examples
 from widemargin._workflow.scores import Outcome
@@ -32,7 +32,10 @@ def search(model: Any) -> str | None:
 
 
 def margins(model: Any, rows: Examples) -> str | None:
-    """A one-class model's are its anomaly scores, and without a tube they are mere residuals."""
+    """Return the histogram of margins, or None if it would be slow or repeat another picture.
+
+    A one-class model's margins are its anomaly scores, and `LSSVR`'s are its residuals.
+    """
     final = unwrap(model)[0]
     has_margin = has_multipliers(final) and not is_outlier_detector(final)
     if not has_margin or isinstance(final, LSSVR) or len(rows) > affordable_rows(final):
@@ -80,7 +83,7 @@ def curves(found: Curves) -> dict[str, str]:
     return plots
 
 
-def _roc(ax: Any, classes: list[Evidence]) -> None:
+def _roc(ax: Any, classes: list[Ranking]) -> None:
     lines = []
     for number, each in enumerate(classes):
         rates, recalls, _ = each.curve()
@@ -92,12 +95,12 @@ def _roc(ax: Any, classes: list[Evidence]) -> None:
 
 
 def _short(label: str) -> str:
-    """Long names often start alike, so their ends are kept too."""
+    """Shorten a label in the middle, since long ones often start alike."""
     half = _LABEL_LENGTH // 2
     return label if len(label) <= _LABEL_LENGTH else f"{label[:half]}..{label[-half:]}"
 
 
-def _precisions(ax: Any, classes: list[Evidence]) -> None:
+def _precisions(ax: Any, classes: list[Ranking]) -> None:
     for number, each in enumerate(classes):
         _, recalls, precisions = each.curve()
         ax.step(np.r_[0, recalls], np.r_[precisions[0], precisions], color=_style.colour(number))
@@ -106,8 +109,8 @@ def _precisions(ax: Any, classes: list[Evidence]) -> None:
     ax.set(xlabel="Recall", ylabel="Precision", ylim=(-0.05, 1.05))
 
 
-def _calibration(ax: Any, evidence: Evidence) -> None:
-    stated, true = evidence.calibration()
+def _calibration(ax: Any, ranking: Ranking) -> None:
+    stated, true = ranking.calibration()
     top = min(1.0, 1.2 * max(stated.max(), true.max()))
     ax.plot([0, top], [0, top], "--", color=_style.GREY, linewidth=1)
     ax.plot(stated, true, "o-", color=_style.BLUE, markersize=4)

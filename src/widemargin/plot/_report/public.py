@@ -22,8 +22,8 @@ _REMEDIES = {
     "missed": 'To find more, at the price of false alarms, fit with class_weight="balanced".',
     "missed_of_many": 'To find more, fit with class_weight="balanced".',
     "unflagged": "To flag more, raise contamination.",
-    "leak": "Then drop the column.",
-    "shared": "Then split the rows by that column, as GroupShuffleSplit does.",
+    "leak": "In that case, drop the column.",
+    "shared": "In that case, split the rows by that column, as GroupShuffleSplit does.",
     "seen": "Pass X_test and y_test for an honest score.",
 }
 
@@ -41,9 +41,9 @@ def report(
 ) -> None:
     """Write one HTML page, which needs no other file and runs no script, about a fitted model.
 
-    It opens with the scores, their intervals and two baselines, and with what to beware of. Then
-    come the errors by class, the curves and thresholds or the residuals, the important columns, the
-    rows most at odds with the model, and last the solver.
+    It opens with the scores, their intervals and two baselines, and with any cautions. Then come
+    the errors by class, the curves and thresholds or the residuals, the important columns, the rows
+    that the model fits worst, and last the solver's certificate.
 
     Parameters
     ----------

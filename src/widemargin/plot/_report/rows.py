@@ -1,4 +1,4 @@
-"""The rows that are most at odds with a model, with some of their cells."""
+"""The rows that a model fits worst, or finds most unusual, with some of their cells."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -21,15 +21,16 @@ _ROWS, _CELLS_OF_A_ROW, _CELL_LENGTH = 10, 4, 160
 # Longer cells are sentences, which need a wide column.
 _LONG = 30
 
-# However slow a model is, so many rows are looked at.
+# However slow a model is, at least this many rows are scored.
 _FEWEST_ROWS = 300
 
 
 @dataclass(frozen=True)
-class Standouts:
-    """`agreement` is low for a row at odds, and has those that were looked at, of `total`.
+class WorstRows:
+    """The worst rows. `agreement` is low for them, and covers a sample of the `total` rows.
 
-    Each of `rows` has its place, its truth or anomaly score, its prediction and its `columns`.
+    Each of `rows` has a line or position, a true value or anomaly score, a prediction, and its
+    cells in the `columns`.
     """
 
     is_of_anomalies: bool
