@@ -51,7 +51,7 @@ class Pool {
  public:
   void run(Job& job) {
     if (taken_.exchange(true, std::memory_order_acquire)) return job.work(0);
-    hire(job.seats - 1);
+    start_workers(job.seats - 1);
     post(&job);
     ++postings_;
     wake(posted_);
@@ -85,7 +85,7 @@ class Pool {
     signal.wait(held, condition);
   }
 
-  void hire(int wanted) {
+  void start_workers(int wanted) {
     try {
       for (; workers_ < wanted; ++workers_) {
         std::thread([this, seen = postings_.load()] { serve(seen); }).detach();

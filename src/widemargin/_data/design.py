@@ -88,7 +88,7 @@ class Design:
                 out[:, part] = (block @ columns).T
 
         with blas.single_threaded():
-            threads.map_jobs(multiply, range(0, len(self), step), lambda: None)
+            threads.map_jobs(multiply, range(0, len(self), step))
         return out
 
     def sum(self, factors: Floats, *, squares: bool = False) -> Floats:

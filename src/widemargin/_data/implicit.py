@@ -38,13 +38,13 @@ def features_of(rows: Rows, make: Callable[[Rows], Features], rank: int) -> Feat
 class FeatureStore:
     """A table with up to `capacity` rows of H, and `spare` more for the caller's own use.
 
-    With `hoard`, rows stay after their use for as long as there is room.
+    With `keep_rows`, rows stay after their use for as long as there is room.
     """
 
     def __init__(
-        self, features: Features, capacity: int, spare: int, dtype: Precision, *, hoard: bool
+        self, features: Features, capacity: int, spare: int, dtype: Precision, *, keep_rows: bool
     ) -> None:
-        self.features, self.capacity, self._hoard = features, capacity, hoard
+        self.features, self.capacity, self._keep_rows = features, capacity, keep_rows
         self.table = DenseRows(np.empty((capacity + spare, features.rank), dtype))
         self._owners = np.full(capacity, -1)
         self._places = np.full(features.count, -1)
@@ -56,7 +56,7 @@ class FeatureStore:
         free = np.ones(self.capacity, bool)
         free[places[places >= 0]] = False
         room = np.flatnonzero(free)
-        if self._hoard:
+        if self._keep_rows:
             room = room[np.argsort(self._owners[room] >= 0, kind="stable")]
         room = room[: len(missing)]
         evicted = self._owners[room]

@@ -13,21 +13,24 @@ _ENTRIES = {
 kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"}, Kernel or callable
     A callable maps two batches of rows, which may be any objects, to their matrix of values.
 degree : int, default=3
-    Of "poly".
+    The degree of the "poly" kernel.
 gamma : float, "scale" or "auto", default="scale"
-    Of "rbf", "poly" and "sigmoid". "scale" is 1 / (columns x the weighted variance of all entries
-    of X), "auto" is 1 / columns.
+    The coefficient of the "rbf", "poly" and "sigmoid" kernels. "scale" is 1 / (columns x the
+    weighted variance of all entries of X), and "auto" is 1 / columns.
 coef0 : float, default=0.0
-    Of "poly" and "sigmoid".""",
+    The constant term of the "poly" and "sigmoid" kernels.""",
     "solver": """\
 tol : float, default=1e-3
-    The KKT violation to reach. The fit also goes on until its relative gap is within 10 x tol.
+    The largest violation of the KKT conditions that the solution may have. The fit also goes on
+    until its relative duality gap is within 10 x tol, and at most 0.1. Regression and one-class
+    models adjust both limits to the scale of their scores.
 shrinking : bool, default=True
     Whether to set aside rows that are far from the margin. It changes only the time.
 cache_size : float, optional
     A cap in MB on stored kernel values. By default a share of the memory, touched only as needed.
 max_iter : int, default=-1
-    A cap on the steps of each binary problem; -1 for none.
+    The most SMO or active-set steps for each binary problem, or -1 for no limit. A fit that ends
+    here has not reached the optimum, and warns. The count is not comparable with LIBSVM's.
 warm_start : bool, default=False
     Start from the last fit, matching rows by position. It changes only the time.
 {control}
@@ -76,7 +79,8 @@ warm_start : bool, default=False
 {control}""",
     "nystrom": """\
 n_components : int, default=1000
-    The most landmarks. A prediction costs one kernel value for each.
+    The most landmarks: training rows at which the model evaluates the kernel. A prediction costs
+    one kernel value for each.
 kernel : {"rbf", "linear", "poly"}, Kernel or callable, default="rbf"
     Any positive semidefinite kernel, on any objects that it takes.
 degree, gamma, coef0
@@ -92,7 +96,7 @@ random_state : int or RandomState, optional
 {control}""",
     "nystrom_attributes": """\
 certificate_ : Certificate
-    How close the fit is to the best model on these landmarks, not to the exact machine.
+    How close the fit is to the best model on these landmarks, which is not the exact kernel model.
 kernel_ : Kernel
     The kernel, with its gamma as a number.
 landmarks_ : batch of n_landmarks rows
@@ -105,7 +109,7 @@ intercept_ : ndarray of shape (n_problems,)
 multipliers_ : sparse matrix of shape (n_problems, n_samples)
     The training rows' signed multipliers, from which `verify` works.
 n_iter_ : int
-    The most passes that any problem made over all its rows to move the band.
+    The most rounds that any problem took. A round scores every row once.
 {columns}""",
     "new_rows": """\
 Parameters
@@ -140,7 +144,7 @@ scoring : str or callable, optional
     Any one scikit-learn scorer. By default accuracy or R2; for regression under "loo", minus the
     squared error.
 refit : bool, default=True
-    Whether to fit the best cell on all rows.
+    Whether to fit the best cell of the grid (one combination of values) on all rows.
 transformer : transformer, optional
     Preparation of X that is fitted anew on the training rows of each fold.
 cache_size : float, optional
@@ -181,9 +185,9 @@ feature_importances_ : ndarray of shape (n_features_in_,)
 candidates_ : list of dict
     All that were scored: the keys of `best_params_`, the training "rows", "loss" and "score".
 certificate_ : Certificate
-    That of the machine.
+    The certificate of the chosen machine.
 n_iter_ : int or ndarray
-    That of the machine.
+    The steps that its fit took.
 n_splits_ : int
 {columns}""",
     "search_attributes": """\
@@ -198,10 +202,10 @@ best_index_ : int
 best_estimator_ : estimator
     Only with `refit`. With a transformer, a pipeline of "transformer" and "model".
 certificate_ : Certificate
-    That of the best model.
+    The certificate of the best model.
 n_splits_ : int
 n_iter_ : int or ndarray
-    That of the best model.
+    The steps that its fit took.
 {columns}""",
     "attributes": """\
 certificate_ : Certificate
@@ -213,7 +217,7 @@ support_ : ndarray of shape (n_SV,)
 support_vectors_ : ndarray or sparse matrix of shape (n_SV, n_features)
 n_support_ : ndarray of shape (n_classes,) or (1,)
 dual_coef_ : ndarray or sparse matrix of shape (max(n_classes - 1, 1), n_SV)
-    The signed multipliers, in scikit-learn's layout. `LSSVC` has a line for each problem.
+    The signed dual variables, in scikit-learn's layout. `LSSVC` has a row for each problem.
 intercept_ : ndarray of shape (n_problems,)
 coef_ : ndarray or sparse matrix of shape (n_problems, n_features)
     Only under a linear kernel, and not in `SVDD`.

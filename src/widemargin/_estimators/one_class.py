@@ -22,6 +22,7 @@ from widemargin._model.model import Model
 from widemargin._types import Array, Floats
 from widemargin.kernels import RBF
 
+# The rounding of a score, as a share of its size.
 _ROUNDING = 1e-12
 
 

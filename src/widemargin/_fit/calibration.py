@@ -14,6 +14,7 @@ from widemargin._solvers.control import Settings
 from widemargin._solvers.problems import Solutions
 from widemargin._types import Array, Floats, Indices
 
+# As in LIBSVM.
 N_FOLDS = 5
 
 # Folds are solved to this tolerance: a sigmoid cannot tell a finer one from it.
@@ -23,6 +24,7 @@ _FOLD_TOL = 0.02
 # the wrong way, probabilities are then all but constant and still keep the order of the scores.
 _LEAST_SLOPE = 1e-3
 
+# Only a guard against an endless loop, since steps that are halved count too.
 _NEWTON_STEPS = 200
 
 # A loss with a smaller gradient than this has no lower value that rounding would show.

@@ -55,7 +55,7 @@ def fit(
         settings.control.expect(data.n_pairs if contested is None else int(contested.sum()))
         found.solve(gram, settings, start, contested)
         if contested is not None:
-            found.concede(~contested)
+            found.settle_empty(~contested)
         fill_unfinished(found, gram, settings)
     model = _assemble(kernel, data, found, factor)
     if origin is None:

@@ -78,5 +78,5 @@ def _normal_equations(
         def add(panel: slice, values: Floats = values) -> None:
             normal[panel, : panel.stop] += values[panel] @ values[: panel.stop].T
 
-        threads.map_jobs(add, slices(len(everyone), _PANEL)[::-1], lambda: None)
+        threads.map_jobs(add, slices(len(everyone), _PANEL)[::-1])
     return normal, right

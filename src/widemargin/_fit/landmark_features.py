@@ -51,7 +51,7 @@ class LandmarkFeatures:
             self._forward.fill(self._all, rows[part], buffer)
             values = buffer[:, : len(rows[part])].T
             whiten = partial(self._whiten, values, out, places[part])
-            threads.map_jobs(whiten, slices(len(values), _JOB_ROWS), lambda: None)
+            threads.map_jobs(whiten, slices(len(values), _JOB_ROWS))
 
     def _whiten(self, values: Floats, out: Array, places: Indices, job: slice) -> None:
         for panel in slices(self.rank, _PANEL):

@@ -42,9 +42,9 @@ def feature_store(features: Features, data: Dataset, plan: Plan) -> FeatureStore
     double = n * rank <= _DOUBLE_ENTRIES or plan.gap < _SINGLE_GAP
     least = max(banded.LEAST_FIRST, banded.FIRST_PER_FEATURE * rank)
     capacity = min(n, max(least, plan.budget // (rank * (8 if double else 4))))
-    hoard = data.n_classes > 2
+    keep_rows = data.n_classes > 2
     return FeatureStore(
-        features, capacity, banded.MEANS, np.float64 if double else np.float32, hoard=hoard
+        features, capacity, banded.MEANS, np.float64 if double else np.float32, keep_rows=keep_rows
     )
 
 

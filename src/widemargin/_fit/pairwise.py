@@ -72,9 +72,9 @@ class Pairwise:
         if self.folds is not None:
             pairs = np.flatnonzero(self.solved)
             parts = slices(len(pairs), _ENTRIES // (2 * self.data.members.sizes.max()))
-            threads.map_jobs(self._calibrate, [pairs[part] for part in parts], lambda: None)
+            threads.map_jobs(self._calibrate, [pairs[part] for part in parts])
 
-    def concede(self, pairs: Mask) -> None:
+    def settle_empty(self, pairs: Mask) -> None:
         """Settle pairs in which a class has no rows: w = 0, and the other wins if it has any."""
         earlier, later = (side[pairs] for side in class_pairs(self.data.n_classes))
         has_rows, figures = np.sign(self.data.members.sizes), self.figures

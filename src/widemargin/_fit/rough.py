@@ -67,7 +67,8 @@ def _sums(gram: Gram, table: Floats, data: Dataset) -> Floats:
 def _sample(data: Dataset) -> Dataset:
     """Keep the weight of a few rows of each class, spread evenly over it.
 
-    A single problem is a nu formulation, whose answer depends on each class's total weight.
+    A single problem that had no time to begin is a nu formulation. Its answer depends on each
+    class's total weight, so those totals are kept.
     """
     members, weights, single = data.members, np.zeros(len(data.weights)), data.n_pairs == 1
     counts = np.clip(members.sizes // _SAMPLE_STEP, _FEWEST_ROWS, SMALL_ROWS // 2)

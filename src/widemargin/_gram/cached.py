@@ -23,6 +23,7 @@ _WORTH_A_ROW = 100
 # With room for fewer rows than this, they would be evicted before their next use.
 FEWEST_ROWS = 64
 
+# A Gram whose calls pay only from this many rows on has rows stored before they are needed.
 _LARGE_BATCH = 512
 
 # Up to this many rows or batches, a fit asks for so many rows that the whole matrix is cheaper:

@@ -34,6 +34,7 @@ _SAMPLE = 8192
 # Bytes must cost at most this share of the other layout, whose estimate is rough.
 _WORTH_IT = 0.7
 
+# The bytes of a cache line, to which rows are padded, and the largest byte.
 _LINE, _LARGEST = 64, 255
 
 

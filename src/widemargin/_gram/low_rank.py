@@ -54,9 +54,7 @@ def pivoted_cholesky(
             continue
         new = drawn[kept]
         values = gram.block(new, everyone)
-        threads.map_jobs(
-            partial(_take_off, values, known[:, kept].T, factor[:rank]), parts, lambda: None
-        )
+        threads.map_jobs(partial(_take_off, values, known[:, kept].T, factor[:rank]), parts)
         values = solve_triangular(triangle, values, lower=True, check_finite=False)
         values[:, new] = triangle.T
         pivots[rank : rank + len(new)], factor[rank : rank + len(new)] = new, values

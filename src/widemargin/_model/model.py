@@ -147,7 +147,7 @@ class Model:
         many = self.by_pairs and self.n_classes > pairs.MANY_CLASSES and len(self.support)
         if many and (gram or rows.local):
             for part in slices(len(rows), _BATCH_SCORES // len(self.support)):
-                winners[part] = self._champions(gram, rows, everyone[part])
+                winners[part] = self._condorcet_winners(gram, rows, everyone[part])
         for some in self._batches(everyone[winners < 0]):
             winners[some] = self._winners(gram, rows, some)
         return winners
@@ -171,7 +171,7 @@ class Model:
         with np.errstate(divide="ignore"):
             return np.log(found) if log else found
 
-    def _champions(self, gram: Gram | None, rows: Rows, batch: Indices) -> Indices:
+    def _condorcet_winners(self, gram: Gram | None, rows: Rows, batch: Indices) -> Indices:
         """Return the winners that need no full vote, and -1 for the other rows."""
         counts, weights, vectors = np.asarray(self.counts), self.weights, len(self.support)
         values = gram.block(np.arange(vectors), batch).T.copy() if gram else rows.take(batch).data
@@ -184,7 +184,7 @@ class Model:
                 sums = dense(values[some] @ weights[own].T)
             return np.asarray(sums + self.intercepts[own])
 
-        return pairs.champions(scores, len(batch))
+        return pairs.condorcet_winners(scores, len(batch))
 
     def _winners(self, gram: Gram | None, rows: Rows, batch: Indices) -> Indices:
         winners, unsure = np.empty(len(batch), np.intp), np.arange(len(batch))

@@ -13,7 +13,7 @@ from widemargin._types import Array, Floats, Indices, Mask
 _BLOCK_VALUES = 1 << 20
 
 # A class that wins all its pairs is nearly always found within so many tries.
-_CHALLENGES = 12
+_MOST_TRIES = 12
 
 # A smaller lead could be rounding, where the margin is 1.
 _CLEAR = 1e-6
@@ -73,20 +73,20 @@ def sums_of_class(values: Floats, table: Floats, counts: Indices, code: int) -> 
     return np.asarray(np.delete(sums, code, axis=1) + values[:, own] @ table[:, own].T)
 
 
-def champions(scores: Callable[[int, Indices], Floats], n_rows: int) -> Indices:
+def condorcet_winners(scores: Callable[[int, Indices], Floats], n_rows: int) -> Indices:
     """Return the class that wins all its pairs, and so the vote, or -1 where none is found.
 
     `scores` gives those of some rows in the pairs of a class. One that loses any gives way to its
     strongest rival.
     """
-    holders, found = np.zeros(n_rows, np.intp), np.full(n_rows, -1)
-    for _ in range(_CHALLENGES):
-        for code in np.unique(holders[found < 0]).tolist():
-            if len(rows := np.flatnonzero((holders == code) & (found < 0))):
+    candidates, found = np.zeros(n_rows, np.intp), np.full(n_rows, -1)
+    for _ in range(_MOST_TRIES):
+        for code in np.unique(candidates[found < 0]).tolist():
+            if len(rows := np.flatnonzero((candidates == code) & (found < 0))):
                 leads = scores(code, rows)
                 leads[:, code:] *= -1
                 found[rows[leads.min(axis=1) > _CLEAR]] = code
-                holders[rows] = (rivals := leads.argmin(axis=1)) + (rivals >= code)
+                candidates[rows] = (rivals := leads.argmin(axis=1)) + (rivals >= code)
     return found
 
 

@@ -50,7 +50,9 @@ def limit(n_threads: int | None) -> Iterator[int]:
 
 
 def map_jobs(
-    function: Callable[[Job], Result], jobs: Sequence[Job], cancel: Callable[[], None]
+    function: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    cancel: Callable[[], None] = lambda: None,
 ) -> list[Result]:
     """Run jobs side by side, in the order given, dividing the granted threads among them.
 

@@ -19,6 +19,7 @@ Figures: TypeAlias = Any
 # A kernel fit goes on until its relative gap is within this many times `tol`.
 _GAP_FACTOR = 10
 
+# The default `tol` of the kernel estimators, which is LIBSVM's.
 _DEFAULT_TOL = 1e-3
 
 # No larger relative gap is called optimal, whatever `tol` is.

@@ -135,8 +135,8 @@ class Family:
         """Choose the best cell's neighbours, lastly in epsilon. Return whether any are new."""
         if self.chosen is None:
             return False
-        C, epsilon, gamma = summit = self._summit()
-        if (self._means() == self.scores[summit].mean()).all() or np.isinf(self._means()).all():
+        C, epsilon, gamma = best = self._best_cell()
+        if (self._means() == self.scores[best].mean()).all() or np.isinf(self._means()).all():
             self.chosen = None  # No cell shows the way.
             return bool(self.missing())
         near: set[tuple[float | None, ...]] = {
@@ -153,7 +153,7 @@ class Family:
         means = np.array([self.scores[cell].mean() for cell in self.cells()])
         return np.where(np.isnan(means), -np.inf, means)
 
-    def _summit(self) -> Cell:
+    def _best_cell(self) -> Cell:
         """Return the first of the best cells."""
         cells, means = self.cells(), self._means()
         tie = _TIE * np.nan_to_num(self.scores[cells[means.argmax()]].std())
@@ -183,7 +183,7 @@ class Family:
         """Grow the default axes of a finished family. Return whether any did."""
         cells, means, grown = self.cells(), self._means(), False
         if self.chosen is not None:
-            means = np.minimum(means, means[cells.index(self._summit())])
+            means = np.minimum(means, means[cells.index(self._best_cell())])
         for axis, place in ((self.Cs, 0), (self.gammas, 2)):
             if axis is not None:
                 values = np.array([cell[place] for cell in cells])

@@ -153,8 +153,8 @@ class _Search:
         self._merge(sides)
         reduced, groups = self._reduced(band)
         start = None if self.cold else Point(self.weights, self._start(reduced, band, groups))
-        goal, hint = Tolerance(gap=_BAND_SHARE * gap), "" if self.cold else "weights"
-        solution = solve_linear(reduced, goal, self.control, start, hint)
+        goal = Tolerance(gap=_BAND_SHARE * gap)
+        solution = solve_linear(reduced, goal, self.control, start, "" if self.cold else "weights")
         self._offer(band, groups, reduced, solution.multipliers)
         self._advance(solution.weights, whole=len(band) == len(sides))
         self.size, self.cold = min(_WIDENING * self.size, len(sides)), False

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from widemargin._solvers.linear.systems import CG_PASSES, DIRECT_SIZE
 from widemargin._solvers.tolerance import Tolerance
 from widemargin._types import Floats
 
+Hint: TypeAlias = Literal["", "working set", "weights"]
+
 # Coordinate descent needs about this many passes at best, so it is tried when Newton costs more.
 _DESCENT_PASSES = 60
 # A working set starts near its solution and is solved roughly, which takes fewer.
@@ -40,7 +43,7 @@ def solve_linear(
     goal: Tolerance,
     control: Control,
     start: Point | None = None,
-    hint: str = "",
+    hint: Hint = "",
 ) -> LinearSolution:
     """Solve one linear problem. Rows of zero cost take no part, and get a zero multiplier.
 
@@ -72,7 +75,7 @@ def solve_linear(
 
 
 def _points(
-    problem: LinearProblem, start: Point, rounds: Rounds, hint: str
+    problem: LinearProblem, start: Point, rounds: Rounds, hint: Hint
 ) -> Iterator[LinearSolution]:
     # Coordinate descent visits one row after another, which needs them all in this process.
     newton_only = hint == "weights" or is_small(problem.design) or not problem.design.rows.local

@@ -27,7 +27,7 @@ _EXACT = 1e-10
 # The worst violators are followed step by step; a pass over all rows then picks the next ones.
 _POOL = 256
 # Passes that may fail to raise the dual before rounding is blamed.
-_STRIKES = 3
+_PATIENCE = 3
 
 
 def separate(
@@ -119,7 +119,7 @@ class _Search:
             anchor = pool[:1] if len(pool) else np.zeros(1, np.intp)
             self.basis.add(int(anchor[0]), self.basis.move(self._table(anchor)[0]))
             self._settle()
-        best, strikes = -1.0, 0
+        best, idle = -1.0, 0
         while True:
             if overlap := self._follow(pool):
                 return overlap
@@ -128,8 +128,8 @@ class _Search:
             shortfalls[self.basis.rows] = 0
             pool = np.flatnonzero(shortfalls > self._goal())
             norm = float(np.linalg.norm(self.weights[:-1]))
-            strikes, best = (0, norm) if norm > best else (strikes + 1, best)
-            if len(pool) == 0 or self.halt or strikes == _STRIKES:
+            idle, best = (0, norm) if norm > best else (idle + 1, best)
+            if len(pool) == 0 or self.halt or idle == _PATIENCE:
                 return self._band()
             pool = self._worst(pool, shortfalls[pool])
 

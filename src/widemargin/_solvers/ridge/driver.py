@@ -236,7 +236,7 @@ class _System:
             rows[part] for part in slices(len(rows), len(rows) if gram.working_set_size else _STRIP)
         ]
         expand = partial(gram.expand, sources=sources, lines=x, dtype=dtype)
-        return np.hstack(threads.map_jobs(expand, strips, lambda: None))
+        return np.hstack(threads.map_jobs(expand, strips))
 
     def _mean(self, values: Floats) -> Floats:
         return np.asarray(values @ (self._costs / self._costs.sum()))

@@ -76,7 +76,7 @@ class LowRank(Inverse):
         def multiply(part: slice) -> None:
             small[part, : part.stop] = factor[part] @ factor[: part.stop].T
 
-        threads.map_jobs(multiply, slices(len(factor), _STRIP)[::-1], lambda: None)
+        threads.map_jobs(multiply, slices(len(factor), _STRIP)[::-1])
         # Where rounding is as large as the identity, it must not make the matrix indefinite.
         floor = len(small) * EPSILON[np.float64] * small.diagonal()
         np.fill_diagonal(small, small.diagonal() + np.maximum(1, floor))

@@ -16,7 +16,7 @@ from widemargin._types import Floats, Indices, Mask
 _SHARES = (1.0, 0.4, 0.15)
 
 # The free variables with the most room, which make up for what clipping takes from a sum.
-_TAKERS = 16
+_ROOMIEST = 16
 
 
 class ConjugateSteps:
@@ -24,7 +24,7 @@ class ConjugateSteps:
         self._state, self._stepper, self._working_set_size = state, stepper, 0
         self._rounds, self._due = 0, 4
         # The last few values of x and of the gradient, a sweep apart.
-        self._trail: list[tuple[Floats, Floats]] = []
+        self._history: list[tuple[Floats, Floats]] = []
 
     def after_round(self, working_set_size: int) -> None:
         self._rounds, self._working_set_size = self._rounds + 1, working_set_size
@@ -34,18 +34,18 @@ class ConjugateSteps:
         sweep = state.n_free / self._working_set_size
         self._due = self._rounds + (max(2, round(sweep)) if sweep > 0.5 else 8)
         if sweep <= 0.5:
-            self._trail.clear()
+            self._history.clear()
             return
-        if self._trail:
-            self._leap()
-        self._trail = [*self._trail[-1:], (state.x.copy(), state.gradient.copy())]
+        if self._history:
+            self._conjugate_step()
+        self._history = [*self._history[-1:], (state.x.copy(), state.gradient.copy())]
 
-    def _leap(self) -> None:
+    def _conjugate_step(self) -> None:
         state = self._state
         # Only the variables that have moved take part.
-        moves = state.x - np.array([x for x, _ in self._trail])
+        moves = state.x - np.array([x for x, _ in self._history])
         moved = np.flatnonzero(moves.any(axis=0))
-        responses = state.gradient - np.array([gradient for _, gradient in self._trail])
+        responses = state.gradient - np.array([gradient for _, gradient in self._history])
         moves, residual = moves[:, moved], state.centred_gradient()[moved]
         curvature = np.einsum("in,jn->ij", moves, responses[:, moved]).tolist()
         weights = _minimiser(curvature, np.einsum("in,n->i", moves, residual).tolist())
@@ -93,8 +93,8 @@ def _restore_sum(x: Floats, old: Floats, lower: Floats, upper: Floats, members: 
     """Give some members of x the sum that they had before. Return whether there was room."""
     excess = ((x - old) * members).sum()
     room = np.abs(x - (lower if excess > 0 else upper)) * members
-    takers = np.argpartition(room, -min(_TAKERS, len(room)))[-_TAKERS:]
-    if not (total := room[takers].sum()) > abs(excess):
+    roomiest = np.argpartition(room, -min(_ROOMIEST, len(room)))[-_ROOMIEST:]
+    if not (total := room[roomiest].sum()) > abs(excess):
         return False
-    x[takers] -= excess / total * room[takers]
+    x[roomiest] -= excess / total * room[roomiest]
     return True

@@ -25,7 +25,7 @@ FINEST_SINGLE = 1e-3
 TOO_ROUGH = 0.25
 
 # Rounds in float64 that may fail to improve anything before rounding is blamed.
-STRIKES = 3
+PATIENCE = 3
 
 # The multiply-adds of a first gradient between looks at the clock, and the fewest sources.
 FIRST_WORK, FIRST_SOURCES = 1e10, 1024
@@ -56,9 +56,9 @@ class _Solver:
 
     def solve(self) -> int:
         self._begin()
-        goal, strikes = AIM * self.tol, 0
+        goal, idle = AIM * self.tol, 0
         best_violation, best_dual = self.state.violation, -math.inf
-        while strikes < STRIKES:
+        while idle < PATIENCE:
             goal, halt = self._search(goal)
             trusted = self.settings.purpose == "rough" and halt is None
             if trusted and self.tolerance.met_by(self._measure()):
@@ -71,7 +71,7 @@ class _Solver:
                 return STATUSES.index(halt)
             least_gain = found.noise * found.mass
             if not (found.violation < best_violation / 2 or found.dual > best_dual + least_gain):
-                strikes += self.stepper.dtype is np.float64
+                idle += self.stepper.dtype is np.float64
                 self._use_double()
             best_violation = min(best_violation, found.violation)
             best_dual = max(best_dual, found.dual)

@@ -58,7 +58,7 @@ SUBSAMPLE_COST = 100
 
 # Rounds, beyond a few sweeps of the variables, that the violation may take to halve before the
 # active-set method is tried, and to set a new low before rounding is suspected.
-CRAWL = 30
+ROUNDS_TO_HALVE = 30
 PATIENCE = 60
 
 # A new low is this share of the last one: rounding alone can lower it a little for ever.
@@ -82,7 +82,10 @@ class Descent:
         stepper, size = self._stepper, self._selector.working_set_size
         chosen, next_look, drift = np.empty(0, np.intp), math.inf, math.inf
         sweep = len(state) // size
-        new_low, halving = _Wait(NEW_LOW, PATIENCE + 2 * sweep), _Wait(0.5, CRAWL + 4 * sweep)
+        new_low, halving = (
+            _Wait(NEW_LOW, PATIENCE + 2 * sweep),
+            _Wait(0.5, ROUNDS_TO_HALVE + 4 * sweep),
+        )
         conjugate, untried = ConjugateSteps(state, stepper), True
         halt = (
             self._start_from_subsample(state, goal) if self._wants_subsample(state, goal) else None

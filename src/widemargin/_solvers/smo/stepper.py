@@ -11,7 +11,7 @@ from widemargin._solvers.smo.working_set import Matrices, WorkingSet
 from widemargin._types import EPSILON, Floats, Indices, Precision
 
 # SMO iterations per variable of a working set after which the active-set method is the faster way.
-PILE_UP = 40
+MOST_SMO_STEPS = 40
 
 # The same for a large working set of all variables, whose iterations are more expensive.
 STEPS_ON_ALL = 6
@@ -20,7 +20,7 @@ STEPS_ON_ALL = 6
 CALL_WORK = 1e9
 
 # The multiply-adds of the active-set method that take as long as SMO takes per variable.
-ACTIVE_SET_THRIFT = 5.0
+ACTIVE_SET_SPEED = 5.0
 
 
 class Stepper:
@@ -55,7 +55,7 @@ class Stepper:
         if self.on_active_set:
             return self.step_active_set(state, chosen, goal)
         working = self._working_set(state, chosen, self.dtype)
-        _, reached = self._run(working.native.smo, goal, PILE_UP * working.size + 1000)
+        _, reached = self._run(working.native.smo, goal, MOST_SMO_STEPS * working.size + 1000)
         self.on_active_set = not reached
         moved = self._adopt(state, working)
         return (self.on_active_set and self.step_active_set(state, chosen, goal)) or moved
@@ -70,7 +70,7 @@ class Stepper:
         self.steps += moved and not taken  # Or max_iter could not end such rounds.
         # SMO gets another chance when its whole allowance would have cost less than this.
         work = taken * free * (working.size + 3 * free) + free**3 / 3
-        self.on_active_set = moved and work < ACTIVE_SET_THRIFT * PILE_UP * working.size**2
+        self.on_active_set = moved and work < ACTIVE_SET_SPEED * MOST_SMO_STEPS * working.size**2
         return moved
 
     def step_all(self, state: State, goal: float) -> None:
