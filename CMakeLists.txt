@@ -40,6 +40,10 @@ endfunction()
 nanobind_add_module(_native NOMINSIZE ${sources})
 compile_with(_native)
 target_link_libraries(_native PRIVATE Threads::Threads)
+if(MINGW)
+  # Python does not look on PATH for a module's libraries, so MinGW's own go inside it.
+  target_link_options(_native PRIVATE -static)
+endif()
 
 # native/simd is compiled once per instruction set, each time into a namespace of that name.
 function(add_instruction_set name)

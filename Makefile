@@ -47,7 +47,7 @@ fuzz: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-fuzz
 sanitize: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-native
 	$(CHECK) checks.sanitize $(ARGS)
 
-compilers: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-native
+compilers: $(VENV)/.built $(VENV)/.group-test $(VENV)/.group-compilers
 	$(CHECK) checks.compilers $(ARGS)
 
 installs: $(VENV)/.uv

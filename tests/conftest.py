@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,9 @@ from widemargin._gram.device.gram import DeviceCombined
 from widemargin._gram.device.tiles import DeviceTile
 from widemargin._runtime.gpu import device_of
 from widemargin.kernels import Kernel
+
+# On a desktop, matplotlib would open a window for each figure.
+os.environ["MPLBACKEND"] = "Agg"
 
 
 def pytest_addoption(parser):

@@ -50,5 +50,6 @@ jobs:
       # The other tests fork, send signals or set limits, as only POSIX can.
       - if: runner.os == 'Windows'
         run: >-
-          python -m pytest -n auto tests/compatibility tests/estimators tests/inspection
-          tests/kernels tests/machines tests/rows tests/solvers tests/tuning
+          python -m pytest -n auto tests/auto tests/cli tests/compatibility tests/data
+          tests/estimators tests/fit tests/inspection tests/io tests/kernels tests/libsvm_tools
+          tests/plot tests/solvers tests/tuning --ignore tests/io/test_c.py

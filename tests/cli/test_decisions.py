@@ -1,7 +1,6 @@
 """Weights, costs and thresholds, and what `predict` can add to an answer."""
 
 import os
-import pty
 import subprocess
 import sys
 import time
@@ -195,7 +194,7 @@ def test_a_long_step_prints_lines_when_piped(monkeypatch, capsys):
 
 
 def test_a_terminal_gets_a_bar(run, new):
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty", exc_type=ImportError).openpty()
     command = [sys.executable, "-m", "widemargin", "train", "loans.csv", "-t", "y"]
     environment, shown = os.environ | {"TERM": "xterm", "COLUMNS": "150"}, b""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=environment):

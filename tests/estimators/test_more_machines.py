@@ -1,8 +1,8 @@
 """The machines beyond scikit-learn's: their primals by Clarabel, and all that any model can do."""
 
-import clarabel
 from functools import partial
 
+import clarabel
 import numpy as np
 import pandas as pd
 import pytest
