@@ -51,43 +51,39 @@ nav:
   - Start:
       - installing.md
       - scikit-learn.md
-      - libraries.md
       - choosing.md
+  - How to:
       - auto.md
-      - Theory, with pictures: guide.md
-  - Models:
-      - estimators.md
-      - linear.md
-      - hard-margin.md
-      - kernels.md
-      - regression-on-a-basis.md
-      - geometry.md
       - tuning.md
-      - certificate.md
       - inspecting.md
-  - Scale:
+      - recipes.md
       - large.md
-      - Bounded size: nystrom.md
       - gpu.md
       - cluster.md
-      - benchmarks.md
-  - Files and commands:
       - command-line.md
       - decisions.md
-      - tables.md
+      - libraries.md
       - libsvm.md
       - saving.md
-      - compression.md
-      - c.md
-  - API reference:
-      - Public names: api/index.md
-      - api/widemargin.md
-      - api/kernels.md
-      - api/geometry.md
-      - api/plot.md
-      - api/io.md
-      - api/dask.md
-  - The project:
+      - exporting.md
+  - Theory:
+      - guide.md
+      - certificate.md
+      - features.md
+  - Reference:
+      - estimators.md
+      - linear.md
+      - kernels.md
+      - tables.md
+      - benchmarks.md
+      - API reference:
+          - Public names: api/index.md
+          - api/widemargin.md
+          - api/kernels.md
+          - api/geometry.md
+          - api/plot.md
+          - api/io.md
+          - api/dask.md
       - compatibility.md
       - architecture.md
       - contributing.md

@@ -60,6 +60,8 @@ def main(arguments=None):
         offered |= bench.offered
         if body is None:
             continue
+        if about := getattr(suite, "ABOUT", None):
+            body = f"{about}\n\n{body}"
         section = page.section(name, suite.TITLE, body, bench.setting())
         print(f"\n{section}\n", flush=True)
         if whole:

@@ -7,6 +7,11 @@ import numpy as np
 from benchmarks._harness import EVERYDAY, INTEL, KERNEL, OURS, SKLEARN, Case, judges, tables
 
 TITLE = "Everyday jobs"
+ABOUT = (
+    "The intents are sentence embeddings in 77 classes. The few-shot workloads keep 5 rows of "
+    "each intent, or 20 of each letter, and intents-halves joins the intents into two classes. "
+    "The one-vs-rest workload is a `LinearSVC`, and molecules is an `SVR` on fingerprints."
+)
 LIMIT = 120
 
 # Classes, and training rows of each.

@@ -9,6 +9,11 @@ from benchmarks._harness.libraries import INTEL, SKLEARN
 from widemargin import _native
 
 TITLE = "Kernel machines"
+ABOUT = (
+    "These are the classic public sets, with 11,000 to 50,000 training rows. The kernel is RBF, "
+    "except in magic-poly. The estimator is `SVR` for cadata, `OneClassSVM` for shuttle-one-"
+    "class, and otherwise `SVC`."
+)
 LIMIT = 300
 
 

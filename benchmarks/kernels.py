@@ -18,6 +18,10 @@ from widemargin._gram.cached import with_cache
 from widemargin.kernels import RBF, Linear, Matern, Spectrum
 
 TITLE = "String kernels, sums and Matern"
+ABOUT = (
+    "`SVC` with the `Spectrum` kernel is cross-validated on DNA strings, beside scikit-learn's "
+    "`SVC` with a Python function for the same kernel."
+)
 LIMIT = 60
 
 # The name of the file, k, whether positions count, and the least accuracy that passes.

@@ -6,6 +6,10 @@ from benchmarks._harness import LARGE, OURS, judges, tables
 from benchmarks._harness.libraries import INTEL
 
 TITLE = "Large exact fits"
+ABOUT = (
+    "These are RBF `SVC` fits of all 60,000 rows of mnist, and of 100,000 and all 464,809 rows of"
+    " covtype."
+)
 LIMIT = 120
 
 # Beyond this many rows the peer would only meet the limit, and verify would take minutes.

@@ -10,6 +10,10 @@ from benchmarks._data.sources import NIST_POLYNOMIALS
 from benchmarks._harness.tables import table
 
 TITLE = "Published answers"
+ABOUT = (
+    "`PolynomialRegressor` is compared with the coefficients that NIST certifies to 15 digits, "
+    "and `SVC` with the errors of the mixture example in The Elements of Statistical Learning."
+)
 
 DIGITS_REQUIRED, DIGITS_CERTIFIED = 7, 15
 

@@ -13,6 +13,10 @@ from benchmarks._harness.libraries import build
 from benchmarks._harness.tables import Figure, mean, number, ratio, seconds, speedup, table
 
 TITLE = "Threads, memory, small problems and probabilities"
+ABOUT = (
+    "The first two tables show what the kernel workloads gain from a second thread, and the "
+    "memory that they add under two values of `cache_size`."
+)
 LIMIT = 60
 
 HEAVY = ("a9a", "mnist-20k")

@@ -17,6 +17,10 @@ from benchmarks._harness.tables import Figure, ratio, seconds, table
 from widemargin import io
 
 TITLE = "LIBSVM's commands and data files"
+ABOUT = (
+    "The first table times the training command from its start to its end, and the second the "
+    "reader of svmlight files. The third repeats the examples of LIBSVM's own guide."
+)
 LIMIT = 120
 
 AS_TEXT = ("a9a", "ijcnn1")

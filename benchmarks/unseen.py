@@ -11,6 +11,11 @@ from sklearn.preprocessing import normalize, scale
 from benchmarks._harness import Case, tables
 
 TITLE = "Generated problems of other shapes"
+ABOUT = (
+    "These have 3,200 to 32,000 training rows, in shapes that the public sets lack: two columns "
+    "or 2,000, many wrong labels, a class of one row in fifty, and sparse text. friedman is a "
+    "regression."
+)
 LIMIT = 20
 
 
