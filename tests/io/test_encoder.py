@@ -177,3 +177,10 @@ def test_lists_that_do_not_fit_are_named(cells, message):
     encoder = TableEncoder().fit(pl.DataFrame({"v": LISTS}))
     with pytest.raises(ValueError, match=f'"v".*{message}'):
         encoder.transform(pl.DataFrame({"v": cells}))
+
+
+def test_numbers_near_the_largest_float_are_filled_or_refused():
+    X = [[1e308], [1.5e308], [np.nan]]
+    assert_array_equal(TableEncoder(scale=False).fit_transform(X), [[1e308], [1.5e308], [1.25e308]])
+    with pytest.raises(ValueError, match="spans more than"):
+        TableEncoder().fit([[1.7e308], [1.7e308], [-1.7e308]])

@@ -330,3 +330,16 @@ def test_a_damaged_workbook_is_refused_or_read_right():
         else:
             assert frame.rows() == ROWS
     assert refused > 20
+
+
+def test_a_cell_that_equals_a_name_in_a_comment_stays_data_in_a_later_file():
+    content = b"# x kind z\n1.0  ab  -3\n2.0  x   5\n4.0  cd  6\n"
+    first = load(content)
+    assert first.frame.to_dict(as_series=False)["kind"] == ["ab", "x", "cd"]
+    assert load(content, first.schema).frame.rows() == first.frame.rows()
+
+
+@pytest.mark.parametrize("encoding", ["utf-9", "ut\udc8bf-8", "undefined"])
+def test_an_unusable_encoding_is_named(encoding):
+    with pytest.raises(TableError, match="is unknown"):
+        load(CLEAN.encode(), encoding=encoding)

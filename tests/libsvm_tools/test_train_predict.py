@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from widemargin import io
 from widemargin._formats.libsvm_model import read_model
 from widemargin._libsvm_tools.predict import main as predict
-from widemargin._libsvm_tools.statistics import density_marks
+from widemargin._libsvm_tools.statistics import density_marks, laplace_scale
 from widemargin._libsvm_tools.train import main as train
 
 every_kind = pytest.mark.parametrize("kind", range(5))
@@ -210,3 +210,7 @@ def test_only_the_whole_file_must_allow_nu(capsys):
     theirs = svmutil.svm_train(*svmutil.svm_read_problem("data"), "-q -s 1 -n 0.49 -v 5")
     assert ours > 90 and theirs > 60
     assert train(["-s", "1", "-n", "0.51", "-v", "5", "data"]) == 1
+
+
+def test_the_laplace_scale_of_huge_errors_is_their_mean_size():
+    assert laplace_scale(np.array([1.5e308, -1.7e308])) == pytest.approx(1.6e308)

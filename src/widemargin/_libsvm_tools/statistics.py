@@ -13,8 +13,10 @@ _OUTLYING = 5
 
 def laplace_scale(residuals: Floats) -> float:
     """Fit a Laplace distribution to the held-out errors of a regression."""
-    sizes = np.abs(residuals)
-    return float(sizes[sizes <= _OUTLYING * math.sqrt(2) * sizes.mean()].mean())
+    # Dividing by a power of two is exact, and keeps the sums from overflowing.
+    unit = np.ldexp(1.0, np.frexp(np.abs(residuals).max())[1] - 1)
+    sizes = np.abs(residuals) / unit
+    return float(unit * sizes[sizes <= _OUTLYING * math.sqrt(2) * sizes.mean()].mean())
 
 
 def density_marks(scores: Floats) -> Floats | None:

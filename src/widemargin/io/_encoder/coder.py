@@ -11,6 +11,7 @@ from widemargin.io._encoder import codings, ngrams
 from widemargin.io._encoder.codings import Coding
 from widemargin.io._encoder.expansions import CYCLES, knots_of
 from widemargin.io._encoder.frames import Column
+from widemargin.io._tables.messages import TableError, quoted
 from widemargin.io._tables.text import group_spellings
 
 # An unnamed column with a larger share of empty cells holds only the overflow of a few long rows.
@@ -112,6 +113,10 @@ class Coder:
         if suspect and codings.numbers_identify(column.name, present):
             return "identifier"
         coding = codings.code_numbers(values, self.weights, scale=self.scale and kind != "boolean")
+        with np.errstate(over="ignore"):
+            if np.isinf(present - coding["center"]).any():
+                text = f"Column {quoted(column.name)} spans more than a 64-bit float can hold."
+                raise TableError(f"{text} Rescale it, or pass", "ignore", [column.name])
         coding["n_missing"] = len(values) - len(present)
         if self.pieces and varies and kind in ("number", "date"):
             scaled = (present - coding["center"]) / coding["spread"]

@@ -42,7 +42,8 @@ def code_numbers(values: Floats, weights: Floats | None, *, scale: bool) -> Codi
         positions = [code_numbers(column, weights, scale=scale) for column in values.T]
         return {key: [coding[key] for coding in positions] for key in positions[0]}
     present = values[~np.isnan(values)]
-    fill = float(np.median(present)) if len(present) else 0.0
+    # The median adds two values, whose halves cannot overflow.
+    fill = 2 * float(np.median(present / 2)) if len(present) else 0.0
     center, spread = 0.0, 1.0
     if scale and len(present):
         # Dividing by a power of two is exact, and keeps the squares from overflowing.

@@ -34,15 +34,15 @@ def decode(content: bytes, encoding: str | None, reading: Reading) -> str:
         guess = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=size)["encoding"]
     try:
         text = content.decode(encoding or guess or "utf-8")
-    except LookupError:
-        text = f"the encoding {encoding!r} is unknown. Pass one such as"
-        raise reading.error(text, "encoding", "utf-8", "cp1252") from None
     except UnicodeDecodeError as error:
         text = f"the text is not valid {encoding or guess}. Name its encoding, as in"
         if not (encoding or guess):
             raise reading.error(_UNKNOWN_FORMAT) from None
         line = content.count(b"\n", 0, error.start) + 1
         raise reading.error(text, "encoding", "cp1251", "shift_jis", line=line) from None
+    except (LookupError, ValueError):
+        text = f"the encoding {encoding!r} is unknown. Pass one such as"
+        raise reading.error(text, "encoding", "utf-8", "cp1252") from None
     if guess and guess.endswith("1252") and not text.isascii():
         _check_western(text, reading)
     text = text.removeprefix("\ufeff").removesuffix("\x1a").replace(NONE, " ")

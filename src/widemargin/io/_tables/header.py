@@ -1,5 +1,6 @@
 """Find where the table starts, and whether its first row holds names."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from statistics import median
@@ -84,7 +85,10 @@ def find_start(grid: Grid, sample: Sample, reading: Reading) -> tuple[int, bool]
         matches = [len(match_names(known.kinds, filled(row))) for row in sample.rows[:50]]
         at = int(np.argmax(matches))
         is_comment = (sample.rows[at][0] or " ")[0] in "#%"
-        if matches[at] and not (is_comment and grid.widths[sample.first + at] != sample.width):
+        is_title = is_comment and grid.widths[sample.first + at] != sample.width
+        # Where a comment holds the names, a row of data may well equal one of them.
+        in_comments = (len(match_names(known.kinds, _comment_words(x))) for x in sample.rows[:at])
+        if matches[at] and not is_title and max(in_comments, default=0) <= matches[at]:
             return sample.first + at, True
     rows, widths = range(len(sample.rows) - 1), grid.widths[sample.first :]
     is_spaced = grid.separator == " "
@@ -96,6 +100,11 @@ def find_start(grid: Grid, sample: Sample, reading: Reading) -> tuple[int, bool]
     if known and not known.has_header:
         return sample.first + top, sample.has_names(sample.rows[top])
     return sample.first + top, _is_header(top, sample, reading, int(grid.lines[sample.first + top]))
+
+
+def _comment_words(row: Row) -> list[str]:
+    text = " ".join(filled(row))
+    return re.split(r"[\s,;|]+", text.lstrip("#% ")) if text.startswith(("#", "%")) else []
 
 
 def _is_title(index: int, width: int, sample: Sample, is_spaced: bool) -> bool:

@@ -76,7 +76,7 @@ def alike_but_for_case(names: Iterable[str]) -> list[str]:
 
 
 def _name_key(name: str) -> str:
-    return re.sub(r"[ _-]|^#(?=.)", "", fold(name))
+    return re.sub(r"[ _-]|^#(?=.)", "", fold(name)) or name
 
 
 def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]:
