@@ -32,8 +32,8 @@ PROGRAMS = (
     "by `widemargin run`. The whole process includes Python's start and the imports."
 )
 CLASSES = (
-    "Below, scikit-learn's class under `accelerate()` takes turns with ours in one process. A "
-    "share of 1 is our own class's speed."
+    "Below, scikit-learn's class under `accelerate()` takes turns with ours in one process. The "
+    "share is our time over its time, so 1 means that nothing is lost."
 )
 STAGES = ("fit", "predict")
 

@@ -29,13 +29,13 @@ def run(bench):
     rates = [[w, Figure(peaks[str(w)] / 1e9), Figure(2 * w * peaks[str(w)] / 1e9)] for w in WIDTHS]
     return "\n\n".join(
         [
-            "On one thread. A pass is the rows x support vectors kernel values, summed over class "
-            "pairs, that an exact solver cannot avoid without sharing or skipping values. Its time "
-            "is that of our own float32 tiles on the same rows. Small problems, such as letter's "
-            "pairs, are solved and checked in one native call, which counts as working sets. Its "
-            "kernel values are not counted.",
+            "These fits run on one thread. An exact solver that neither shares nor skips kernel "
+            "values must compute rows x support vectors of them for each pair of classes. We call "
+            "that a pass, and time it with our own float32 code on the same rows. Small problems, "
+            "such as letter's pairs, are solved and checked in one native call. All of its time "
+            "is listed under working sets, and its kernel values are not counted.",
             table(["Workload", "Fit (s)", *STAGES, "Values, in passes", "Time, in passes"], rows),
-            "The dense float32 RBF tile alone, on one thread.",
+            "This is the speed of dense float32 RBF values alone, on one thread.",
             table(["Columns", "Billion values a second", "GFLOP/s in the products"], rates),
         ]
     )

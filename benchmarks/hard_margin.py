@@ -89,7 +89,8 @@ def run(bench):
             judged = (tables.number(figures, *column) for column in COLUMNS.values())
             rows.append([name, library, tables.seconds(figures), *judged])
     return (
-        f'`SVC(kernel="linear", C=inf)` beside scikit-learn at C = {HUGE_C:g}. A refusal names a '
-        "point in each class's hull; their distance is a share of the largest entry of X.\n\n"
+        f'`SVC(kernel="linear", C=inf)` beside scikit-learn at C = {HUGE_C:g}. Where the '
+        "classes cannot be separated, our error proves it by a witness: a point in the convex hull "
+        "of each class. Their distance is given as a share of the largest entry of X.\n\n"
         + tables.table(["Workload", "Library", "Fit or refusal (s)", *COLUMNS], rows)
     )

@@ -18,9 +18,10 @@ ROWS, SOURCES = 15_000, 2048
 WIDTHS = (128, 384, 784, 2000)
 NAMES = {"avx512": "AVX-512", "avx2": "AVX2"}
 METHOD = (
-    f"An RBF fit of {ROWS:,} generated rows on all cores. Its rate is that of all the float32 "
-    "values that it computes, exponentials and sums included, counted as products alone. BLAS "
-    f"multiplies {SOURCES:,} of the same rows by all of them, in float32, into memory that it has."
+    f"An RBF fit of {ROWS:,} generated rows on all cores. Its rate counts two operations for "
+    "each column of each float32 kernel value, though its time also includes the exponentials and "
+    f"sums. BLAS multiplies {SOURCES:,} of the same rows by all of them, in float32, into an "
+    "array that is already allocated."
 )
 
 

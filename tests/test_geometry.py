@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn import preprocessing as scalers
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -86,6 +86,12 @@ def after(transformer):
         (lambda: Hyperplane.from_model(SVC(kernel="linear")), "not fitted"),
         (lambda: Hyperplane.from_model(SVC().fit(X, Y)), "no coef_"),
         (lambda: Hyperplane.from_model(RidgeClassifier().fit(X, Y)), "3 hyperplanes"),
+        (
+            lambda: Hyperplane.from_model(
+                FixedThresholdClassifier(RidgeClassifier(), threshold=0.5).fit(X, Y == 0)
+            ),
+            "decides by a threshold",
+        ),
         (lambda: after(scalers.Normalizer()), "not a plain scaler"),
         (lambda: after(scalers.MinMaxScaler(clip=True)), "not a plain scaler"),
     ],

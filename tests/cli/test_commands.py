@@ -182,6 +182,11 @@ def test_a_compressed_model_predicts_and_explains_but_keeps_no_claims(run, train
         run(f"convert model.wm other.wm {flags}", code=2)
 
 
+def test_a_linear_model_has_nothing_to_compress(run):
+    widemargin.save(widemargin.LinearSVC().fit([[0], [1]], [0, 1]), "flat.wm")
+    assert "Leave out --compress" in run("convert flat.wm small.wm --compress 2", code=1).err
+
+
 def test_a_dict_from_python_is_a_row_of_the_file(run, trained):
     row = {name: cells[1].item() for name, cells in without(birds(), "id", "kind").items()}
     expected = run("predict model.wm birds.csv").rows[1]["prediction"]

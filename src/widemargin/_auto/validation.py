@@ -103,7 +103,7 @@ class Validation:
         new, count = [each for each in candidates if each not in self.trials], len(self.plan.splits)
         jobs = [(candidate, fold) for candidate in new for fold in range(count)]
         if self.most_rows <= QUICK_ROWS:
-            results = threads.map_jobs(lambda job: self._fold(*job), jobs, lambda: None)
+            results = threads.map_jobs(lambda job: self._fold(*job), jobs)
         else:
             results = [self._fold(*job) for job in jobs]
         for number, candidate in enumerate(new):

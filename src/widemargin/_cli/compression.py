@@ -12,6 +12,7 @@ from widemargin._cli.files import DataFile
 from widemargin._cli.flags import FileFlags
 from widemargin._cli.later_files import Reader
 from widemargin._cli.recipe import Recipe
+from widemargin._estimators.linear_base import LinearEstimator
 from widemargin._inspection.model_of import model_of
 from widemargin._inspection.unwrap import unwrap, with_final
 from widemargin._workflow.prepared import Prepared
@@ -23,12 +24,16 @@ def compressed(model: Any, recipe: Recipe, size: float, data: str | None) -> Any
         raise CommandError(
             "--compress takes a whole number above 1, or a share below 1.", Exit.USAGE
         )
+    if isinstance(whole := unwrap(model)[0], LinearEstimator):
+        raise CommandError(
+            f"This {type(whole).__name__} keeps one weight for each column, and has no vectors "
+            "to drop. Leave out --compress, or train with --kernel rbf."
+        )
     X = rows = None
     if data is not None:
         X = Reader.of(model, recipe, FileFlags()).questions(DataFile(data))[0]
         console.relay((before := Prepared(model, X)).notices)
         rows = unwrap(before.predictor, before.whole())[1]
-    whole = unwrap(model)[0]
     final = widemargin.compress(whole, rows, n_vectors=size if size < 1 else int(size))
     smaller = with_final(model, final)
     smaller.compression_error_ = final.compression_error_

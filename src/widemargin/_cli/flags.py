@@ -139,7 +139,7 @@ class DecisionFlags:
     contamination
         The share of the training rows to flag as anomalies. By default --nu if given, or 0.05.
     normal
-        For anomalies, a label that marks the normal rows. By default the commonest. Repeatable.
+        For anomalies, a label that marks the normal rows. By default a guess. Repeatable.
     """
 
     threshold: Threshold = None

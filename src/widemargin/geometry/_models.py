@@ -6,7 +6,7 @@ import numpy as np
 from sklearn import preprocessing
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin._inspection.unwrap import flattened
+from widemargin._inspection.unwrap import flattened, threshold_of
 from widemargin._types import Floats
 from widemargin.geometry._vectors import dense
 
@@ -15,6 +15,11 @@ def linear_function(model: Any, index: int | None) -> tuple[Floats, float]:
     """Return w and b, with a pipeline's scalers folded in."""
     *scalers, final = flattened(model)
     w, b = _coefficients(final, index)
+    if threshold_of(model):
+        raise ValueError(
+            "This model decides by a threshold, so its boundary is not where its score is 0. "
+            "For that hyperplane, pass the estimator inside the FixedThresholdClassifier."
+        )
     for scaler in reversed(scalers):
         factor, shift = _affine_map(scaler)
         w, b = w * factor, b + np.sum(w * shift)

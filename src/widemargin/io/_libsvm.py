@@ -79,7 +79,7 @@ def write_libsvm_model(
 
     Parameters
     ----------
-    model : fitted SVC, NuSVC, OneClassSVM, SVR or NuSVR
+    model : fitted SVC, NuSVC, HardMarginSVC, OneClassSVM, SVR, NuSVR, QuantileSVR or LSSVR
         With one of LIBSVM's five kernels, and whole numbers as classes. It may be the result of
         a search, but not follow other steps in a pipeline, which the file could not hold.
     path : path
@@ -146,7 +146,7 @@ def _sole_estimator(model: Any) -> KernelModel:
         return _sole_estimator(model.best_estimator_)
     if not isinstance(model, KernelModel):
         raise TypeError(
-            "Only widemargin's fitted SVC, NuSVC, OneClassSVM, SVR and NuSVR can be written for "
+            "Only widemargin's fitted kernel models, such as SVC and SVR, can be written for "
             f"LIBSVM, not {type(model).__module__}.{type(model).__name__}."
         )
     check_is_fitted(model)
