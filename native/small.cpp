@@ -68,6 +68,9 @@ constexpr int kPatience = 6;
 // Multiply-adds after which a problem pauses: a fraction of a second.
 constexpr double kTurnWork = 1e9;
 
+// A step has a fixed cost, like that of this many more variables.
+constexpr Index kStepCost = 32;
+
 // What a round aimed at, whether it got there, and whether SMO is too slow to go on with.
 struct Round {
   double aim;
@@ -160,7 +163,7 @@ class SmallSolver {
   // It is done at the goal, or for want of progress.
   End descend(double goal, double* anchor) {
     const Variables& v = problem_.variables;
-    double lowest = kInfinity;
+    double lowest = kInfinity, lost = 0;
     bool first = true, slow = false;
     for (int idle = 0; idle < kPatience; first = false) {
       const Extremes ends = extremes_of(v, problem_.constraints == 0);
@@ -187,7 +190,9 @@ class SmallSolver {
       const double gain = update_gradient(anchor, afresh, slow ? 0 : resolved, searched);
       // A gain found afresh is the difference of two long sums, whose rounding may lean one way.
       const double noise = (afresh ? v.size : 1) * objective_noise();
-      const bool progress = violation < 0.9 * lowest || gain > noise;
+      const bool progress = violation < 0.9 * lowest || gain > noise + lost;
+      // Rounding can make rounds undo each other, and winning back a loss is no progress.
+      lost = progress ? 0 : gain < 0 ? lost + noise - gain : lost;
       single_ = single_ && gain > 0 && progress;
       idle = progress ? 0 : idle + 1;
       slow = slow || idle > 2;
@@ -225,9 +230,11 @@ class SmallSolver {
     return {aim, solve_working_set(false, aim, steps), true};
   }
 
+  // Both the gradient and x are rounded, and a move of x is worth about the violation.
   double objective_noise() const {
     const Figures figures = problem_.measure();
-    return figures.noise * figures.mass;
+    const double epsilon = std::numeric_limits<double>::epsilon();
+    return (figures.noise + epsilon * figures.violation) * figures.mass;
   }
 
   void find_free() {
@@ -305,7 +312,7 @@ class SmallSolver {
     const Outcome outcome = (smo ? WM_CHOSEN(smo) : WM_CHOSEN(active_set))(set, goal, allowed);
     for (Index c = 0; c < count; ++c) v.x[chosen_[c]] = x[c];
     steps_ += outcome.steps, negative_curvature_ |= outcome.negative_curvature && !single;
-    work_ += double(outcome.steps + 1) * size * (smo ? 2 : 10 + free_.size());
+    work_ += double(outcome.steps + 1) * (size + kStepCost) * (smo ? 2 : 10 + free_.size());
     return outcome.reached;
   }
 

@@ -1,5 +1,7 @@
 """Problems on which a pairwise solver stalls end at the optimum, or say why not."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -9,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import widemargin as wm
 from tests.kernel_oracle import data_for, gram, overlapping
+from widemargin._solvers.linear.rounds import Rounds
 
 
 @pytest.mark.parametrize(
@@ -132,3 +135,54 @@ def test_regression_at_infinite_c_fits_the_tube_or_says_that_it_cannot():
     assert wm.verify(model, X, t).status == "optimal"
     with pytest.raises(ValueError, match="finite C"):
         wm.SVR(C=np.inf, kernel="linear").fit(X, t)
+
+
+# Huge, nearly equal rows beside small ones: rounding lets a solver gain a little in every round.
+CRAWLS = {
+    "rounds that undo each other": (
+        {},
+        [
+            [0, 9.99999999999992e19, 0.2],
+            [0, 1e20, 0],
+            [0, 0, 0],
+            [0, 9.999999999991988e19, 0.5],
+            [0, 1e21, 0],
+            [0, 1e20, 0],
+            [-1, 3, 0],
+        ],
+        [0, 1, 2, 3, 1, 1, 1],
+    ),
+    "moves that a large multiplier absorbs": (
+        {"loss": "squared_hinge"},
+        [
+            [1.21e20, 0.9],
+            [1e20, 0],
+            [0, 1.2],
+            [1e20, 0],
+            [9.999999999999998e19, 0],
+            [0, 0],
+            [0, -1],
+        ],
+        [0, 1, 2, 3, 0, 1, 2],
+    ),
+}
+
+
+@pytest.mark.parametrize("params, X, y", CRAWLS.values(), ids=list(CRAWLS))
+def test_gains_that_come_from_rounding_do_not_keep_a_fit_going(params, X, y):
+    with pytest.warns(ConvergenceWarning):
+        model = wm.SVC(kernel="linear", max_iter=30_000, **params).fit(X, y)
+    assert model.n_iter_.max() < 30_000 and model.certificate_.status == "precision"
+
+
+def test_nor_do_they_keep_newtons_method_going():
+    huge = 1e16 + np.array([4, -6, 58, 0, -4, 0, 1.8008956632858348e16, 6])
+    small = [0.3776588992644859, 0, -0.5037388839609831, 0.29491806866474213]
+    X, y = np.insert(huge, [1, 3, 4, 6], small).reshape(-1, 1), np.arange(12) % 3
+    model = wm.SVC(kernel="linear", fit_intercept=False, max_iter=30_000)
+    with (
+        mock.patch.object(Rounds, "judge", autospec=True, side_effect=Rounds.judge) as judge,
+        pytest.warns(ConvergenceWarning),
+    ):
+        assert model.fit(X, y).certificate_.status == "precision"
+    assert 0 < judge.call_count < 30_000

@@ -15,6 +15,8 @@ from widemargin._solvers.tolerance import Status, Tolerance, relative_gap
 _EXACT_GAP = 1e-13
 # Rounds in a row that improve nothing before rounding takes the blame.
 _PATIENCE = 12
+# Rounding can also allow tiny gains without end, so the error must halve within this many rounds.
+_ROUNDS_TO_HALVE = 1000
 # Up to this many entries, and rows or columns, finishing exactly costs a few milliseconds.
 _SMALL_ENTRIES, _SMALL_SIDE = 20_000, 200
 
@@ -46,6 +48,7 @@ class Rounds:
         self._checked = False
         self._error = self._primal = math.inf
         self._dual = -math.inf
+        self._halved_to, self._halved_at = math.inf, 0
 
     @property
     def bracket(self) -> float:
@@ -78,6 +81,10 @@ class Rounds:
             self._best, self._checked = point, True
             return "optimal"
         self._idle = 0 if self._improves(point) else self._idle + 1
+        if self._error < self._halved_to / 2:
+            self._halved_to, self._halved_at = self._error, self.count
+        if self.count - self._halved_at > _ROUNDS_TO_HALVE:
+            return "precision"
         # A fit that is far inside its goal is only being polished, and need not wait.
         return "precision" if self._idle >= (2 if self._error <= 1e-4 else _PATIENCE) else None
 
