@@ -25,8 +25,10 @@ BUILD = ROOT / "build" / "compilers"
 PYTHON = "{}.{}".format(*sys.version_info)
 ZIG = Path(ziglang.__file__).with_name("zig")
 # zig's linker for macOS cannot make a bundle, nor read nanobind's file of Python's symbols.
+# It always links its own libraries in, and takes -static to ask for an archive.
 ZIG_SCRIPT = """#!/bin/bash
 set -- "${@/#-bundle/-shared}"
+set -- "${@/#-static/-shared}"
 set -- "${@/#-Wl,@*.sym/-Wl,-undefined,dynamic_lookup}"
 """
 
