@@ -65,11 +65,9 @@ constexpr double kDriftShare = 0.25;
 // Rounds in a row without a new lowest violation or objective, after which rounding is blamed.
 constexpr int kPatience = 6;
 
-// Multiply-adds after which a problem pauses: a fraction of a second.
+// Multiply-adds, or rounds, after which a problem pauses: a fraction of a second.
 constexpr double kTurnWork = 1e9;
-
-// A step has a fixed cost, like that of this many more variables.
-constexpr Index kStepCost = 32;
+constexpr int kTurnRounds = 1000;
 
 // What a round aimed at, whether it got there, and whether SMO is too slow to go on with.
 struct Round {
@@ -165,7 +163,7 @@ class SmallSolver {
     const Variables& v = problem_.variables;
     double lowest = kInfinity, lost = 0;
     bool first = true, slow = false;
-    for (int idle = 0; idle < kPatience; first = false) {
+    for (int rounds = 0, idle = 0; idle < kPatience; first = false, ++rounds) {
       const Extremes ends = extremes_of(v, problem_.constraints == 0);
       const double violation = violation_of(ends);
       if (!(violation > goal)) {
@@ -173,7 +171,8 @@ class SmallSolver {
         update_gradient(anchor, true, 0);
         continue;
       }
-      if (steps_ >= many_.max_steps || work_ > kTurnWork) return End::paused;
+      if (steps_ >= many_.max_steps || work_ > kTurnWork || rounds > kTurnRounds)
+        return End::paused;
       shrink(ends, (slow ? kActiveSetKeep : kKeep) * violation);
       const bool long_rows = matrix_.computed() && v.size > kMostComputed;
       if (long_rows && Index(free_.size()) > kMostFree) return End::large;
@@ -312,7 +311,7 @@ class SmallSolver {
     const Outcome outcome = (smo ? WM_CHOSEN(smo) : WM_CHOSEN(active_set))(set, goal, allowed);
     for (Index c = 0; c < count; ++c) v.x[chosen_[c]] = x[c];
     steps_ += outcome.steps, negative_curvature_ |= outcome.negative_curvature && !single;
-    work_ += double(outcome.steps + 1) * (size + kStepCost) * (smo ? 2 : 10 + free_.size());
+    work_ += double(outcome.steps + 1) * size * (smo ? 2 : 10 + free_.size());
     return outcome.reached;
   }
 

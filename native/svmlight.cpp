@@ -7,6 +7,12 @@
 #include <cstdlib>
 #include <utility>
 
+// libc++ converts floats from version 20 on without saying so, but on a Mac the system may be
+// older.
+#if defined(__cpp_lib_to_chars) || (_LIBCPP_VERSION >= 200000 && !defined(__APPLE__))
+#define WM_FLOAT_CHARCONV
+#endif
+
 namespace wm::svmlight {
 namespace {
 
@@ -24,7 +30,7 @@ bool is_break(char c) { return c == '\n' || c == '\r'; }
 
 // Rounds an unsigned decimal, which is its digits times ten to the `scale`.
 double round_decimal(std::string_view decimal, std::int64_t scale) {
-#ifdef __cpp_lib_to_chars
+#ifdef WM_FLOAT_CHARCONV
   double value;
   const char* first = decimal.data();
   if (std::from_chars(first, first + decimal.size(), value).ec == std::errc()) return value;
@@ -211,14 +217,15 @@ void append_number(std::string& text, double value, int digits) {
     return append_integer(text, std::int64_t(value));
   }
   char buffer[48];
-#ifdef __cpp_lib_to_chars
+#ifdef WM_FLOAT_CHARCONV
   char* const end = buffer + sizeof buffer;
   const auto written = digits == 0
                            ? std::to_chars(buffer, end, value)
                            : std::to_chars(buffer, end, value, std::chars_format::general, digits);
   text.append(buffer, written.ptr - buffer);
 #else
-  int precision = digits == 0 ? 15 : digits;
+  // Fifteen digits show any shorter form of a number, unless it is subnormal.
+  int precision = digits != 0 ? digits : std::isnormal(value) ? 15 : 1;
   do {
     std::snprintf(buffer, sizeof buffer, "%.*g", precision, value);
   } while (digits == 0 && ++precision <= 17 && std::strtod(buffer, nullptr) != value);

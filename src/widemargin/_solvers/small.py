@@ -20,7 +20,8 @@ from widemargin._types import Indices
 # A problem on up to this many rows is always small, and is solved to the last digits if it is kept.
 SMALL_ROWS = 256
 
-# Ever finer goals after which a problem is left to the large solver.
+# A problem is left to the large solver after so many finer goals, or pauses at which its violation
+# has not halved.
 _ATTEMPTS = 6
 
 # The end of a problem that has many rows, and turns out to have many free variables too.
@@ -43,6 +44,7 @@ def solve_small(iterates: Iterates, values: _native.KernelValues) -> Indices:
     goals = np.zeros(len(sizes)) + AIM * problems.tolerance.kkt
     certify = settings.purpose == "model"
     attempts, ends = np.zeros(len(sizes), np.intp), np.empty(len(sizes), np.int8)
+    halved_to = np.full(len(sizes), np.inf)
     stale, iterates.step_length = iterates.step_length > 0, np.zeros(len(sizes))
     iterates.exact = None
     pending, error = np.argsort(-sizes, kind="stable"), 1.0
@@ -83,7 +85,9 @@ def solve_small(iterates: Iterates, values: _native.KernelValues) -> Indices:
             goals[ran] = np.where(
                 ended, np.fmin(goals[ran], tolerance.next_goal(found)), goals[ran]
             )
-            attempts[ran] += np.where(ends[ran] == _FOR_THE_LARGE, _ATTEMPTS, ended)
+            halved = found.violation < halved_to[ran] / 2
+            halved_to[ran[halved]] = found.violation[halved]
+            attempts[ran] += np.where(ends[ran] == _FOR_THE_LARGE, _ATTEMPTS, ended | ~halved)
             iterates.step_length[ran[ends[ran] == _FOR_THE_LARGE]] = np.inf
             iterates.status[ran[missed & (steps[ran] >= control.max_iter)]] = MAX_ITER
         unsettled = ran[iterates.status[ran] == STOPPED]

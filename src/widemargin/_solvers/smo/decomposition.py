@@ -27,6 +27,9 @@ TOO_ROUGH = 0.25
 # Rounds in float64 that may fail to improve anything before rounding is blamed.
 PATIENCE = 3
 
+# Rounding can also allow tiny gains without end, so the violation must halve within so many rounds.
+ROUNDS_TO_HALVE = 100
+
 # The multiply-adds of a first gradient between looks at the clock, and the fewest sources.
 FIRST_WORK, FIRST_SOURCES = 1e10, 1024
 
@@ -58,7 +61,8 @@ class _Solver:
         self._begin()
         goal, idle = AIM * self.tol, 0
         best_violation, best_dual = self.state.violation, -math.inf
-        while idle < PATIENCE:
+        halved_to, waited = best_violation, 0
+        while idle < PATIENCE and waited < ROUNDS_TO_HALVE:
             goal, halt = self._search(goal)
             trusted = self.settings.purpose == "rough" and halt is None
             if trusted and self.tolerance.met_by(self._measure()):
@@ -73,6 +77,9 @@ class _Solver:
             if not (found.violation < best_violation / 2 or found.dual > best_dual + least_gain):
                 idle += self.stepper.dtype is np.float64
                 self._use_double()
+            waited += 1
+            if found.violation < halved_to / 2:
+                halved_to, waited = found.violation, 0
             best_violation = min(best_violation, found.violation)
             best_dual = max(best_dual, found.dual)
             goal = max(min(goal, float(self.tolerance.next_goal(found))), found.noise / 4)
