@@ -59,6 +59,8 @@ CHANGES = [
     ("svc-sparse", "degree", lambda _: 2**31, "degree is above the limit"),
     ("mercer", "csr_matrix", lambda old: [[24, HALF], *old[1:]], "matrix has 3.0 columns"),
     ("svc-precomputed", "n_features_in_", lambda _: 5, "a column for each training row"),
+    ("svc-precomputed", "vectors", lambda _: HALF, "damaged"),
+    ("auto-svc", "transform", lambda _: "", "set_output"),
     ("svc-words", "k", lambda _: 10**9, "k is above the limit of 10,000"),
     ("svc-words", "vectors", lambda old: [1, *old[1:]], "Spectrum needs strings"),
     ("nu-svr", "columns", lambda _: [0, 3], "columns are impossible"),

@@ -56,6 +56,7 @@ def check(value: Any) -> None:
         _threshold(value)
     else:
         _arguments(value)
+        _output(value)
         if is_fitted(value):
             _columns(value)
             _fitted(value)
@@ -75,6 +76,12 @@ def _arguments(owner: Estimator | Kernel) -> None:
         check_arguments(owner, owner._rules)
     except ArgumentError as error:
         raise Inconsistent(str(error)[:1].lower() + str(error)[1:300].rstrip(".")) from None
+
+
+def _output(model: Any) -> None:
+    """Check what scikit-learn's `set_output` left on a transformer."""
+    kinds = getattr(model, "_sklearn_output_config", {}).values()
+    need(set(kinds) <= {"default", "pandas", "polars"}, "its set_output is not a kind of table")
 
 
 def _certificate(certificate: Certificate) -> None:
@@ -174,6 +181,7 @@ def _kernel_model(model: Any) -> None:
         expect_floats("coef_", fitted.weights, (None, width))
     if isinstance(fitted.kernel, Precomputed):
         need(width == n_rows, "a precomputed kernel lacks a column for each training row")
+        need(len(fitted.basis) <= n_rows, "it has more support vectors than training rows")
     else:
         check_kernel(fitted.kernel, fitted.basis, width)
 
