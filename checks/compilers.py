@@ -103,12 +103,13 @@ def check_arm():
     run(*emulator, python / "bin/python", "-m", "checks.first_fits", PYTHONPATH=built)
 
 
-def wine(*command, **variables):
+def wine(python, built, *arguments):
     # Python cannot start there with a file as its output, so it gets a pipe.
     piped = "bash", "-o", "pipefail", "-c", 'wine "$@" < /dev/null 2>&1 | cat', "wine"
     # NumPy needs functions that only Microsoft's C library has, which comes with that Python.
-    variables |= {"WINEDLLOVERRIDES": "ucrtbase=n,b", "WINEDEBUG": "-all"}
-    run(*piped, *command, WINEPREFIX=BUILD / "wine", **variables)
+    variables = {"WINEDLLOVERRIDES": "ucrtbase=n,b", "WINEDEBUG": "-all"}
+    variables |= {"WINEPREFIX": BUILD / "wine", "PYTHONPATH": f"Z:{built}"}
+    run(*piped, python / "python.exe", *arguments, **variables)
 
 
 def add_random_numbers(python):
@@ -133,9 +134,9 @@ def check_windows():
     gcc = {"compiler": "x86_64-w64-mingw32-g++-posix"}
     for name, tools in {"gcc": gcc, "clang": with_zig("x86_64-windows-gnu")}.items():
         built = build(f"windows-{name}", suffix=".pyd", **tools, **system)
-        wine(python / "python.exe", "-m", "checks.first_fits", PYTHONPATH=built)
-        wine(python / "python.exe", "-m", "pytest", "-q", *NATIVE_TESTS, PYTHONPATH=built)
-    wine(python / "python.exe", "-m", "pytest", "-q", *FILE_TESTS, PYTHONPATH=built)
+        wine(python, built, "-m", "checks.first_fits")
+        wine(python, built, "-m", "pytest", "-q", *NATIVE_TESTS)
+    wine(python, built, "-m", "pytest", "-q", *FILE_TESTS)
 
 
 def check_macos():

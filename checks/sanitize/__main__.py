@@ -5,6 +5,7 @@ the whole suite. Any report fails the check, even one from a process whose end a
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,8 +16,12 @@ from checks.sanitize.build import ADDRESS, ROOT, THREAD, Sanitizer
 
 THREADED_TESTS = "tests/strain/test_threads.py"
 
-# A test may ask for more memory than there is, and expect a MemoryError.
-_HARMLESS = "Sanitizer failed to allocate"
+_HARMLESS = re.compile(
+    # A test may ask for more memory than there is, and expect a MemoryError.
+    "Sanitizer failed to allocate"
+    # The emulator of CUDA runs threads as coroutines, which ASan remarks on once.
+    "|ASan doesn't fully support makecontext"
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -65,7 +70,7 @@ def run_watched(sanitizer: Sanitizer, command: list[str], environment: dict[str,
     }
     status = subprocess.call(command, cwd=ROOT, env=os.environ | options | environment)
     texts = [file.read_text(errors="replace") for file in sorted(folder.iterdir())]
-    reports = [text for text in texts if any(_HARMLESS not in line for line in text.splitlines())]
+    reports = [text for text in texts if not all(map(_HARMLESS.search, text.splitlines()))]
     print(*reports, f"Exit status {status}; {len(reports)} processes made a report.", sep="\n")
     return status == 0 and not reports
 

@@ -118,7 +118,7 @@ def test_the_judges_objective_is_that_of_the_oracles(model):
 
 def test_the_table_adds_up():
     totals = dict.fromkeys(((name, outcome) for name in MODELS for outcome in Outcome), 100)
-    assert table(totals).splitlines()[-1] == "| All | 10,500 |" + " 1,500 |" * len(Outcome)
+    assert table(totals).splitlines()[-1] == "| All | 9,800 |" + " 1,400 |" * len(Outcome)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,9 @@ def _ngrams(name: str, coding: codings.Coding) -> None:
     for analyser, ngrams in coding["ngrams"].items():
         are_text = isinstance(ngrams, list) and all(isinstance(ngram, str) for ngram in ngrams)
         need(are_text and 0 < len(ngrams) == len(set(ngrams)), f"{name} has malformed n-grams")
-        expect_floats(f"the idf of {name}", coding["idf"][analyser], (len(ngrams),))
+        expect_floats(f"the idf of {name}", idf := coding["idf"][analyser], (len(ngrams),))
+        # It is 1 plus the logarithm of a ratio of two counts of rows.
+        need(((idf >= 1) & (idf < 100)).all(), f"the idf of {name} is out of range")
 
 
 def _expansions(name: str, coding: codings.Coding) -> None:
