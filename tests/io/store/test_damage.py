@@ -81,6 +81,7 @@ CHANGES = [
     ("svc-cv", "classes_", lambda old: old + 1, "differ in classes_"),
     ("svr-cv", "best_estimator_", lambda _: None, "best_estimator_ is not its model"),
     ("encoder-notes", "word", first(1e308), "idf of .* is out of range"),
+    ("auto-svc", "range", lambda old: [{"decimal": "1"}, old[1]], "an end of the range"),
     ("encoder", "spread", lambda _: 0.0, "spread of 'tall'"),
     ("encoder", "source", lambda _: 3, "column is out of range"),
     ("pipeline", "categories", lambda old: old[1:], "source_columns_"),

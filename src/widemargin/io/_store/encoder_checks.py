@@ -3,8 +3,6 @@
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from widemargin.io._encoder import codings
 from widemargin.io._encoder.expansions import CYCLES
 from widemargin.io._encoder.ngrams import ANALYSERS
@@ -76,5 +74,7 @@ def _expansions(name: str, coding: codings.Coding) -> None:
     need(rise, f"the knots of {name} do not rise")
     need(all(cycle in CYCLES for cycle in coding.get("cycles", ())), f"{name} has an unknown cycle")
     if "range" in coding or "clipped" in coding:
-        expect_floats(f"the range of {name}", np.array(coding["range"], np.float64), (2,))
+        need(len(coding["range"]) == 2, f"the range of {name} does not have two ends")
+        for end in coding["range"]:
+            expect_number(f"an end of the range of {name}", end)
     need(coding.get("marked", True) is True, f"the mark of {name} is malformed")
