@@ -47,13 +47,18 @@ def flattened(*models: Any) -> list[Any]:
     return found
 
 
+def working_steps(pipeline: Pipeline) -> list[Any]:
+    """Return a pipeline's own steps, without those that are switched off."""
+    return [step for _, step in pipeline.steps if step not in (None, "passthrough")]
+
+
 def _parts(model: Any, *, predicts: bool) -> list[Any] | None:
     """Return the steps that a wrapper passes its rows through, or None if it is no wrapper.
 
     Where an `RFE` `predicts`, it selects columns and then calls its estimator.
     """
     if isinstance(model, Pipeline):
-        return [step for _, step in model.steps if step not in (None, "passthrough")]
+        return working_steps(model)
     if isinstance(model, FixedThresholdClassifier):
         return [Threshold.inner(model)]
     if hasattr(model, "best_estimator_"):

@@ -23,6 +23,7 @@ from widemargin._estimators.polynomial import PolynomialRegressor
 from widemargin._estimators.svdd import SVDD
 from widemargin._estimators.threshold import Threshold
 from widemargin._formats.svmlight import MAX_INDEX
+from widemargin._inspection.unwrap import working_steps
 from widemargin._solvers.certificate import Certificate
 from widemargin._solvers.tolerance import Status
 from widemargin._tuning.search import Search
@@ -64,7 +65,7 @@ def check(value: Any) -> None:
 
 def is_fitted(model: Any) -> bool:
     if isinstance(model, Pipeline):
-        return all(map(is_fitted, _working_steps(model)))
+        return all(map(is_fitted, working_steps(model)))
     if isinstance(model, FixedThresholdClassifier):
         return is_fitted(Threshold.inner(model))
     return isinstance(model, Estimator) and any(map(model._is_fitted_name, vars(model)))
@@ -102,12 +103,8 @@ def _are_parts(parts: Any) -> bool:
     return is_table and bool(np.isin(parts[:, 0], range(len(get_args(Status)))).all())
 
 
-def _working_steps(pipeline: Pipeline) -> list[Any]:
-    return [step for _, step in pipeline.steps if step not in (None, "passthrough")]
-
-
 def _pipeline(pipeline: Pipeline) -> None:
-    steps = _working_steps(pipeline)
+    steps = working_steps(pipeline)
     need(all(isinstance(name, str) for name, _ in pipeline.steps), "a step has no name")
     need(steps, "a pipeline has no steps")
     kinds = Estimator | Pipeline | FixedThresholdClassifier
@@ -132,7 +129,7 @@ def _threshold(model: Any) -> None:
 
 def _n_outputs(step: Any) -> int:
     if isinstance(step, Pipeline):
-        return _n_outputs(_working_steps(step)[-1])
+        return _n_outputs(working_steps(step)[-1])
     return len(step.source_columns_ if isinstance(step, TableEncoder) else step.eigenvalues_)
 
 
