@@ -22,7 +22,7 @@ METHOD = (
     "Both are timed once, with their predictions. The error, on a held-out third, is the root of "
     "the mean square, 1 - AUC for two classes, or the Brier score for more. The last column is our "
     f"error after {NOISE_COLUMNS} columns of normal noise are added, over that without them. The "
-    "held-out rows played no part in the design of our procedure."
+    "settings of our procedure were chosen by comparing them on splits of the training rows."
 )
 OTHERS = (
     "Other kinds of data, with the same arguments. The sentences and their embeddings have 77 "
