@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+import scipy.linalg
+import threadpoolctl
 from sklearn import svm
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -76,3 +78,20 @@ def test_a_search_over_a_pipeline_is_verified_on_raw_rows():
 def test_a_squared_loss_is_verified_with_a_vanishing_weight(model):
     (X, y), weights = data_for("SVC", 300), np.r_[1e-320, np.ones(299)]
     assert wm.verify(model.fit(X, y, weights), X, y, weights).status == "optimal"
+
+
+def test_landmarks_are_factorised_on_one_thread_of_blas(monkeypatch):
+    """On more, OpenBLAS can crash at a size that is too large for a test."""
+    X, y = data_for("SVC", 90)
+    model = wm.NystromSVC(n_components=20, random_state=0).fit(X, y)
+    cholesky, counts = scipy.linalg.cholesky, set()
+    libraries = threadpoolctl.ThreadpoolController().select(user_api="blas")
+
+    def watched(*arguments, **options):
+        counts.update(library["num_threads"] for library in libraries.info())
+        return cholesky(*arguments, **options)
+
+    monkeypatch.setattr(scipy.linalg, "cholesky", watched)
+    with libraries.limit(limits=2):
+        assert wm.verify(model, X, y).status == "optimal"
+    assert counts == ({1} if libraries.info() else set())

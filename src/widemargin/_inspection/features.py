@@ -14,6 +14,7 @@ from widemargin._data.storage import plain
 from widemargin._formulations.tasks import Answers, Tasks
 from widemargin._gram.gram import slices
 from widemargin._inspection.posed import Posed
+from widemargin._runtime import blas
 from widemargin._types import Floats, Indices
 from widemargin.kernels import Linear
 
@@ -32,9 +33,11 @@ class Features:
         self.posed, model, rows = posed, posed.model, posed.rows
         self.rows, self.weights, self.origin, self.factor = rows, model.weights, None, None
         if model.multipliers is not None:
-            gram = model.kernel._between(model.basis, model.basis)
-            # Only a kernel that is zero on X has a singular matrix here, and then every w is zero.
-            self.factor = linalg.cholesky(gram if gram.any() else [[1.0]], lower=True)
+            # On several threads, OpenBLAS can crash on symmetric products of about 16,000 rows.
+            with blas.single_threaded():
+                gram = model.kernel._between(model.basis, model.basis)
+                # Only a kernel that is zero on X has a singular matrix here. Then every w is zero.
+                self.factor = linalg.cholesky(gram if gram.any() else [[1.0]], lower=True)
             self.whitener = linalg.solve_triangular(self.factor, np.eye(len(gram)), lower=True)
             self.width = self.stored = len(gram)
         else:
