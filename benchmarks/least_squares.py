@@ -16,7 +16,9 @@ SHARED = (("cadata", 2000), ("cadata", 10_000), ("cadata", 16_000), ("letter-lar
 ALONE = (("ijcnn1", 49_990), ("cod-rna", 50_000))
 METHOD = (
     "Each has the C and gamma of the kernel workload of its name. `KernelRidge` has alpha = 1 / C, "
-    "no intercept and no certificate. It is left out at 50,000 rows, where its matrix takes 20 GB."
+    "no intercept and no certificate. It is left out at 50,000 rows, where its matrix takes 20 GB. "
+    "At 16,000 rows it can crash in OpenBLAS's threaded Cholesky factorisation, which `LSSVR` does "
+    "not use."
 )
 
 
