@@ -11,6 +11,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin._arguments import one_of
 from widemargin._estimators.devices import for_inspection
 from widemargin._estimators.threshold import Threshold
 
@@ -49,7 +50,8 @@ def flattened(*models: Any) -> list[Any]:
 
 def working_steps(pipeline: Pipeline) -> list[Any]:
     """Return a pipeline's own steps, without those that are switched off."""
-    return [step for _, step in pipeline.steps if step not in (None, "passthrough")]
+    is_off = one_of("passthrough").accepts
+    return [step for _, step in pipeline.steps if step is not None and not is_off(step)]
 
 
 def _parts(model: Any, *, predicts: bool) -> list[Any] | None:

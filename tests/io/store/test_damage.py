@@ -28,6 +28,11 @@ def no_native_code(monkeypatch):
         monkeypatch.setattr(_native, name, lambda *_: pytest.fail("native code saw the file"))
 
 
+def boxed(value):
+    """An array of one value compares equal to that value."""
+    return {"objects": [[1], [value]]}
+
+
 HALF = {"scalar": ["<f2", 3.0]}
 CHANGES = [
     ("svc", "version", lambda _: 99, "SVC in format 99.*upgrade"),
@@ -84,6 +89,10 @@ CHANGES = [
     ("auto-svc", "range", lambda old: [{"decimal": "1"}, old[1]], "an end of the range"),
     ("encoder", "spread", lambda _: 0.0, "spread of 'tall'"),
     ("encoder", "source", lambda _: 3, "column is out of range"),
+    ("pipeline", "steps", lambda old: [{"tuple": ["off", boxed(None)]}, *old], "not a model"),
+    ("svc", "status", boxed, "certificate is malformed"),
+    ("encoder", "kind", boxed, "of an unknown kind"),
+    ("encoder", "name", boxed, "has two names"),
     ("pipeline", "categories", lambda old: old[1:], "source_columns_"),
 ]
 

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
-from widemargin._arguments import ArgumentError, check_arguments
+from widemargin._arguments import ArgumentError, check_arguments, one_of
 from widemargin._data import as_rows
 from widemargin._estimators.base import Estimator
 from widemargin._estimators.incremental import Incremental
@@ -88,7 +88,7 @@ def _output(model: Any) -> None:
 def _certificate(certificate: Certificate) -> None:
     figures = ("primal", "dual", "relative_gap", "kkt_violation")
     need(
-        certificate.status in get_args(Status)
+        one_of(*get_args(Status)).accepts(certificate.status)
         and isinstance(certificate.caveat, str)
         and all(isinstance(getattr(certificate, name), float | int) for name in figures)
         and _are_parts(certificate._state()["parts"]),

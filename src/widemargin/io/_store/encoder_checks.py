@@ -3,13 +3,14 @@
 from itertools import pairwise
 from typing import Any
 
+from widemargin._arguments import one_of
 from widemargin.io._encoder import codings
 from widemargin.io._encoder.expansions import CYCLES
 from widemargin.io._encoder.ngrams import ANALYSERS
 from widemargin.io._store.faults import need
 from widemargin.io._store.shapes import expect, expect_floats, expect_number, is_count
 
-_COLUMN_KINDS = ("boolean", "category", "date", "number", "text", "vector")
+_COLUMN_KIND = one_of("boolean", "category", "date", "number", "text", "vector")
 
 
 def check_encoder(model: Any) -> None:
@@ -19,7 +20,7 @@ def check_encoder(model: Any) -> None:
         source = coding["source"]
         need(is_count(source) and source < model.n_features_in_, "a column is out of range")
         names = getattr(model, "feature_names_in_", {source: f"x{source}"})
-        need(coding["name"] == names[source], "a column has two names")
+        need(one_of(names[source]).accepts(coding["name"]), "a column has two names")
         _coding(coding)
         sources += [source] * len(codings.output_names(coding))
     expect("source_columns_", model.source_columns_, "i", (len(sources),))
@@ -31,7 +32,7 @@ def check_encoder(model: Any) -> None:
 
 def _coding(coding: codings.Coding) -> None:
     name = repr(coding["name"])
-    need(coding["kind"] in _COLUMN_KINDS, f"the column {name} is of an unknown kind")
+    need(_COLUMN_KIND.accepts(coding["kind"]), f"the column {name} is of an unknown kind")
     need(("categories" in coding) == (coding["kind"] == "category"), f"{name} is of two kinds")
     if "categories" in coding:
         categories = coding["categories"]
