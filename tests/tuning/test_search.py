@@ -255,3 +255,11 @@ def test_groups_are_never_ignored():
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("method", ["predict_proba", "predict_log_proba"])
+def test_probabilities_that_are_asked_for_after_the_fit_need_another(method):
+    X, y = datasets.load_iris(return_X_y=True)
+    search = wm.SVCCV(Cs=2, gammas=2).fit(X, y).set_params(probability=True)
+    with pytest.raises(NotFittedError, match="Fit again with probability=True"):
+        getattr(search, method)(X)

@@ -17,6 +17,11 @@ from widemargin._estimators.modelled import Certified
 from widemargin._model.model import Model
 from widemargin._types import Array, Floats, Indices, Mask
 
+NO_PROBABILITIES = (
+    "predict_proba is not available when fitted with probability=False. "
+    "Fit again with probability=True."
+)
+
 
 def _has_probability(estimator: Any) -> bool:
     if not estimator._wants_probability():
@@ -117,10 +122,7 @@ class Classifier(devices.ScoredOnHost, ClassifierMixin, ClassScores, Certified):
     def _probabilities(self, X: Any, *, log: bool) -> Floats:
         check_is_fitted(self)
         if len(self.probA_) == 0:
-            raise NotFittedError(
-                "predict_proba is not available when fitted with probability=False. "
-                "Fit again with probability=True."
-            )
+            raise NotFittedError(NO_PROBABILITIES)
         return self._output(X, lambda model, rows: model.probabilities(rows, log=log))
 
     def _dataset(self, rows: Rows, y: Any, sample_weight: Any) -> Dataset:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin import _arguments as rules
 from widemargin._estimators import inputs
 from widemargin._estimators.base import COMMON_RULES, Estimator
-from widemargin._estimators.classifier import ClassScores
+from widemargin._estimators.classifier import NO_PROBABILITIES, ClassScores
 from widemargin._estimators.docs import documented
 from widemargin._runtime.gpu import on_host
 from widemargin._tuning import routing
@@ -164,4 +164,6 @@ class ChosenScores(ClassScores):
 
     def _probabilities(self, X: Any, *, log: bool) -> Floats:
         best = self._best(X)
+        if not hasattr(best, "predict_proba"):
+            raise NotFittedError(NO_PROBABILITIES)
         return best.predict_log_proba(X) if log else best.predict_proba(X)  # type: ignore[no-any-return]
