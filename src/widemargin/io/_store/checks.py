@@ -2,7 +2,7 @@
 
 import itertools
 from functools import singledispatch
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -25,7 +25,7 @@ from widemargin._estimators.threshold import Threshold
 from widemargin._formats.svmlight import MAX_INDEX
 from widemargin._inspection.unwrap import working_steps
 from widemargin._solvers.certificate import Certificate
-from widemargin._solvers.tolerance import Status
+from widemargin._solvers.tolerance import STATUSES
 from widemargin._tuning.search import Search
 from widemargin._tuning.selection import Selection
 from widemargin.io._encoder.public import TableEncoder
@@ -44,6 +44,7 @@ from widemargin.kernels import Kernel, Linear
 from widemargin.kernels._custom import Precomputed
 
 _LABEL_KINDS = "biufUSMmO"
+_STATUS = one_of(*STATUSES)
 
 
 def check(value: Any) -> None:
@@ -88,7 +89,7 @@ def _output(model: Any) -> None:
 def _certificate(certificate: Certificate) -> None:
     figures = ("primal", "dual", "relative_gap", "kkt_violation")
     need(
-        one_of(*get_args(Status)).accepts(certificate.status)
+        _STATUS.accepts(certificate.status)
         and isinstance(certificate.caveat, str)
         and all(isinstance(getattr(certificate, name), float | int) for name in figures)
         and _are_parts(certificate._state()["parts"]),
@@ -100,7 +101,7 @@ def _are_parts(parts: Any) -> bool:
     if not isinstance(parts, np.ndarray):
         return isinstance(parts, tuple) and all(isinstance(part, Certificate) for part in parts)
     is_table = parts.dtype == np.float64 and parts.shape[1:] == (5,)
-    return is_table and bool(np.isin(parts[:, 0], range(len(get_args(Status)))).all())
+    return is_table and bool(np.isin(parts[:, 0], range(len(STATUSES))).all())
 
 
 def _pipeline(pipeline: Pipeline) -> None:

@@ -61,9 +61,9 @@ def _ngrams(name: str, coding: codings.Coding) -> None:
     for analyser, ngrams in coding["ngrams"].items():
         are_text = isinstance(ngrams, list) and all(isinstance(ngram, str) for ngram in ngrams)
         need(are_text and 0 < len(ngrams) == len(set(ngrams)), f"{name} has malformed n-grams")
-        expect_floats(f"the idf of {name}", idf := coding["idf"][analyser], (len(ngrams),))
-        # It is 1 plus the logarithm of a ratio of two counts of rows.
-        need(((idf >= 1) & (idf < 100)).all(), f"the idf of {name} is out of range")
+        # An idf is 1 plus the logarithm of a ratio of two counts of rows.
+        idf = coding["idf"][analyser]
+        expect_floats(f"the idf of {name}", idf, (len(ngrams),), within=(1, 100))
 
 
 def _expansions(name: str, coding: codings.Coding) -> None:

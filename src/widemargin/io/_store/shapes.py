@@ -28,9 +28,11 @@ def expect_shape(name: str, array: Any, kinds: str, shape: Shape) -> None:
     _expect_lengths(name, array.shape, shape)
 
 
-def expect_floats(name: str, array: Any, shape: Shape) -> None:
+def expect_floats(
+    name: str, array: Any, shape: Shape, within: tuple[int, int] | None = None
+) -> None:
     """Require finite float64 values."""
-    expect(name, array, "f", shape)
+    expect(name, array, "f", shape, within)
     need(array.dtype == np.float64, f"{name} has the type {array.dtype}")
 
 
